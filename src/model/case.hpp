@@ -1,0 +1,135 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include "model/names.hpp"
+#include "model/reduction.hpp"
+
+namespace fabricvet {
+
+enum class Test : std::uint8_t { host, staging, local, p2p, latency, net, collective };
+template <>
+inline constexpr auto kNames<Test> = words("host", "staging", "local", "p2p", "latency", "net", "collective");
+
+enum class Op : std::uint8_t {
+  copy,
+  h2d,
+  d2h,
+  all_reduce,
+  all_gather,
+  reduce_scatter,
+  broadcast,
+  reduce,
+  alltoall,
+  gather,
+  scatter,
+  sendrecv,
+  pingpong,
+  launch,
+  chase,
+  memcpy,
+  memmove,
+  first_touch,
+  pin,
+  unpin
+};
+template <>
+inline constexpr auto kNames<Op> = words("copy", "h2d", "d2h", "all_reduce", "all_gather", "reduce_scatter",
+                                         "broadcast", "reduce", "alltoall", "gather", "scatter", "sendrecv", "pingpong",
+                                         "launch", "chase", "memcpy", "memmove", "first_touch", "register",
+                                         "unregister");
+
+/// What moves the bytes: the copy engine, a kernel's loads and stores, its bulk copies, a library, or CPU threads.
+enum class Engine : std::uint8_t { ce, sm, tma, nccl, mpi, cpu };
+template <>
+inline constexpr auto kNames<Engine> = words("ce", "sm", "tma", "nccl", "mpi", "cpu");
+
+/// Which end of a pair does the work: the source writes, or the destination reads.
+enum class Initiator : std::uint8_t { none, src, dst };
+template <>
+inline constexpr auto kNames<Initiator> = words("", "src", "dst");
+
+enum class Route : std::uint8_t { none, direct, staged };
+template <>
+inline constexpr auto kNames<Route> = words("", "direct", "staged");
+
+/// The kind of host memory in a transfer. `device` marks an MPI transfer that is handed GPU memory.
+enum class Memory : std::uint8_t { none, pinned, pageable, staged, registered, write_combined, device };
+template <>
+inline constexpr auto kNames<Memory> = words("", "pinned", "pageable", "staged", "registered", "write_combined",
+                                             "device");
+
+/// What else is running. `together`: every GPU or rail of the node (for p2p, a ring shift). `pair`: one other GPU.
+enum class Load : std::uint8_t { none, alone, together, pair, fan_in, fan_out };
+template <>
+inline constexpr auto kNames<Load> = words("", "alone", "together", "pair", "fan_in", "fan_out");
+
+/// Who takes part in a collective: one node's ranks, one rail's ranks on all nodes, or all ranks.
+enum class Scope : std::uint8_t { none, node, rail, world };
+template <>
+inline constexpr auto kNames<Scope> = words("", "node", "rail", "world");
+
+template <>
+inline constexpr auto kNames<DataType> = words("", "int8", "uint8", "int32", "uint32", "int64", "uint64", "half",
+                                               "bfloat16", "float", "double");
+template <>
+inline constexpr auto kNames<RedOp> = words("", "sum", "prod", "max", "min", "avg");
+
+/// A point on the axes: what is measured, whatever the ranks.
+///
+/// Here and in the other records, `fields` lists each member once with its column name and unit. The file format, the
+/// exports and the messages between ranks are all derived from these lists. An integer that is unknown or does not
+/// apply is -1, a floating-point number NaN, a string empty.
+struct Case {
+  Test test = Test::host;
+  Op op = Op::copy;
+  Engine engine = Engine::ce;
+  Initiator initiator = Initiator::none;
+  Route route = Route::none;
+  Memory memory = Memory::none;
+  Load load = Load::none;
+  Scope scope = Scope::none;
+  DataType dtype = DataType::none;
+  RedOp redop = RedOp::none;
+  bool duplex = false;
+  bool in_place = false;
+  bool graph = false;
+  std::int32_t threads = -1;
+  std::int32_t numa = -1;  ///< The NUMA node asked for; -1 is the one near the GPU.
+  std::int64_t bytes = 0;  ///< Per operation. For a collective, the larger of one rank's two buffers.
+
+  auto operator<=>(const Case&) const = default;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("test", self.test, "");
+    visit("op", self.op, "");
+    visit("engine", self.engine, "");
+    visit("initiator", self.initiator, "");
+    visit("route", self.route, "");
+    visit("memory", self.memory, "");
+    visit("load", self.load, "");
+    visit("scope", self.scope, "");
+    visit("dtype", self.dtype, "");
+    visit("redop", self.redop, "");
+    visit("duplex", self.duplex, "");
+    visit("in_place", self.in_place, "");
+    visit("graph", self.graph, "");
+    visit("threads", self.threads, "");
+    visit("numa", self.numa, "");
+    visit("bytes", self.bytes, "B");
+  }
+};
+
+/// Whether that end is host memory by the nature of the test, so that no GPU index applies to it.
+bool source_is_host(const Case& what);
+bool destination_is_host(const Case& what);
+
+/// Whether the figure of interest is a time rather than a rate.
+bool is_latency(const Case& what);
+
+/// The case in a few words, without its size: "p2p sm read together".
+std::string describe(const Case& what);
+
+}  // namespace fabricvet

@@ -1,0 +1,80 @@
+#include "model/inventory.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace fabricvet {
+namespace {
+
+std::vector<std::int32_t> column_of(const Inventory& inventory, std::int32_t Rank::*member) {
+  std::vector<std::int32_t> values;
+  values.reserve(inventory.ranks.size());
+  for (const Rank& rank : inventory.ranks) values.push_back(rank.*member);
+  return values;
+}
+
+}  // namespace
+
+const Link* find_link(const Inventory& inventory, int from, int to) {
+  const auto found = std::partition_point(inventory.links.begin(), inventory.links.end(), [&](const Link& link) {
+    return std::pair(link.from, link.to) < std::pair(from, to);
+  });
+  return found != inventory.links.end() && found->from == from && found->to == to ? &*found : nullptr;
+}
+
+std::string name_of_rank(const Inventory& inventory, int rank) {
+  const Rank& found = inventory.ranks.at(rank);
+  return fmt::format("{} GPU {}", inventory.nodes.at(found.node).name, found.gpu);
+}
+
+Layout::Layout(const Inventory& inventory)
+    : Layout(column_of(inventory, &Rank::node), column_of(inventory, &Rank::gpu)) {
+  on_node_.resize(inventory.nodes.size());
+}
+
+Layout::Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus)
+    : node_of_(std::move(nodes)), rail_of_(node_of_.size()) {
+  for (int rank = 0; rank < ranks(); ++rank) {
+    on_node_.resize(std::max<std::size_t>(on_node_.size(), node_of_[rank] + 1));
+    on_node_[node_of_[rank]].push_back(rank);
+  }
+  for (std::vector<int>& local : on_node_) {
+    std::stable_sort(local.begin(), local.end(), [&](int a, int b) { return gpus.at(a) < gpus.at(b); });
+    const int count = static_cast<int>(local.size());
+    for (int rail = 0; rail < count; ++rail) rail_of_[local[rail]] = rail;
+    rails_ = std::max(rails_, count);
+  }
+}
+
+int Layout::at(int node, int rail) const {
+  const std::vector<int>& local = on_node(node);
+  return std::cmp_less(rail, local.size()) ? local.at(rail) : -1;
+}
+
+std::vector<int> Layout::group(Scope scope, int index) const {
+  if (scope == Scope::node) return on_node(index);
+  std::vector<int> found;
+  for (int node = 0; node < nodes(); ++node) {
+    if (scope == Scope::world) {
+      found.insert(found.end(), on_node(node).begin(), on_node(node).end());
+    } else if (at(node, index) >= 0) {
+      found.push_back(at(node, index));
+    }
+  }
+  return found;
+}
+
+std::vector<int> Layout::members(const Task& task) const {
+  if (task.what.test == Test::collective) return group(task.what.scope, task.group);
+  if (task.src == task.dst) return {task.src};
+  return {task.src, task.dst};
+}
+
+bool Layout::crosses_nodes(const Task& task) const {
+  if (task.what.test == Test::collective) return task.what.scope != Scope::node && nodes() > 1;
+  return node_of(task.src) != node_of(task.dst);
+}
+
+}  // namespace fabricvet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/case.hpp"
+
+namespace fabricvet {
+
+/// One case on particular ranks: a transfer, or one group's collective.
+struct Task {
+  Case what;
+  std::int32_t round = 0;
+  std::int32_t attempt = 0;  ///< 0 unless a retest.
+  /// MPI ranks, following the data. Both are the same rank for work inside one GPU or between it and its host.
+  /// Both are -1 for a collective.
+  std::int32_t src = -1;
+  std::int32_t dst = -1;
+  std::int32_t group = -1;  ///< For a collective: the node's index, the rail, or 0 for the world.
+
+  auto operator<=>(const Task&) const = default;
+
+  static void fields(auto& self, auto&& visit) {
+    Case::fields(self.what, visit);
+    visit("round", self.round, "");
+    visit("attempt", self.attempt, "");
+    visit("src_rank", self.src, "");
+    visit("dst_rank", self.dst, "");
+    visit("group", self.group, "");
+  }
+};
+
+/// The tasks that run at the same time, between two barriers.
+struct Round {
+  std::vector<Task> tasks;
+};
+
+}  // namespace fabricvet

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/inventory.hpp"
+#include "model/measurement.hpp"
+
+namespace fabricvet {
+
+/// Where the figures come from.
+enum class Source : std::uint8_t { cuda, cpu };
+template <>
+inline constexpr auto kNames<Source> = words("cuda", "cpu");
+
+enum class Suite : std::uint8_t { quick, acceptance };
+template <>
+inline constexpr auto kNames<Suite> = words("quick", "acceptance");
+
+/// Everything that a results file holds.
+struct Run {
+  Source source = Source::cuda;
+  Suite suite = Suite::acceptance;
+  bool complete = false;   ///< Every planned round ran.
+  bool share_gpu = false;  ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
+  double duration_s = kUnknown;
+
+  Inventory inventory;
+  std::vector<Task> plan;  ///< In round order. A task with no measurement was not run.
+  std::vector<Measurement> measurements;
+  /// Command, versions, start time, Slurm job, and the allowed environment variables as "env.NAME".
+  std::map<std::string, std::string> provenance;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("source", self.source, "");
+    visit("suite", self.suite, "");
+    visit("complete", self.complete, "");
+    visit("share_gpu", self.share_gpu, "");
+    visit("duration_s", self.duration_s, "s");
+  }
+};
+
+}  // namespace fabricvet

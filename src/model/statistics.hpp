@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace fabricvet {
+
+/// NaN for no values.
+double median(std::vector<double> values);
+
+/// The standard deviation as estimated from the median absolute deviation, so that a few outliers do not move it.
+double robust_deviation(std::span<const double> values);
+
+/// The standard error of the median, relative to it. Infinite for fewer than three values.
+double median_uncertainty(std::span<const double> values);
+
+/// Whether the median is known to about 1%.
+bool is_settled(std::span<const double> samples);
+
+}  // namespace fabricvet

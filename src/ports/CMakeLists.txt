@@ -1,0 +1,1 @@
+fabricvet_layer(ports USES model)

@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+
+# fabricvet_test_program(NAME SOURCES file... USES layer... LINKS library...)
+function(fabricvet_test_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  list(TRANSFORM arg_USES PREPEND fabricvet_)
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+  target_compile_definitions(${name} PRIVATE FABRICVET_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_link_libraries(${name} PRIVATE ${arg_USES} ${arg_LINKS} GTest::gmock GTest::gtest)
+  # The layers under test are optimised; optimising assertions too would double the build time.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE fabricvet_options fmt::fmt)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON)
+endfunction()
+
+# fabricvet_unit_test(LAYER SOURCES file... [USES layer...] [LINKS library...]): the program and test unit_LAYER.
+function(fabricvet_unit_test layer)
+  fabricvet_test_program(unit_${layer} ${ARGN} USES ${layer} LINKS GTest::gtest_main)
+  add_test(NAME unit_${layer} COMMAND unit_${layer} --gtest_brief=1)
+  set_tests_properties(unit_${layer} PROPERTIES LABELS unit TIMEOUT 600)
+endfunction()
+
+file(GLOB unit_lists CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
+foreach(list IN LISTS unit_lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
+add_subdirectory(mpi)
+add_subdirectory(cluster)
+add_subdirectory(gpu)
