@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/request.hpp"
+
+namespace fabricvet::plan {
+
+/// The rounds in the order in which they run, with Task::round numbered from 0.
+///
+/// No round is empty, its tasks have one test and engine, and no two of them share a rank, except that in a p2p ring
+/// shift each rank sends once and receives once. They also have one size, except where nodes of unequal rank counts
+/// round a collective's size differently. Net rounds with the same partners are adjacent.
+///
+/// Throws UsageError, with the reason, if the request selects nothing.
+std::vector<Round> make_plan(const Inventory& inventory, const Request& request);
+
+/// One short round that shows how fast the network is, or none if no default size of the plan depends on that.
+std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request);
+
+/// The median rate of the rows that are ok, for Request::net_gbps. NaN if there are none.
+double scouted_gbps(const std::vector<Measurement>& rows);
+
+/// Why this machine cannot run a planned task; empty if it can. Such a task is recorded as skipped.
+std::string why_skipped(const Inventory& inventory, Source backend, const Task& task);
+
+/// A guess from nominal rates, for the time left and for a dry run.
+double estimated_seconds(const Round& round, const Request& request);
+
+}  // namespace fabricvet::plan
