@@ -1,0 +1,1 @@
+fabricvet_layer(probe USES ports)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ports/telemetry.hpp"
+
+namespace fabricvet::probe {
+
+class NvmlLibrary;
+
+/// NVIDIA's management library, loaded at run time. Without it every answer is unknown: empty, false or -1.
+/// GPUs are named by UUID ("GPU-..."), because NVML and CUDA number them differently.
+class Nvml {
+ public:
+  explicit Nvml(const std::string& library = "libnvidia-ml.so.1");
+
+  [[nodiscard]] bool available() const;
+  [[nodiscard]] std::string driver_version() const;
+  /// The GPUs that this process may open. A device cgroup shortens the list; CUDA_VISIBLE_DEVICES does not.
+  [[nodiscard]] std::vector<std::string> uuids() const;
+  /// True for a MIG instance, whichever prefix its UUID is given with, and for a GPU in MIG mode.
+  [[nodiscard]] bool is_mig(const std::string& uuid) const;
+  /// As sysfs spells it.
+  [[nodiscard]] std::string pci_of(const std::string& uuid) const;
+  /// Never null. It may outlive this object.
+  [[nodiscard]] std::unique_ptr<Telemetry> telemetry(const std::string& uuid) const;
+
+ private:
+  std::shared_ptr<const NvmlLibrary> library_;
+};
+
+/// For a rank without a GPU.
+std::unique_ptr<Telemetry> no_telemetry();
+
+}  // namespace fabricvet::probe
