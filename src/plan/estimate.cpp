@@ -1,0 +1,37 @@
+#include <algorithm>
+
+#include "plan/plan.hpp"
+
+namespace fabricvet::plan {
+namespace {
+
+/// GB/s of a middling machine.
+double nominal_gbps(const Case& what, const Request& request) {
+  const bool networked = what.test == Test::net || (what.test == Test::collective && what.scope != Scope::node);
+  if (networked && request.net_gbps > 0) return request.net_gbps;
+  if (request.share_gpu && what.engine == Engine::nccl) return 0.1;  // The ranks take turns on the GPU.
+  if (request.backend == Source::cpu) return networked ? 2 : 5;
+  if (what.engine == Engine::mpi || what.route == Route::staged) return 10;
+  if (networked || what.test == Test::host) return 25;
+  return what.test == Test::local ? 1000 : 100;
+}
+
+}  // namespace
+
+double estimated_seconds(const Round& round, const Request& request) {
+  constexpr double kShortestSample = 0.005;
+  constexpr double kFillAndVerify = 0.03;
+  constexpr double kSamples = 3 + 5;  // Warm-up and kept.
+  // Slow operations use up the time for sampling, and only the fewest are run.
+  constexpr double kSamplingBudget = 0.5;
+  constexpr double kFewestSamples = 4;
+
+  double sample = kShortestSample;
+  for (const Task& task : round.tasks) {
+    const double passes = task.what.op == Op::all_reduce ? 2 : 1;
+    sample = std::max(sample, passes * static_cast<double>(task.what.bytes) / (nominal_gbps(task.what, request) * 1e9));
+  }
+  return kFillAndVerify + std::clamp(kSamplingBudget, kFewestSamples * sample, kSamples * sample);
+}
+
+}  // namespace fabricvet::plan

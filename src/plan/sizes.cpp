@@ -1,0 +1,47 @@
+#include "plan/sizes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fabricvet::plan {
+namespace {
+
+/// Large enough to reach a healthy link's plateau.
+std::int64_t plateau_size(const Case& what, const Request& request) {
+  const bool library = what.engine == Engine::nccl || what.engine == Engine::mpi;
+  if (request.share_gpu) return library ? kMiB : 16 * kMiB;
+  if (request.backend == Source::cpu) return library ? 8 * kMiB : 32 * kMiB;
+  if (what.test == Test::collective) return kGiB;
+  if (what.test == Test::local) return 512 * kMiB;
+  return what.engine == Engine::mpi ? 64 * kMiB : 256 * kMiB;
+}
+
+/// The power of two that crosses the network in about 40 ms. Below the floors, socket buffers and a shaper's burst
+/// would hide a slow link. Rails that run together may share one link, and so may a collective's ranks.
+std::int64_t size_for_network(const Case& what, double gbps) {
+  constexpr double kSeconds = 0.04;
+  const std::int64_t floor = what.test == Test::collective ? 256 * kKiB
+                             : what.load == Load::together ? 512 * kKiB
+                                                           : kMiB;
+  const double bytes = std::exp2(std::round(std::log2(gbps * 1e9 * kSeconds)));
+  return std::llround(std::clamp(bytes, static_cast<double>(floor), static_cast<double>(kLargestSize)));
+}
+
+}  // namespace
+
+std::vector<std::int64_t> sizes_for(const Case& what, const Request& request, bool crosses_nodes) {
+  if (!request.sizes.empty()) return request.sizes;
+  std::int64_t largest = std::min(plateau_size(what, request), request.largest_default);
+  if (crosses_nodes && request.net_gbps > 0) largest = std::min(largest, size_for_network(what, request.net_gbps));
+
+  std::vector<std::int64_t> sizes;
+  if (what.test == Test::collective && request.suite != Suite::quick) {
+    for (const std::int64_t size : {64 * kKiB, kMiB, 16 * kMiB}) {
+      if (4 * size <= largest) sizes.push_back(size);
+    }
+  }
+  sizes.push_back(largest);
+  return sizes;
+}
+
+}  // namespace fabricvet::plan
