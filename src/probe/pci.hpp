@@ -10,6 +10,9 @@ namespace fabricvet::probe {
 /// An address as CUDA or NVML spells it ("00000000:1B:00.0"), as sysfs does ("0000:1b:00.0"). Empty if it is none.
 std::string normal_pci(std::string_view address);
 
+/// Orders addresses in sysfs's spelling, whose domain has four digits or more.
+bool pci_less(const std::string& a, const std::string& b);
+
 /// The addresses of the NVIDIA GPUs on the PCI bus, usable or not, in order.
 std::vector<std::string> pci_gpus(const std::filesystem::path& root = "/");
 

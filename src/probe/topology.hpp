@@ -30,7 +30,7 @@ class Topology : public Affinity {
   Topology(const std::filesystem::path& xml, std::filesystem::path root, Environment environment = {});
 
   /// What `bind` aims for. `node_pci` holds the GPU of each local rank, or "" for each on the cpu backend.
-  /// Empty `cpus` means that the rank stays where it is.
+  /// Nothing is known, and the rank stays where it is, if hwloc cannot read the machine.
   [[nodiscard]] Binding plan(const std::vector<std::string>& node_pci, int local_rank) const;
 
   /// Binds every thread of this process near its GPU, and the memory of this thread and of those that it starts later.
@@ -45,7 +45,14 @@ class Topology : public Affinity {
     void operator()(hwloc_topology* topology) const;
   };
 
-  std::unique_ptr<hwloc_topology, Destroy> topology_;  ///< Null if hwloc cannot read the machine.
+  using Handle = std::unique_ptr<hwloc_topology, Destroy>;
+
+  /// This machine if `xml` is empty. Null if it cannot be read.
+  static Handle load(const std::filesystem::path& xml);
+  [[nodiscard]] bool can_bind() const;
+  int node_of_new_page();
+
+  Handle topology_;
   std::filesystem::path root_;
   Environment environment_;
 };

@@ -1,0 +1,104 @@
+#include "probe/node.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "probe/slurm.hpp"
+#include "probe/text.hpp"
+
+namespace fabricvet::probe {
+namespace {
+
+/// Where one version of cgroups keeps its memory figures.
+struct MemoryFiles {
+  const char* mount;
+  const char* limit;
+  const char* usage;
+  const char* active_cache;
+  const char* inactive_cache;
+};
+
+constexpr MemoryFiles kCgroupV1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+                                "total_active_file", "total_inactive_file"};
+constexpr MemoryFiles kCgroupV2{"sys/fs/cgroup", "memory.max", "memory.current", "active_file", "inactive_file"};
+
+std::int64_t lower_known(std::int64_t a, std::int64_t b) { return a < 0 || b < 0 ? std::max(a, b) : std::min(a, b); }
+
+/// Bytes left under this one group's limit; -1 if it has none.
+std::int64_t room_in_group(const std::filesystem::path& group, const MemoryFiles& files) {
+  constexpr std::int64_t kNoLimit = std::int64_t{1} << 62;  // Version 1 writes a number just under 2^63.
+  const std::int64_t limit = number_of(read_text(group / files.limit));
+  if (limit < 0 || limit >= kNoLimit) return -1;
+  const std::string stat = read_text(group / "memory.stat");
+  std::int64_t held = number_of(read_text(group / files.usage));
+  for (const char* cache : {files.active_cache, files.inactive_cache}) {
+    held -= std::max<std::int64_t>(number_of(field_of(stat, cache)), 0);
+  }
+  return limit - std::clamp<std::int64_t>(held, 0, limit);
+}
+
+/// Slurm limits the job and the step, not the task's own group, so every ancestor counts. In a container the path may
+/// be the host's and not exist; the mount itself is then the container's group.
+std::int64_t room_in_hierarchy(const std::filesystem::path& root, const MemoryFiles& files, const std::string& path) {
+  std::filesystem::path group = root / files.mount;
+  std::int64_t room = room_in_group(group, files);
+  for (const std::string& name : split(path, '/')) {
+    if (name.empty()) continue;
+    group /= name;
+    room = lower_known(room, room_in_group(group, files));
+  }
+  return room;
+}
+
+std::int64_t free_memory_under(const std::filesystem::path& root) {
+  const std::int64_t kibibytes = number_of(field_of(read_text(root / "proc/meminfo"), "MemAvailable:"));
+  std::int64_t room = kibibytes < 0 ? -1 : kibibytes * 1024;
+  for (const std::string& line : split(read_text(root / "proc/self/cgroup"), '\n')) {
+    const std::vector<std::string> parts = split(line, ':');  // id:controllers:path
+    if (parts.size() < 3) continue;
+    const std::string path = line.substr(parts[0].size() + parts[1].size() + 2);
+    const std::vector<std::string> controllers = split(parts[1], ',');
+    if (controllers.empty()) {
+      room = lower_known(room, room_in_hierarchy(root, kCgroupV2, path));
+    } else if (std::find(controllers.begin(), controllers.end(), "memory") != controllers.end()) {
+      room = lower_known(room, room_in_hierarchy(root, kCgroupV1, path));
+    }
+  }
+  return room;
+}
+
+std::int64_t free_shared_memory_under(const std::filesystem::path& root) {
+  std::error_code error;
+  const std::filesystem::space_info space = std::filesystem::space(root / "dev/shm", error);
+  // A tmpfs without a size limit reports a capacity of 0.
+  if (error || space.capacity == 0) return -1;
+  return static_cast<std::int64_t>(std::min<std::uintmax_t>(space.available, INT64_MAX));
+}
+
+}  // namespace
+
+std::string host_name() {
+  utsname system{};
+  return uname(&system) == 0 ? system.nodename : "";
+}
+
+Node probe_node(const Environment& environment, const std::filesystem::path& root) {
+  const std::string host = host_name();
+  const Environment slurm = local_slurm_environment(environment, host, root);
+  Node node;
+  node.name = value_of(slurm, "SLURMD_NODENAME");
+  if (node.name.empty()) node.name = host;
+  node.leaf = leaf_of(slurm);
+  node.boot_id = read_text(root / "proc/sys/kernel/random/boot_id");
+  node.kernel = read_text(root / "proc/sys/kernel/osrelease");
+  node.memory_nodes = field_of(read_text(root / "proc/self/status"), "Mems_allowed_list:");
+  if (node.memory_nodes.empty()) node.memory_nodes = read_text(root / "sys/devices/system/node/has_memory");
+  node.pci_gpus = count_gpus(root);
+  node.free_memory = free_memory_under(root);
+  node.free_shared_memory = free_shared_memory_under(root);
+  return node;
+}
+
+}  // namespace fabricvet::probe

@@ -1,0 +1,14 @@
+// For builds without nvml.h, which behave as on a machine without a driver.
+#include "probe/nvml.hpp"
+
+namespace fabricvet::probe {
+
+Nvml::Nvml(const std::string& /*library*/) {}
+bool Nvml::available() const { return library_ != nullptr; }
+std::string Nvml::driver_version() const { return ""; }
+std::vector<std::string> Nvml::uuids() const { return {}; }
+bool Nvml::is_mig(const std::string& /*uuid*/) const { return false; }
+std::string Nvml::pci_of(const std::string& /*uuid*/) const { return ""; }
+std::unique_ptr<Telemetry> Nvml::telemetry(const std::string& /*uuid*/) const { return no_telemetry(); }
+
+}  // namespace fabricvet::probe

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <dlfcn.h>
+#include <nvml.h>
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+
+#include "ports/interface.hpp"
+
+namespace fabricvet::probe {
+
+/// One of NVML's functions, under the first of its names that the installed driver has.
+template <typename... Arguments>
+class NvmlFunction {
+ public:
+  NvmlFunction(void* library, std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (library != nullptr && function_ == nullptr) function_ = reinterpret_cast<Pointer>(dlsym(library, name));
+    }
+  }
+
+  [[nodiscard]] nvmlReturn_t status(Arguments... arguments) const {
+    return function_ != nullptr ? function_(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
+  }
+  /// True on success.
+  bool operator()(Arguments... arguments) const { return status(arguments...) == NVML_SUCCESS; }
+
+ private:
+  using Pointer = nvmlReturn_t (*)(Arguments...);
+  Pointer function_ = nullptr;
+};
+
+/// Owns the loaded library and one initialization of it.
+class NvmlLibrary : public Interface {
+  struct Close {
+    void operator()(void* library) const { dlclose(library); }
+  };
+  std::unique_ptr<void, Close> so_;
+
+ public:
+  // Never unmapped: the driver's threads and exit handlers may outlive nvmlShutdown.
+  explicit NvmlLibrary(const std::string& file) : so_(dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {}
+  ~NvmlLibrary() override {
+    if (ready) NvmlFunction<>(so_.get(), {"nvmlShutdown"})();
+  }
+
+  const bool ready = NvmlFunction<>(so_.get(), {"nvmlInit_v2"})();
+  const NvmlFunction<char*, unsigned> driver_version{so_.get(), {"nvmlSystemGetDriverVersion"}};
+  const NvmlFunction<unsigned*> count{so_.get(), {"nvmlDeviceGetCount_v2"}};
+  const NvmlFunction<unsigned, nvmlDevice_t*> by_index{so_.get(), {"nvmlDeviceGetHandleByIndex_v2"}};
+  const NvmlFunction<const char*, nvmlDevice_t*> by_uuid{so_.get(), {"nvmlDeviceGetHandleByUUID"}};
+  const NvmlFunction<nvmlDevice_t, char*, unsigned> uuid{so_.get(), {"nvmlDeviceGetUUID"}};
+  const NvmlFunction<nvmlDevice_t, nvmlPciInfo_t*> pci{so_.get(), {"nvmlDeviceGetPciInfo_v3"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*, unsigned*> mig_mode{so_.get(), {"nvmlDeviceGetMigMode"}};
+  const NvmlFunction<nvmlDevice_t, nvmlDevice_t*> mig_parent{so_.get(),
+                                                             {"nvmlDeviceGetDeviceHandleFromMigDeviceHandle"}};
+  const NvmlFunction<nvmlDevice_t, nvmlClockType_t, unsigned*> clock{so_.get(), {"nvmlDeviceGetClockInfo"}};
+  const NvmlFunction<nvmlDevice_t, unsigned long long*> clock_reasons{
+      so_.get(), {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}};
+};
+
+}  // namespace fabricvet::probe
