@@ -1,0 +1,148 @@
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+#include <set>
+
+#include "model/collective.hpp"
+#include "unit/plan/clusters.hpp"
+
+namespace fabricvet::plan {
+namespace {
+
+using Family = fabricvet::Test;
+
+void for_random_jobs(auto&& check) {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 120 && !testing::Test::HasFailure(); ++trial) {
+    SCOPED_TRACE(trial);
+    std::vector<int> counts(1 + random() % 9, static_cast<int>(1 + random() % 5));
+    if (random() % 2 == 0) {
+      for (int& count : counts) count = static_cast<int>(1 + random() % 6);
+    }
+    const int per_leaf = static_cast<int>(1 + random() % 5);
+    const Inventory inventory = cluster(counts, per_leaf, random() % 2 == 0);
+    Request request{.suite = random() % 3 == 0 ? Suite::quick : Suite::acceptance,
+                    .backend = random() % 3 == 0 ? Source::cpu : Source::cuda};
+    if (random() % 4 == 0) request.tests = {Family::host, Family::p2p, Family::net, Family::collective};
+    if (random() % 4 == 0) request.sizes = {1, 40};
+    check(Layout(inventory), make_plan(inventory, request));
+  }
+}
+
+TEST(Invariants, ARoundHasOneKindOfWorkAndNoRankTwice) {
+  for_random_jobs([](const Layout& layout, const std::vector<Round>& rounds) {
+    for (int index = 0; index < std::ssize(rounds); ++index) {
+      ASSERT_FALSE(rounds[index].tasks.empty());
+      const Case& first = rounds[index].tasks.front().what;
+      std::set<int> busy;
+      std::set<int> receiving;
+      for (const Task& task : rounds[index].tasks) {
+        const Case& what = task.what;
+        ASSERT_EQ(task.round, index);
+        ASSERT_TRUE(what.test == first.test && what.engine == first.engine && what.load == first.load);
+        const std::vector<int> members = layout.members(task);
+        if (what.test == Family::collective) {
+          ASSERT_EQ(what.bytes, usable_size(what.op, what.dtype, static_cast<int>(members.size()), what.bytes));
+        } else {
+          ASSERT_EQ(what.bytes, first.bytes);
+        }
+        if (what.test == Family::p2p && what.load == Load::together) {
+          ASSERT_TRUE(busy.insert(task.src).second && receiving.insert(task.dst).second);
+        } else {
+          for (const int rank : members) ASSERT_TRUE(busy.insert(rank).second) << describe(what);
+        }
+      }
+    }
+  });
+}
+
+TEST(Invariants, AloneMeansOneTransferOnANode) {
+  for_random_jobs([](const Layout& layout, const std::vector<Round>& rounds) {
+    for (const Round& round : rounds) {
+      std::set<int> busy;
+      for (const Task& task : round.tasks) {
+        if (task.what.load != Load::alone || task.what.test == Family::local) continue;
+        for (const int node : std::set{layout.node_of(task.src), layout.node_of(task.dst)}) {
+          ASSERT_TRUE(busy.insert(node).second) << describe(task.what);
+        }
+      }
+    }
+  });
+}
+
+TEST(Invariants, NothingIsPlannedTwice) {
+  for_random_jobs([](const Layout&, const std::vector<Round>& rounds) {
+    std::set<Task> seen;
+    for (const Round& round : rounds) {
+      for (Task task : round.tasks) {
+        task.round = 0;
+        ASSERT_TRUE(seen.insert(task).second) << describe(task.what);
+      }
+    }
+  });
+}
+
+TEST(Invariants, EveryPairCaseCoversEveryOrderedPair) {
+  for_random_jobs([](const Layout& layout, const std::vector<Round>& rounds) {
+    std::map<Case, std::set<std::pair<int, int>>> pairs;
+    for (const Round& round : rounds) {
+      for (const Task& task : round.tasks) {
+        if (task.what.test != Family::p2p) continue;
+        ASSERT_TRUE(task.src != task.dst && !layout.crosses_nodes(task));
+        pairs[task.what].emplace(task.src, task.dst);
+      }
+    }
+    std::size_t ordered_pairs = 0;
+    for (int rank = 0; rank < layout.ranks(); ++rank) ordered_pairs += layout.on_node(layout.node_of(rank)).size() - 1;
+    ASSERT_EQ(pairs.empty(), ordered_pairs == 0);
+    for (const auto& each : pairs) ASSERT_EQ(each.second.size(), ordered_pairs);
+  });
+}
+
+TEST(Invariants, EveryRailThatTwoNodesHaveIsUsedBothWays) {
+  for_random_jobs([](const Layout& layout, const std::vector<Round>& rounds) {
+    std::set<int> senders;
+    std::set<int> receivers;
+    for (const Round& round : rounds) {
+      for (const Task& task : round.tasks) {
+        if (task.what.test != Family::net) continue;
+        ASSERT_TRUE(layout.crosses_nodes(task) && layout.rail_of(task.src) == layout.rail_of(task.dst));
+        senders.insert(task.src);
+        receivers.insert(task.dst);
+      }
+    }
+    ASSERT_EQ(senders, receivers);
+    for (int rank = 0; rank < layout.ranks(); ++rank) {
+      ASSERT_EQ(senders.contains(rank), layout.group(Scope::rail, layout.rail_of(rank)).size() > 1) << rank;
+    }
+  });
+}
+
+TEST(Invariants, ARankNeverReturnsToAnEarlierPartner) {
+  for_random_jobs([](const Layout&, const std::vector<Round>& rounds) {
+    std::map<int, int> partner;
+    std::set<std::pair<int, int>> met;
+    for (const Round& round : rounds) {
+      for (const Task& task : round.tasks) {
+        if (task.what.test != Family::net) continue;
+        const bool is_new = met.insert(std::minmax(task.src, task.dst)).second;
+        ASSERT_TRUE(is_new || (partner[task.src] == task.dst && partner[task.dst] == task.src));
+        partner[task.src] = task.dst;
+        partner[task.dst] = task.src;
+      }
+    }
+  });
+}
+
+TEST(Invariants, RoundsDoNotGrowWithTheCluster) {
+  // host 2 x 2 x (8 + 1), local 2, p2p 56 + 7, net 6 x (1 + 8) + 2, collective 2 x 3 x 4.
+  constexpr std::size_t kRounds = 36 + 2 + 63 + 56 + 24;
+  for (const int per_leaf : {9, 16, 64})
+    EXPECT_EQ(make_plan(cluster(std::vector(64, 8), per_leaf), {}).size(), kRounds);
+  EXPECT_EQ(make_plan(cluster(std::vector(1024, 8), 9), {}).size(), kRounds);
+  EXPECT_EQ(make_plan(cluster(std::vector(63, 8)), {}).size(), kRounds + 18);
+}
+
+}  // namespace
+}  // namespace fabricvet::plan

@@ -1,0 +1,167 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <set>
+
+#include "model/error.hpp"
+#include "unit/plan/clusters.hpp"
+
+namespace fabricvet::plan {
+namespace {
+
+using Family = fabricvet::Test;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// The cases in the order in which they first appear.
+std::vector<std::string> cases_of(const Inventory& inventory, const Request& request) {
+  std::vector<std::string> names;
+  for (const Task& task : tasks_of(inventory, request)) {
+    const std::string name = describe(task.what);
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+std::set<std::int64_t> sizes_of(const Request& request, std::string_view name) {
+  std::set<std::int64_t> sizes;
+  for (const Task& task : tasks_of(cluster({2, 2, 2, 2}), request)) {
+    if (describe(task.what).starts_with(name)) sizes.insert(task.what.bytes);
+  }
+  return sizes;
+}
+
+std::string refusal(const Inventory& inventory, const Request& request) {
+  try {
+    make_plan(inventory, request);
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(Suites, QuickTouchesEachKindOfLink) {
+  const Request quick{.suite = Suite::quick};
+  EXPECT_THAT(cases_of(cluster({1}), quick),
+              ElementsAre("host h2d ce", "host d2h ce", "local ce", "collective all_reduce nccl node"));
+  EXPECT_THAT(cases_of(cluster({1, 1}), quick),
+              ElementsAre("host h2d ce", "host d2h ce", "net nccl", "collective all_reduce nccl world"));
+  EXPECT_THAT(cases_of(cluster({8, 8}), quick),
+              ElementsAre("host h2d ce", "host d2h ce", "p2p ce write together", "net nccl together",
+                          "collective all_reduce nccl node", "collective all_reduce nccl world"));
+  EXPECT_THAT(cases_of(cluster({2, 2}), {.suite = Suite::quick, .backend = Source::cpu}),
+              ElementsAre("host h2d cpu", "host d2h cpu", "p2p cpu write", "net mpi together",
+                          "collective all_reduce mpi node", "collective all_reduce mpi world"));
+  EXPECT_THAT(cases_of(cluster({2}), {.suite = Suite::quick, .tests = {Family::local}}), ElementsAre("local ce"));
+}
+
+TEST(Suites, NamingATestWidensIt) {
+  EXPECT_THAT(cases_of(cluster({2}), {.tests = {Family::p2p}}),
+              ElementsAre("p2p ce write", "p2p ce read", "p2p sm write", "p2p sm read"));
+  EXPECT_THAT(cases_of(cluster({2, 2}), {.tests = {Family::net}}),
+              ElementsAre("net nccl together", "net nccl", "net mpi pinned together", "net mpi pinned"));
+  EXPECT_EQ(cases_of(cluster({2, 2}), {.tests = {Family::collective}}).size(), 2U * 9);
+}
+
+TEST(Selection, ReplacesTheSuitesValuesAndLeavesOutOtherTests) {
+  const Inventory two = cluster({2, 2});
+  EXPECT_THAT(cases_of(two, {.only = {.initiators = {Initiator::dst}}}),
+              ElementsAre("p2p ce read", "p2p sm read together"));
+  EXPECT_THAT(
+      cases_of(two, {.only = {.engines = {Engine::sm, Engine::mpi}, .loads = {Load::together}}}),
+      ElementsAre("host h2d sm together", "host d2h sm together", "p2p sm write together", "net mpi pinned together"));
+  EXPECT_THAT(cases_of(cluster({2}), {.only = {.ops = {Op::h2d, Op::gather}, .scopes = {Scope::world}}}),
+              ElementsAre("collective gather nccl world"));
+}
+
+TEST(Selection, OfNothingIsRefusedWithTheReason) {
+  EXPECT_THAT(refusal(cluster({1}), {.tests = {Family::p2p}}), HasSubstr("two ranks on one node"));
+  EXPECT_THAT(refusal(cluster({4}), {.tests = {Family::net}}), HasSubstr("two nodes"));
+  EXPECT_THAT(refusal(cluster({1, 1}), {.only = {.loads = {Load::together}}}), HasSubstr("'together' needs"));
+  EXPECT_THAT(refusal(cluster({2}), {.backend = Source::cpu, .only = {.engines = {Engine::ce}}}),
+              HasSubstr("cpu backend: host has no case"));
+}
+
+TEST(Sizes, DefaultsFitTheBackendAndTheMemory) {
+  EXPECT_THAT(sizes_of({}, "host"), ElementsAre(256 * kMiB));
+  EXPECT_THAT(sizes_of({}, "local"), ElementsAre(512 * kMiB));
+  EXPECT_THAT(sizes_of({}, "net mpi"), ElementsAre(64 * kMiB));
+  EXPECT_THAT(sizes_of({}, "collective"), ElementsAre(64 * kKiB, kMiB, 16 * kMiB, kGiB));
+  EXPECT_THAT(sizes_of({.backend = Source::cpu}, ""), ElementsAre(64 * kKiB, kMiB, 8 * kMiB, 32 * kMiB));
+  EXPECT_THAT(sizes_of({.share_gpu = true}, ""), ElementsAre(64 * kKiB, kMiB, 16 * kMiB));
+  EXPECT_THAT(sizes_of({.largest_default = 8 * kMiB}, ""), ElementsAre(64 * kKiB, kMiB, 8 * kMiB));
+}
+
+TEST(Sizes, ASlowNetworkShrinksOnlyWhatCrossesIt) {
+  const Request slow{.backend = Source::cpu, .net_gbps = 0.0119};
+  EXPECT_THAT(sizes_of(slow, "net"), ElementsAre(512 * kKiB, kMiB));
+  EXPECT_THAT(sizes_of(slow, "net mpi together"), ElementsAre(512 * kKiB));
+  EXPECT_THAT(sizes_of(slow, "collective alltoall mpi world"), ElementsAre(64 * kKiB, 512 * kKiB));
+  EXPECT_THAT(sizes_of(slow, "collective alltoall mpi node"), ElementsAre(64 * kKiB, kMiB, 8 * kMiB));
+  EXPECT_THAT(sizes_of({.net_gbps = 48}, "net nccl"), ElementsAre(256 * kMiB));
+}
+
+TEST(Sizes, TheUsersAreKept) {
+  const Request request{.share_gpu = true, .sizes = {1, 3, 5 * kGiB}, .largest_default = kMiB, .net_gbps = 0.01};
+  EXPECT_THAT(sizes_of(request, "net"), ElementsAre(1, 3, 5 * kGiB));
+  EXPECT_THAT(sizes_of(request, "collective all_reduce"), ElementsAre(4, 5 * kGiB));
+}
+
+TEST(Scouting, RunsOnlyWhereItCanChangeASize) {
+  const Inventory four = cluster({2, 2, 2, 2});
+  EXPECT_TRUE(scouting_rounds(cluster({8}), {}).empty());
+  EXPECT_TRUE(scouting_rounds(four, {.sizes = {kMiB}}).empty());
+  EXPECT_TRUE(scouting_rounds(four, {.only = {.scopes = {Scope::node}}}).empty());
+  const auto rounds = scouting_rounds(four, {.backend = Source::cpu, .tests = {Family::collective}});
+  ASSERT_EQ(rounds.size(), 1U);
+  const Case what{.test = Family::net, .engine = Engine::mpi, .load = Load::alone, .bytes = kMiB};
+  EXPECT_THAT(rounds[0].tasks,
+              ElementsAre(Task{.what = what, .src = 0, .dst = 2}, Task{.what = what, .src = 4, .dst = 6}));
+}
+
+TEST(Scouting, TakesTheMedianOfGoodRows) {
+  EXPECT_EQ(scouted_gbps({{.gbps = 1}, {.gbps = 9}, {.gbps = 2}, {.status = Status::corrupt, .gbps = 50}}), 2);
+  EXPECT_TRUE(std::isnan(scouted_gbps({{.status = Status::timeout}})));
+}
+
+TEST(Skips, WithoutPeerAccessCopyEnginesStageAndKernelsAreSkipped) {
+  Inventory inventory = cluster({2});
+  inventory.links[0].peer_access = false;  // From rank 0 to rank 1.
+  std::vector<std::string> seen;
+  for (const Task& task : tasks_of(inventory, {.tests = {Family::p2p}})) {
+    const bool skipped = !why_skipped(inventory, Source::cuda, task).empty();
+    seen.push_back(describe(task.what) + " from " + std::to_string(task.src) + (skipped ? " skipped" : ""));
+  }
+  EXPECT_THAT(seen, ElementsAre("p2p ce write staged from 0", "p2p ce write from 1", "p2p ce read from 0",
+                                "p2p sm write from 0 skipped", "p2p sm write from 1", "p2p sm read from 0",
+                                "p2p sm read from 1 skipped"));
+  const auto reads = tasks_of(inventory, {.only = {.initiators = {Initiator::dst}}});
+  EXPECT_THAT(why_skipped(inventory, Source::cuda, reads.at(1)), HasSubstr("no peer access"));
+}
+
+TEST(Skips, MigRulesOutThePairAndNcclTasksThatTouchIt) {
+  for (const bool in_turns : {false, true}) {
+    for (int mig = 0; mig < 9; ++mig) {
+      Inventory inventory = cluster({3, 1, 2, 3}, 16, in_turns);
+      inventory.ranks[mig].mig = true;
+      const Layout layout(inventory);
+      for (const Task& task : tasks_of(inventory, {})) {
+        const auto members = layout.members(task);
+        const bool ruled_out = (task.what.test == Family::p2p || task.what.engine == Engine::nccl) &&
+                               std::find(members.begin(), members.end(), mig) != members.end();
+        ASSERT_EQ(!why_skipped(inventory, Source::cuda, task).empty(), ruled_out) << describe(task.what);
+      }
+    }
+  }
+}
+
+TEST(Estimate, HasAFloorAndFollowsTheSlowestTask) {
+  const Task small{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 8}};
+  const Task large{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 10'000'000}};
+  EXPECT_NEAR(estimated_seconds({{small}}, {}), 0.07, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{small, large}}, {.net_gbps = 1}), 0.11, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{large, small}}, {.net_gbps = 0.01}), 4.03, 1e-9);
+}
+
+}  // namespace
+}  // namespace fabricvet::plan
