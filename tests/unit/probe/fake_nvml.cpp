@@ -1,0 +1,73 @@
+// An old driver with three GPUs: GPU-a, one that a device cgroup hides, and GPU-c, which holds the instance MIG-m.
+#include <nvml.h>
+
+#include <cstdio>
+#include <string_view>
+
+struct nvmlDevice_st {
+  const char* uuid;
+  const char* pci;
+};
+
+namespace {
+
+constexpr nvmlDevice_st kPlain{"GPU-a", "00000000:1B:00.0"};
+constexpr nvmlDevice_st kDivided{"GPU-c", "00000000:9A:00.0"};
+constexpr nvmlDevice_st kInstance{"MIG-m", ""};
+
+template <typename Value>
+nvmlReturn_t answer(Value* out, Value value) {
+  *out = value;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t answer(nvmlDevice_t* out, const nvmlDevice_st& device) {
+  return answer(out, const_cast<nvmlDevice_t>(&device));
+}
+
+nvmlReturn_t answer(char* out, unsigned size, const char* text) {
+  std::snprintf(out, size, "%s", text);
+  return NVML_SUCCESS;
+}
+
+}  // namespace
+
+nvmlReturn_t nvmlInit_v2() { return NVML_SUCCESS; }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned size) { return answer(text, size, "525.60"); }
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) { return answer(count, 3U); }
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
+  return index == 1 ? NVML_ERROR_NO_PERMISSION : answer(device, index == 0 ? kPlain : kDivided);
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
+  for (const nvmlDevice_st* known : {&kPlain, &kDivided, &kInstance}) {
+    if (std::string_view(uuid) == known->uuid) return answer(device, *known);
+  }
+  return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
+  return answer(text, size, device->uuid);
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* info) {
+  return answer(info->busId, sizeof info->busId, device->pci);
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* /*pending*/) {
+  return device == &kDivided ? answer(current, unsigned{NVML_DEVICE_MIG_ENABLE}) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t device, nvmlDevice_t* parent) {
+  return device == &kInstance ? answer(parent, kDivided) : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t /*device*/, nvmlClockType_t type, unsigned* megahertz) {
+  return type == NVML_CLOCK_SM ? answer(megahertz, 1980U) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+extern "C" nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t /*device*/,
+                                                                  unsigned long long* reasons) {
+  return answer(reasons, 4ULL);
+}
