@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <limits>
+#include <map>
+
+#include "model/error.hpp"
+#include "store/input.hpp"
+#include "store/schema.hpp"
+#include "store/store.hpp"
+
+namespace fabricvet::store {
+namespace {
+
+template <Named Enum>
+Enum known_word(const Input& input, std::string_view word) {
+  if (const auto value = named<Enum>(word)) return *value;
+  std::string shown(word.substr(0, 64));
+  std::replace_if(
+      shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  throw Problem(fmt::format("{} holds the unknown word '{}'. A newer fabricvet may know it", input.name(), shown));
+}
+
+/// Puts each value of the input in cell(row).
+void load(const Input& input, auto cell) {
+  using T = std::remove_reference_t<decltype(cell(0))>;
+  if constexpr (std::is_enum_v<T>) {
+    T last{};
+    input.texts([&](std::size_t row, std::string_view word) {
+      if (word != name_of(last)) last = known_word<T>(input, word);
+      cell(row) = last;
+    });
+  } else if constexpr (std::is_integral_v<T>) {
+    const auto values = input.integers(std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
+    for (std::size_t row = 0; row < values.size(); ++row) cell(row) = static_cast<T>(values[row]);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const auto values = input.doubles();
+    for (std::size_t row = 0; row < values.size(); ++row) cell(row) = values[row];
+  } else {
+    input.texts([&](std::size_t row, std::string_view text) { cell(row) = text; });
+  }
+}
+
+bool has_object(hid_t file, const std::string& path) {
+  return check(H5Lexists(file, path.c_str(), H5P_DEFAULT), path + " is damaged") > 0;
+}
+
+bool has_attribute(hid_t file, const char* name) {
+  return check(H5Aexists(file, name), "its attributes are damaged") > 0;
+}
+
+bool is_listed(std::string_view list, std::string_view name) {
+  const auto names = split(list, ',');
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+template <class Row>
+void get_table(hid_t file, const char* table, std::vector<Row>& rows, std::string_view essential) {
+  const std::string group = fmt::format("/{}", table);
+  if (!has_object(file, group)) {
+    if (essential.empty()) return;
+    throw Problem(group + " is missing");
+  }
+  // Every length is checked before any memory is taken.
+  std::map<std::string_view, Input> columns;
+  for_each_column<Row>([&](const char* name, const char*, auto) {
+    const std::string path = fmt::format("{}/{}", group, name);
+    if (has_object(file, path)) {
+      columns.emplace(name, Input::column(file, path, kMostRows));
+    } else if (is_listed(essential, name)) {
+      throw Problem(path + " is missing");
+    }
+  });
+  if (columns.empty()) return;
+  const Input& first = columns.begin()->second;
+  for (const auto& [name, column] : columns) {
+    if (column.rows() == first.rows()) continue;
+    throw Problem(fmt::format("columns of unequal length: {} has {} rows and {} has {}", first.name(), first.rows(),
+                              column.name(), column.rows()));
+  }
+  rows.resize(first.rows());
+  for_each_column<Row>([&](const char* name, const char*, auto member) {
+    const auto found = columns.extract(name);
+    if (found)
+      load(
+          found.mapped(), [&](std::size_t row) -> auto& { return member(rows[row]); });
+  });
+}
+
+void get_samples(hid_t file, std::vector<Measurement>& rows) {
+  if (!has_object(file, "/samples")) return;
+  std::vector<SampleRange> ranges;
+  get_table(file, "measurements", ranges, "sample_start,sample_count");
+  if (ranges.size() != rows.size()) throw Problem("columns of unequal length: /measurements/sample_start");
+  const std::vector<float> samples = Input::column(file, "/samples/time_us", kMostSamples).floats();
+  std::int64_t unclaimed = std::ssize(samples);  // Overlapping ranges could ask for any amount of memory.
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto [start, count] = ranges[i];
+    if (start < 0 || count < 0 || count > unclaimed || start > std::ssize(samples) - count) {
+      throw Problem(fmt::format("the samples of row {} of /measurements are out of range", i));
+    }
+    unclaimed -= count;
+    rows[i].samples_us.assign(samples.begin() + start, samples.begin() + start + count);
+  }
+}
+
+Handle open_results(const std::filesystem::path& path) {
+  std::error_code error;
+  const auto status = std::filesystem::status(path, error);
+  if (error) throw Problem(error.message());
+  if (is_directory(status)) throw Problem("it is a directory");
+  if (!is_regular_file(status)) throw Problem("it is not a regular file");
+  if (access(path.c_str(), R_OK) != 0) throw Problem(std::generic_category().message(errno));
+  if (file_size(path, error) == 0) throw Problem("it is empty");
+  const Handle properties(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  // Parallel file systems often refuse locks, and a published file never changes.
+  check(H5Pset_file_locking(*properties, false, true), "H5Pset_file_locking");
+#endif
+  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *properties), "it is not an HDF5 file, or not a whole one");
+  if (!has_attribute(*file, "format_version")) throw Problem("it is an HDF5 file, but not one of fabricvet's");
+  const auto version = Input::attribute(*file, "format_version").integers(1, INT64_MAX).front();
+  if (version > kFormatVersion) {
+    throw Problem(fmt::format("its format_version is {}, and this program reads up to {}. Use a newer fabricvet",
+                              version, kFormatVersion));
+  }
+  return file;
+}
+
+Run run_in(hid_t file) {
+  Run run;
+  Run::fields(run, [&](const char* name, auto& value, const char*) {
+    if (has_attribute(file, name)) {
+      load(
+          Input::attribute(file, name), [&](std::size_t) -> auto& { return value; });
+    } else if (is_listed(kEssentialAttributes, name)) {
+      throw Problem(fmt::format("the attribute {} is missing", name));
+    }
+  });
+  tables(run, [&](const char* name, auto& rows, const char* essential) { get_table(file, name, rows, essential); });
+  check_indices(run);
+  get_samples(file, run.measurements);
+  std::vector<ProvenanceEntry> provenance;
+  get_table(file, "provenance", provenance, "");
+  for (ProvenanceEntry& entry : provenance) run.provenance[entry.key] = std::move(entry.value);
+  std::sort(run.inventory.links.begin(), run.inventory.links.end(),
+            [](const Link& a, const Link& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
+  return run;
+}
+
+}  // namespace
+
+Run read(const std::filesystem::path& path) {
+  quieten_hdf5();
+  try {
+    return run_in(*open_results(path));
+  } catch (const Problem& problem) {
+    throw UsageError(fmt::format("cannot read '{}': {}.", path.string(), problem.what()));
+  } catch (const std::bad_alloc&) {
+    throw UsageError(fmt::format("cannot read '{}': it needs more memory than this machine allows.", path.string()));
+  }
+}
+
+}  // namespace fabricvet::store

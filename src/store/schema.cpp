@@ -1,0 +1,63 @@
+#include "store/schema.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "store/hdf5.hpp"
+
+namespace fabricvet::store {
+namespace {
+
+struct RowCheck {
+  const char* table;
+  std::size_t row;
+
+  void within(const char* column, std::int32_t value, std::size_t count) const {
+    if (value >= 0 && std::cmp_less(value, count)) return;
+    throw Problem(fmt::format("/{}/{} is out of range in row {}: {}, of {}", table, column, row, value, count));
+  }
+
+  void task(const Task& task, const Layout& layout) const {
+    if (task.what.test != Test::collective) {
+      within("src_rank", task.src, layout.ranks());
+      within("dst_rank", task.dst, layout.ranks());
+      return;
+    }
+    if (task.src != -1 || task.dst != -1) {
+      throw Problem(fmt::format("row {} of /{} is a collective, whose src_rank and dst_rank must be -1", row, table));
+    }
+    switch (task.what.scope) {
+      case Scope::node: within("group", task.group, layout.nodes()); break;
+      case Scope::rail: within("group", task.group, layout.rails()); break;
+      case Scope::world: within("group", task.group, 1); break;
+      case Scope::none: throw Problem(fmt::format("row {} of /{} is a collective without a scope", row, table));
+    }
+  }
+};
+
+}  // namespace
+
+void check_indices(const Run& run) {
+  const Inventory& inventory = run.inventory;
+  const std::size_t ranks = inventory.ranks.size();
+  for (std::size_t i = 0; i < ranks; ++i) {
+    RowCheck{"ranks", i}.within("node_index", inventory.ranks[i].node, inventory.nodes.size());
+    constexpr std::size_t kMostGpusInNode = 65536;
+    RowCheck{"ranks", i}.within("gpu", inventory.ranks[i].gpu, kMostGpusInNode);
+  }
+  for (std::size_t i = 0; i < inventory.links.size(); ++i) {
+    RowCheck{"links", i}.within("from_rank", inventory.links[i].from, ranks);
+    RowCheck{"links", i}.within("to_rank", inventory.links[i].to, ranks);
+  }
+  const Layout layout(inventory);
+  for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], layout);
+  for (std::size_t i = 0; i < run.measurements.size(); ++i) {
+    const Measurement& row = run.measurements[i];
+    const RowCheck place{"measurements", i};
+    place.task(row.task, layout);
+    if (row.fault_rank != -1) place.within("fault_rank", row.fault_rank, ranks);
+  }
+}
+
+}  // namespace fabricvet::store
