@@ -149,7 +149,8 @@ void put_samples(hid_t file, const std::vector<Measurement>& rows) {
 std::vector<char> image_of(const Run& run) {
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
   check(H5Pset_fapl_core(*access, std::size_t{4} << 20U, false), "H5Pset_fapl_core");
-  check(H5Pset_libver_bounds(*access, H5F_LIBVER_V18, H5F_LIBVER_V18), "H5Pset_libver_bounds");
+  // With any later superblock, HDF5 1.10 gives the image of an open file a wrong checksum.
+  check(H5Pset_libver_bounds(*access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18), "H5Pset_libver_bounds");
   // The core driver would load a file of this name, so it is one that cannot exist.
   const Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, *access), "H5Fcreate");
 

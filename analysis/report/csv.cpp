@@ -1,0 +1,78 @@
+#include "report/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <ostream>
+
+#include "model/ends.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+constexpr auto kLeadingColumns =
+    words("test", "op", "engine", "src_node", "src_gpu", "dst_node", "dst_gpu", "scope", "group", "initiator", "route",
+          "memory", "threads", "load", "duplex", "bytes", "gbps", "busbw_gbps", "time_us", "wrong_bytes", "round",
+          "attempt", "settled", "status");
+
+std::string csv_text(std::string_view text) {
+  const std::string_view start = trim(text).substr(0, 1);
+  const bool formula = start.find_first_of("=+-@") == 0 || text.starts_with('\t') || text.starts_with('\r');
+  std::string cell = formula ? "'" : "";
+  // Where the list separator is ';', a spreadsheet would begin a cell after a bare one.
+  if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos) return cell.append(text);
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return fmt::format("\"{}\"", cell);
+}
+
+template <class T>
+std::string csv_cell(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(name_of(value));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return value ? "1" : "0";
+  } else if constexpr (std::is_integral_v<T>) {
+    return value == -1 ? "" : fmt::to_string(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::isnan(value) ? "" : fmt::to_string(value);
+  } else {
+    return csv_text(value);
+  }
+}
+
+void csv_fields(const Run& run, const Measurement& row, const Ends& ends, auto&& visit) {
+  Ends::fields(ends, visit);
+  Measurement::fields(row, visit);
+  visit("source", run.source, "");
+  visit("share_gpu", run.share_gpu, "");
+}
+
+}  // namespace
+
+void write_csv(const Run& run, std::ostream& out) {
+  std::vector<std::string> cells;
+  csv_fields(run, {}, {}, [&](const char* name, const auto&, const char*) { cells.emplace_back(name); });
+  std::vector<std::size_t> order(cells.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto place = [&](std::size_t i) { return std::find(kLeadingColumns.begin(), kLeadingColumns.end(), cells[i]); };
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return place(a) < place(b); });
+
+  std::string line;
+  const auto put_line = [&] {
+    line.clear();
+    for (const std::size_t i : order) line.append(cells[i]).push_back(',');
+    line.pop_back();
+    out << line << "\r\n";
+  };
+  put_line();
+  for (const Measurement& row : run.measurements) {
+    cells.clear();
+    csv_fields(run, row, ends_of(run.inventory, row.task),
+               [&](const char*, const auto& value, const char*) { cells.push_back(csv_cell(value)); });
+    put_line();
+  }
+}
+
+}  // namespace fabricvet::report

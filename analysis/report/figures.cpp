@@ -1,0 +1,144 @@
+#include "report/figures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ostream>
+#include <tuple>
+
+#include "model/clocks.hpp"
+#include "model/units.hpp"
+#include "report/tally.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+struct Mark {
+  char sign;
+  std::string_view meaning;
+  bool (*applies)(const Measurement&);
+};
+
+constexpr std::array kMarks{
+    Mark{'~', "not settled to 1%", [](const Measurement& row) { return !row.settled; }},
+    Mark{'*', "GPU clocks moved", [](const Measurement& row) { return row.clocks_moved; }},
+    Mark{'!', "GPU throttled",
+         [](const Measurement& row) { return row.throttle > 0 && (row.throttle & kThrottledMask) != 0; }},
+    Mark{'r', "retested", [](const Measurement& row) { return row.task.attempt > 0; }},
+};
+
+bool has_figure(const Measurement& row) { return status_of(row) == Status::ok && std::isfinite(figure_of(row)); }
+
+/// Higher is worse.
+std::tuple<Status, bool, double> badness(const Measurement* row) {
+  if (!has_figure(*row)) return {status_of(*row), true, 0};
+  return {Status::ok, false, is_latency(row->task.what) ? figure_of(*row) : -figure_of(*row)};
+}
+
+void keep_one_for_each_part(std::vector<const Measurement*>& rows) {
+  const auto part = [](const Measurement* row) { return std::tuple(row->task.src, row->task.dst, row->task.group); };
+  std::sort(rows.begin(), rows.end(), [&](const Measurement* a, const Measurement* b) {
+    if (part(a) != part(b)) return part(a) < part(b);
+    return std::pair(a->task.attempt, badness(a)) > std::pair(b->task.attempt, badness(b));
+  });
+  rows.erase(std::unique(rows.begin(), rows.end(), [&](auto* a, auto* b) { return part(a) == part(b); }), rows.end());
+  std::stable_sort(rows.begin(), rows.end(), [](auto* a, auto* b) { return badness(a) > badness(b); });
+}
+
+void keep_latest_totals(std::vector<NodeTotal>& totals) {
+  std::map<std::int32_t, std::int32_t> latest;
+  for (const NodeTotal& total : totals) latest[total.node] = std::max(latest[total.node], total.attempt);
+  std::erase_if(totals,
+                [&](const NodeTotal& total) { return total.attempt < latest[total.node] || std::isnan(total.gbps); });
+  std::stable_sort(totals.begin(), totals.end(), [](const auto& a, const auto& b) { return a.gbps < b.gbps; });
+}
+
+std::string marks_of(const Measurement& a, const Measurement& b) {
+  std::string marks;
+  for (const Mark& mark : kMarks) {
+    if (mark.applies(a) || mark.applies(b)) marks += mark.sign;
+  }
+  return marks;
+}
+
+}  // namespace
+
+std::vector<const Measurement*> Figures::measured() const {
+  return {std::find_if(rows.begin(), rows.end(), [](const Measurement* row) { return has_figure(*row); }), rows.end()};
+}
+
+std::vector<Series> series_of(const Run& run) {
+  std::map<Case, Figures> cases;
+  for (const Measurement& row : run.measurements) cases[row.task.what].rows.push_back(&row);
+  for (const NodeTotal& total : node_totals(run)) cases[total.what].totals.push_back(total);
+  std::map<Case, Series> sizeless;
+  for (auto& [what, figures] : cases) {
+    figures.what = what;
+    keep_one_for_each_part(figures.rows);
+    keep_latest_totals(figures.totals);
+    if (status_of(*figures.rows.front()) == Status::skipped && figures.measured().empty()) continue;
+    Case key = what;
+    key.bytes = 0;
+    sizeless[key].push_back(std::move(figures));
+  }
+  std::vector<Series> all;
+  all.reserve(sizeless.size());
+  for (auto& [what, series] : sizeless) all.push_back(std::move(series));
+  return all;
+}
+
+std::string_view unit_of(const Figures& figures) {
+  if (is_latency(figures.what)) return "us";
+  if (figures.what.test != Test::collective) return "GB/s";
+  const auto alone = [](const Measurement* row) { return row->ranks == 1; };
+  return std::all_of(figures.rows.begin(), figures.rows.end(), alone) ? "algbw GB/s" : "busbw GB/s";
+}
+
+Cell cell_of(const Measurement& row) {
+  if (status_of(row) != Status::ok) return {std::string(name_of(status_of(row)))};
+  return {format_figure(figure_of(row)), has_figure(row) ? marks_of(row, row) : ""};
+}
+
+Cell median_cell(const std::vector<const Measurement*>& rows) {
+  if (rows.empty()) return {"-"};
+  const Measurement& a = *rows[(rows.size() - 1) / 2];
+  const Measurement& b = *rows[rows.size() / 2];
+  return {format_figure((figure_of(a) + figure_of(b)) / 2), marks_of(a, b)};
+}
+
+void write_legend(const std::vector<Series>& all, std::ostream& out) {
+  std::vector<const Measurement*> rows;
+  for (const Series& series : all) {
+    for (const Figures& figures : series) {
+      const auto measured = figures.measured();
+      rows.insert(rows.end(), measured.begin(), measured.end());
+    }
+  }
+  std::string legend;
+  for (const Mark& mark : kMarks) {
+    const auto count = std::count_if(rows.begin(), rows.end(), [&](auto* row) { return mark.applies(*row); });
+    if (count > 0) legend += fmt::format("{} {} ({} of {})   ", mark.sign, mark.meaning, count, rows.size());
+  }
+  if (!legend.empty()) out << '\n' << paragraph(legend);
+}
+
+std::string_view device_word(const Run& run) { return run.source == Source::cpu || run.share_gpu ? "rank" : "GPU"; }
+
+std::string part_name(const Run& run, const Task& task) {
+  const Inventory& inventory = run.inventory;
+  if (task.what.test == Test::collective) {
+    if (task.what.scope == Scope::node) return inventory.nodes.at(task.group).name;
+    return task.what.scope == Scope::rail ? fmt::format("rail {}", task.group) : "all ranks";
+  }
+  const auto place = [&](const Rank& rank) {
+    return fmt::format("{} {} {}", inventory.nodes.at(rank.node).name, device_word(run), rank.gpu);
+  };
+  const Rank& src = inventory.ranks.at(task.src);
+  const Rank& dst = inventory.ranks.at(task.dst);
+  if (task.src == task.dst) return place(src);
+  return fmt::format("{} -> {}", place(src), src.node == dst.node ? fmt::to_string(dst.gpu) : place(dst));
+}
+
+}  // namespace fabricvet::report

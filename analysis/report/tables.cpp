@@ -1,0 +1,196 @@
+#include "report/tables.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "model/statistics.hpp"
+#include "model/units.hpp"
+#include "report/tally.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+/// The case without its test, which the title has.
+std::string case_label(const Case& what) { return describe(what).substr(name_of(what.test).size() + 1); }
+
+void write_titled(std::string_view title, const TextTable& table, std::ostream& out) {
+  out << '\n' << paragraph(title);
+  table.write(out);
+}
+
+std::string section_title(const Figures& figures) {
+  return fmt::format("{}, {}", name_of(figures.what.test), unit_of(figures));
+}
+
+std::vector<std::string> device_titles(const Run& run, const std::vector<int>& ranks) {
+  std::vector<std::string> titles;
+  titles.reserve(ranks.size());
+  for (const int rank : ranks) titles.push_back(fmt::format("{} {}", device_word(run), run.inventory.ranks[rank].gpu));
+  return titles;
+}
+
+Cell pair_cell(const Figures& figures, int src, int dst) {
+  for (const Measurement* row : figures.rows) {
+    if (row->task.src == src && row->task.dst == dst) return cell_of(*row);
+  }
+  return {"-"};
+}
+
+std::string median_total(const Figures& figures) {
+  std::vector<double> values;
+  values.reserve(figures.totals.size());
+  for (const NodeTotal& total : figures.totals) values.push_back(total.gbps);
+  return format_figure(median(std::move(values)));
+}
+
+/// Heads each column with its case, a word to a line. Returns the words that all share, which are left out.
+std::string add_stacked_headings(const std::vector<const Series*>& sweeps, TextTable& table) {
+  std::vector<std::vector<std::string>> columns;
+  for (const Series* series : sweeps) {
+    const std::string label = describe(series->front().what);
+    std::vector<std::string>& column = columns.emplace_back();
+    for (const std::string_view word : split(label, ' ')) column.emplace_back(word);
+  }
+  std::vector<std::string> shared;
+  for (const std::string& word : columns.front()) {
+    // A count keeps its noun: "4 threads", "NUMA 1".
+    if (columns.size() > 1 && (word.starts_with("thread") || word == "NUMA" || word.front() <= '9')) continue;
+    const auto has = [&](const auto& column) { return std::find(column.begin(), column.end(), word) != column.end(); };
+    if (std::all_of(columns.begin(), columns.end(), has)) shared.push_back(word);
+  }
+  std::size_t height = 1;
+  for (auto& column : columns) {
+    for (const std::string& word : shared) std::erase(column, word);
+    if (column.empty()) column.emplace_back(columns.size() > 1 ? "plain" : unit_of(sweeps.front()->back()));
+    height = std::max(height, column.size());
+  }
+  for (std::size_t line = 0; line < height; ++line) {
+    std::vector<std::string> titles;
+    titles.reserve(columns.size());
+    for (const auto& column : columns) titles.push_back(line < column.size() ? column[line] : "");
+    table.add_heading(line + 1 == height ? "size" : "", titles);
+  }
+  return fmt::format("{}", fmt::join(shared, " "));
+}
+
+}  // namespace
+
+void write_sweep(const std::vector<const Series*>& sweeps, std::ostream& out) {
+  // Collectives round a size down to whole shares. Sizes that differ only by that are one line, named by the largest.
+  std::map<std::int64_t, std::vector<Cell>, std::greater<>> lines;
+  std::vector<std::pair<const Figures*, std::size_t>> entries;
+  for (std::size_t column = 0; column < sweeps.size(); ++column) {
+    for (const Figures& figures : *sweeps[column]) entries.emplace_back(&figures, column);
+  }
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](auto a, auto b) { return a.first->what.bytes > b.first->what.bytes; });
+  bool several_parts = false;
+  for (const auto& [figures, column] : entries) {
+    const std::int64_t bytes = figures->what.bytes;
+    const bool joins = !lines.empty() && figures->what.test == Test::collective &&
+                       lines.rbegin()->first - bytes <= bytes / 16 && lines.rbegin()->second[column].text == "-";
+    auto& cells = joins ? lines.rbegin()->second : lines.try_emplace(bytes, sweeps.size(), Cell{"-"}).first->second;
+    const auto measured = figures->measured();
+    cells[column] = measured.empty() ? cell_of(*figures->rows.front()) : median_cell(measured);
+    several_parts = several_parts || figures->rows.size() > 1;
+  }
+  TextTable table;
+  const std::string shared = add_stacked_headings(sweeps, table);
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) table.add({format_size(line->first), line->second});
+  write_titled(
+      fmt::format("{} by size, {}{}", shared, unit_of(sweeps.front()->back()), several_parts ? ", medians" : ""), table,
+      out);
+}
+
+void write_matrix(const Run& run, const Figures& figures, std::ostream& out) {
+  const std::vector<int> ranks = Layout(run.inventory).on_node(0);
+  const std::vector<std::string> titles = device_titles(run, ranks);
+  TextTable table;
+  table.add_heading("from \\ to", titles);
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    TextTable::Line line{titles[i]};
+    for (const int dst : ranks) line.cells.push_back(pair_cell(figures, ranks[i], dst));
+    table.add(std::move(line));
+  }
+  write_titled(fmt::format("{}, {}, {}", describe(figures.what), format_size(figures.what.bytes), unit_of(figures)),
+               table, out);
+  if (figures.totals.empty()) return;
+  out << fmt::format("  node total {} GB/s", median_total(figures));
+  if (figures.totals.size() > 1) {
+    out << fmt::format(" (median of {} rounds, lowest {})", figures.totals.size(),
+                       format_figure(figures.totals.front().gbps));
+  }
+  out << '\n';
+}
+
+void write_by_device(const Run& run, const std::vector<const Figures*>& cases, std::ostream& out) {
+  const std::vector<int> ranks = Layout(run.inventory).on_node(0);
+  std::vector<std::string> titles = device_titles(run, ranks);
+  titles.insert(titles.begin(), "size");
+  if (std::any_of(cases.begin(), cases.end(), [](auto* each) { return !each->totals.empty(); }))
+    titles.emplace_back("total");
+  TextTable table;
+  table.add_heading("", titles);
+  for (const Figures* figures : cases) {
+    TextTable::Line line{case_label(figures->what), {{format_size(figures->what.bytes)}}};
+    for (const int rank : ranks) line.cells.push_back(pair_cell(*figures, rank, rank));
+    if (!figures->totals.empty()) line.cells.push_back({median_total(*figures)});
+    table.add(std::move(line));
+  }
+  write_titled(section_title(*cases.front()), table, out);
+}
+
+void write_spread(const Run& run, const std::vector<const Figures*>& cases, std::ostream& out) {
+  TextTable table;
+  table.add_heading("", {"size", "parts", "min", "median", "max"}, "worst");
+  for (const Figures* figures : cases) {
+    const auto rows = figures->measured();
+    const std::size_t parts = figures->rows.size();
+    Cell low = rows.empty() ? Cell{"-"} : cell_of(*rows.front());
+    Cell high = rows.empty() ? Cell{"-"} : cell_of(*rows.back());
+    if (is_latency(figures->what)) std::swap(low, high);
+    const bool failed = status_of(*figures->rows.front()) > Status::skipped;
+    const Measurement& worst = failed || rows.empty() ? *figures->rows.front() : *rows.front();
+    table.add({case_label(figures->what),
+               {{format_size(figures->what.bytes)},
+                {rows.size() == parts ? fmt::to_string(parts) : fmt::format("{}/{}", rows.size(), parts)},
+                low,
+                median_cell(rows),
+                high},
+               part_name(run, worst.task) + (failed ? fmt::format(" ({})", name_of(status_of(worst))) : "")});
+    const std::vector<NodeTotal>& totals = figures->totals;
+    if (totals.empty()) continue;
+    table.add({"  node total",
+               {{},
+                {fmt::to_string(totals.size())},
+                {format_figure(totals.front().gbps)},
+                {median_total(*figures)},
+                {format_figure(totals.back().gbps)}},
+               run.inventory.nodes[totals.front().node].name});
+  }
+  write_titled(section_title(*cases.front()), table, out);
+}
+
+void write_collectives(const std::vector<const Figures*>& cases, std::ostream& out) {
+  TextTable table;
+  table.add_heading("", {"size", "ranks", "algbw GB/s", "busbw GB/s", "time us"});
+  for (const Figures* figures : cases) {
+    const Measurement& row = *figures->rows.front();
+    TextTable::Line line{case_label(figures->what), {{format_size(figures->what.bytes)}}};
+    line.cells.push_back({row.ranks < 0 ? "-" : fmt::to_string(row.ranks)});
+    if (status_of(row) == Status::ok) {
+      line.cells.push_back({format_figure(row.gbps)});
+      line.cells.push_back({row.ranks == 1 ? "-" : format_figure(row.busbw_gbps)});
+      line.cells.push_back({format_figure(row.time_us), cell_of(row).marks});
+    } else {
+      line.cells.push_back(cell_of(row));
+    }
+    table.add(std::move(line));
+  }
+  write_titled("collective", table, out);
+}
+
+}  // namespace fabricvet::report

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/run.hpp"
+
+namespace fabricvet::report {
+
+/// What transfers that ran together moved in all, in GB/s: their rates are added for each sample, which covers one
+/// interval for all of them, and the median is taken last. NaN unless all are ok and have the same number of samples.
+double total_gbps(std::span<const Measurement* const> rows);
+
+/// The transfers of one case that left one node in one round.
+struct NodeTotal {
+  Case what;
+  std::int32_t node = 0;
+  std::int32_t round = 0;
+  std::int32_t attempt = 0;
+  double gbps = kUnknown;
+};
+
+/// For every bandwidth transfer with load=together. Sorted by case, node and round.
+std::vector<NodeTotal> node_totals(const Run& run);
+
+}  // namespace fabricvet::report

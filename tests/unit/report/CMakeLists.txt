@@ -1,0 +1,1 @@
+fabricvet_unit_test(report SOURCES report_test.cpp)
