@@ -25,7 +25,7 @@ struct RowCheck {
       return;
     }
     if (task.src != -1 || task.dst != -1) {
-      throw Problem(fmt::format("row {} of /{} is a collective, whose src_rank and dst_rank must be -1", row, table));
+      throw Problem(fmt::format("a rank in row {} of /{} is out of range: a collective has -1", row, table));
     }
     switch (task.what.scope) {
       case Scope::node: within("group", task.group, layout.nodes()); break;
