@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+include(support/EndToEnd.cmake)
 
 # fabricvet_test_program(NAME SOURCES file... USES layer... LINKS library...)
 function(fabricvet_test_program name)
@@ -27,5 +28,6 @@ foreach(list IN LISTS unit_lists)
   add_subdirectory("${folder}")
 endforeach()
 add_subdirectory(mpi)
+add_subdirectory(cli)
 add_subdirectory(cluster)
 add_subdirectory(gpu)

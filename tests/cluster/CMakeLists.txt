@@ -1,0 +1,1 @@
+fabricvet_end_to_end_test(cluster slurm 900)

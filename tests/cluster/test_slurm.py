@@ -1,0 +1,112 @@
+"""jobs/acceptance.sbatch on a real Slurm of four nodes."""
+
+import shutil
+from collections import defaultdict
+
+from support import runner
+from support.case import ProgramTest
+from support.launch import CHECKOUT, program
+from support.results import distinct, export, open_hdf5, select
+from testbed import Testbed
+
+SCRIPT = CHECKOUT / "jobs/acceptance.sbatch"
+ALLOCATION = ("-N", "4", "--gpus-per-node=2", "--ntasks-per-node=2")
+
+
+class SlurmTest(ProgramTest):
+    cluster: Testbed
+
+    @classmethod
+    def setUpClass(cls):
+        cls.cluster = Testbed(4)
+        cls.addClassCleanup(cls.cluster.close)
+
+    def job(self, *options, script=SCRIPT, fabricvet):
+        env = {"FABRICVET": str(fabricvet)}
+        return self.cluster.wait(self.cluster.submit(*ALLOCATION, script, *options, cwd=self.folder, env=env))
+
+
+class Acceptance(SlurmTest):
+    def test_net_reads_the_rates_of_shaped_links(self):
+        mbit = {"node1": 100, "node2": 100, "node3": 25, "node4": 100}
+        self.addCleanup(self.cluster.heal)
+        for number, rate in enumerate(mbit.values(), start=1):
+            self.cluster.shape(number, rate)
+
+        job = self.job("--backend", "cpu", "--suite", "quick", fabricvet=program())
+        self.assertEqual((job.state, job.exit_code), ("COMPLETED", 0), job.log)
+        (path,) = self.folder.glob("*.h5")
+        self.assertRegex(path.name, rf"\D{job.id}\D", "the default name holds the job's id")
+        rows = export(path)
+        self.assert_all_verified(rows)
+        self.assertEqual({row["test"] for row in rows}, {"host", "p2p", "net", "collective"})
+
+        net = select(rows, test="net", op="copy")
+        for end in ("src", "dst"):
+            self.assertEqual(distinct(net, f"{end}_node", f"{end}_gpu"), {(n, gpu) for n in mbit for gpu in "01"})
+        # A node's rails share its one link here, so those of one round add up to the link's rate.
+        measured: dict[tuple[str, str, str], float] = defaultdict(float)
+        for row in net:
+            measured[row["round"], row["src_node"], row["dst_node"]] += float(row["gbps"]) * 8000
+        expected = {key: min(mbit[key[1]], mbit[key[2]]) for key in measured}
+        self.assertEqual(set(expected.values()), {25, 100})
+        for key, rate in expected.items():
+            self.assertAlmostEqual(measured[key], rate, delta=0.1 * rate, msg=f"{key} in {dict(measured)}")
+
+        with open_hdf5(path) as file:
+            self.assertEqual((file.attrs["format_version"], file.attrs["complete"]), (1, 1))
+            self.assertEqual({column.shape for column in file["ranks"].values()}, {(8,)})
+            self.assertEqual({column.shape for column in file["measurements"].values()}, {(len(rows),)})
+            self.assertEqual(list(file["measurements/test"].asstr()[:]), [row["test"] for row in rows])
+
+    def test_a_launch_mistake_ends_the_job_with_code_2_and_one_message(self):
+        job = self.job("--backend", "cpu", "--tests", "p2pp", fabricvet=program())
+        self.assertEqual(job.exit_code, 2, job.log)
+        self.assertEqual(job.log.count("p2pp"), 1, job.log)
+
+    def test_srun_without_an_mpi_plugin_gets_one_message(self):
+        command = ("srun", *ALLOCATION, "--mpi=none", program(), "run", "--backend", "cpu", "--suite", "quick")
+        result = self.cluster.on("head", *command, cwd=self.folder)
+        self.assertEqual(result.returncode, 2, result.stderr)
+        self.assertEqual(result.stderr.count("--mpi=pmix"), 1, result.stderr)
+        self.assertEqual(self.files(), [])
+
+
+class Script(SlurmTest):
+    """The script alone, with a program that only tells how it was started."""
+
+    def stand_in(self, path, exit_code):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(
+            "#!/bin/sh\n"
+            '[ "$SLURM_PROCID" = 0 ] || exit 0\n'
+            "printf '%s|' $SLURM_STEP_NUM_TASKS $SLURM_PMIX_FENCE $CUDA_VISIBLE_DEVICES \"$@\"\n"
+            # Ending before the other tasks would have srun kill them, and report that instead.
+            f"sleep 1; exit {exit_code}\n"
+        )
+        path.chmod(0o755)
+        return path
+
+    def test_options_go_in_and_the_exit_code_comes_out(self):
+        job = self.job("-o", "two words.h5", fabricvet=self.stand_in(self.folder / "program", 3))
+        self.assertIn("8|ring|0,1|run|--backend|cuda|--suite|acceptance|-o|two words.h5|", job.log)
+        self.assertEqual(job.exit_code, 3, job.log)
+
+    def test_finds_the_build_of_a_checkout_that_it_was_not_submitted_from(self):
+        if shutil.which("fabricvet"):
+            self.skipTest("an installed fabricvet comes before the checkout's")
+        checkout = self.folder / "a checkout"
+        self.stand_in(checkout / "build/release/fabricvet", 0)
+        (checkout / "jobs").mkdir()
+        job = self.job("--suite", "quick", script=shutil.copy(SCRIPT, checkout / "jobs"), fabricvet="")
+        self.assertIn("|--suite|quick|", job.log)
+        self.assertEqual(job.exit_code, 0, job.log)
+
+    def test_a_missing_program_is_a_launch_mistake(self):
+        job = self.job(fabricvet=self.folder / "absent")
+        self.assertEqual(job.exit_code, 2, job.log)
+        self.assertIn("FABRICVET", job.log)
+
+
+if __name__ == "__main__":
+    runner.main()

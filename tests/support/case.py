@@ -1,0 +1,60 @@
+"""The base of the end-to-end tests."""
+
+import tempfile
+import unittest
+from collections.abc import Mapping
+from pathlib import Path
+
+from support.launch import Result, Word, fabricvet, transcript
+from support.results import Row, export
+
+MESSAGE_PREFIX = "fabricvet: "
+
+
+class ProgramTest(unittest.TestCase):
+    """Each test has an empty folder, in which the program runs."""
+
+    maxDiff = None
+
+    def setUp(self) -> None:
+        folder = tempfile.TemporaryDirectory(prefix="fabricvet-test-")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.output = self.folder / "results.h5"
+
+    def start(
+        self, *arguments: Word, ranks: int | Mapping[str, int] | None = None, env: Mapping[str, str] | None = None
+    ) -> Result:
+        return fabricvet(*arguments, ranks=ranks, env=env, cwd=self.folder)
+
+    def succeed(self, *arguments: Word, ranks: int | Mapping[str, int] | None = None) -> Result:
+        result = self.start(*arguments, ranks=ranks)
+        self.assertEqual(result.returncode, 0, transcript(result))
+        return result
+
+    def measure(self, *options: Word, ranks: int | Mapping[str, int] | None = None) -> list[Row]:
+        """The rows of a run that has to pass."""
+        self.succeed("run", *options, "-o", self.output, ranks=ranks)
+        rows = export(self.output)
+        self.assert_all_verified(rows)
+        return rows
+
+    def assert_all_verified(self, rows: list[Row]) -> None:
+        self.assertTrue(rows, "nothing was measured")
+        for row in rows:
+            self.assertEqual((row["status"], row["wrong_bytes"]), ("ok", "0"), row)
+            self.assertGreater(float(row["time_us"]), 0, row)
+
+    def assert_refused(self, result: Result, *patterns: str) -> None:
+        """Exit code 2 and one message, however many ranks there are, which matches every pattern."""
+        said = transcript(result)
+        self.assertEqual(result.returncode, 2, said)
+        self.assertEqual(result.stdout, "", said)
+        self.assertTrue(result.stderr.startswith(MESSAGE_PREFIX), said)
+        self.assertEqual(sum(line.startswith(MESSAGE_PREFIX) for line in result.stderr.splitlines()), 1, said)
+        self.assertNotIn("MPI_ABORT", result.stderr, said)
+        for pattern in patterns:
+            self.assertRegex(result.stderr, pattern, said)
+
+    def files(self) -> list[str]:
+        return sorted(path.name for path in self.folder.iterdir())
