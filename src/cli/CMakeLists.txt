@@ -1,0 +1,15 @@
+fabricvet_layer(cli USES model campaign cpu mpi probe report store LINKS cxxopts::cxxopts
+  SOURCES arguments.cpp dry_run.cpp export_command.cpp launch.cpp list_command.cpp progress.cpp provenance.cpp
+          run_command.cpp run_options.cpp)
+target_compile_definitions(fabricvet_cli PRIVATE FABRICVET_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
+if(FABRICVET_HAVE_CUDA)
+  target_sources(fabricvet_cli PRIVATE gpu_access_cuda.cpp)
+  target_link_libraries(fabricvet_cli PRIVATE fabricvet_cuda)
+else()
+  target_sources(fabricvet_cli PRIVATE gpu_access_none.cpp)
+endif()
+
+add_executable(fabricvet main.cpp)
+target_link_libraries(fabricvet PRIVATE fabricvet_cli)
+fabricvet_configure(fabricvet)
+set_target_properties(fabricvet PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

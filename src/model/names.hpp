@@ -52,6 +52,9 @@ std::string lowercase(std::string_view text);
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// The word as a shell must be given it: in quotes, unless it needs none.
+std::string shell_quoted(std::string_view word);
+
 /// The known word that `word` most resembles, or an empty view if none is close.
 std::string_view nearest_word(std::string_view word, std::span<const std::string_view> known);
 

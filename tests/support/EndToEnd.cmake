@@ -16,9 +16,6 @@ endif()
 
 # fabricvet_end_to_end_test(LABEL NAME TIMEOUT_SECONDS): test_NAME.py in the current folder, as the test LABEL_NAME.
 function(fabricvet_end_to_end_test label name timeout)
-  if(NOT TARGET fabricvet)
-    return()
-  endif()
   add_test(NAME ${label}_${name}
            COMMAND "${CMAKE_COMMAND}" -E env "FABRICVET=$<TARGET_FILE:fabricvet>" "FABRICVET_HAVE_CUDA=${FABRICVET_HAVE_CUDA}"
                    "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests" "${FABRICVET_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py")

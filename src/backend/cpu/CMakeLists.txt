@@ -1,0 +1,1 @@
+fabricvet_layer(cpu SOURCES backend.cpp USES ports measure)

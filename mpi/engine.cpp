@@ -1,0 +1,56 @@
+#include "mpi/engine.hpp"
+
+#include <algorithm>
+
+#include "model/units.hpp"
+#include "mpi/collective_lane.hpp"
+
+namespace fabricvet::mpi {
+namespace {
+
+class TransferLane : public PolledLane {
+ public:
+  TransferLane(const Leg& leg, int rank)
+      : PolledLane(leg.part.task.what.op == Op::pingpong ? 2 : 1), leg_(leg), rank_(rank) {}
+
+ private:
+  void start(std::uint64_t operation, int step) override {
+    const Task& task = leg_.part.task;
+    const bool at_source = rank_ == task.src;
+    std::byte* data = (at_source ? leg_.source : leg_.destination) + slot_offset(leg_.part.slots, operation);
+    const int peer = at_source ? task.dst : task.src;
+    // Counts are int, so a large transfer goes in pieces.
+    for (std::int64_t done = 0; done < task.what.bytes; done += kGiB) {
+      const auto count = static_cast<int>(std::min(kGiB, task.what.bytes - done));
+      if (at_source == (step == 0)) {
+        FABRICVET_MPI(MPI_Isend(data + done, count, MPI_BYTE, peer, tag_of(task), MPI_COMM_WORLD, request()));
+      } else {
+        FABRICVET_MPI(MPI_Irecv(data + done, count, MPI_BYTE, peer, tag_of(task), MPI_COMM_WORLD, request()));
+      }
+    }
+  }
+
+  Leg leg_;
+  int rank_;
+};
+
+class MpiEngine : public LaneFactory {
+ public:
+  explicit MpiEngine(int rank) : rank_(rank) {}
+
+  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+    const Leg& leg = assignment.legs.front();
+    if (leg.part.task.what.test == Test::collective) return make_collective_lane(assignment, rank_, groups_);
+    return std::make_unique<TransferLane>(leg, rank_);
+  }
+
+ private:
+  int rank_;
+  Groups groups_;
+};
+
+}  // namespace
+
+std::unique_ptr<LaneFactory> make_engine(int rank) { return std::make_unique<MpiEngine>(rank); }
+
+}  // namespace fabricvet::mpi

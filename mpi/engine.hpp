@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "ports/backend.hpp"
+
+namespace fabricvet::mpi {
+
+/// The mpi engine: transfers between two ranks, and MPI's own collectives.
+std::unique_ptr<LaneFactory> make_engine(int rank);
+
+}  // namespace fabricvet::mpi

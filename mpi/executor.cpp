@@ -1,0 +1,44 @@
+#include "mpi/executor.hpp"
+
+#include <iterator>
+
+#include "measure/placement.hpp"
+
+namespace fabricvet::mpi {
+namespace {
+
+enum class Wish : std::uint8_t { measure, leave };
+
+struct Command {
+  Wish wish = Wish::measure;
+  Order order;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("wish", self.wish, "");
+    Order::fields(self.order, visit);
+  }
+};
+
+}  // namespace
+
+std::vector<Measurement> RankExecutor::execute(const Round& round) {
+  const std::vector<Order> orders = measure::deal(round, *bench_.layout, window_);
+  for (int rank = 1; rank < job_->size(); ++rank) job_->send(rank, Command{Wish::measure, orders[rank]});
+  std::vector<measure::Outcome> outcomes;
+  for (auto& of_rank : job_->gather(measure::run_order(orders.front(), bench_))) {
+    std::move(of_rank.begin(), of_rank.end(), std::back_inserter(outcomes));
+  }
+  return measure::join(round, std::move(outcomes));
+}
+
+void RankExecutor::dismiss() { job_->broadcast(Command{Wish::leave}); }
+
+void serve(Job& job, const measure::Bench& bench) {
+  while (true) {
+    const auto command = job.receive<Command>(0);
+    if (command.wish == Wish::leave) return;
+    job.gather(measure::run_order(command.order, bench));
+  }
+}
+
+}  // namespace fabricvet::mpi

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "measure/runner.hpp"
+#include "mpi/job.hpp"
+#include "ports/executor.hpp"
+
+namespace fabricvet::mpi {
+
+/// Rank 0's side: sends each rank its share of a round, does its own, and gathers the outcomes.
+class RankExecutor : public Executor {
+ public:
+  /// `window` is as for measure::deal.
+  RankExecutor(Job& job, const measure::Bench& bench, std::uint64_t window)
+      : job_(&job), bench_(bench), window_(window) {}
+
+  std::vector<Measurement> execute(const Round& round) override;
+
+  /// Lets the other ranks return from `serve`.
+  void dismiss();
+
+ private:
+  Job* job_;
+  measure::Bench bench_;
+  std::uint64_t window_;
+};
+
+/// The other ranks' side: carries out orders until dismissed.
+void serve(Job& job, const measure::Bench& bench);
+
+}  // namespace fabricvet::mpi

@@ -1,0 +1,173 @@
+#include "mpi/job.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <limits>
+#include <map>
+#include <numeric>
+#include <thread>
+
+#include "mpi/pulse.hpp"
+
+namespace fabricvet::mpi {
+namespace {
+
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+
+using Tally = std::map<std::int32_t, Ballot>;
+
+void count_in(Tally& tally, const std::vector<Ballot>& ballots) {
+  for (const Ballot& ballot : ballots) {
+    Ballot& merged = tally.try_emplace(ballot.key, Ballot{ballot.key}).first->second;
+    merged.values.resize(std::max(merged.values.size(), ballot.values.size()), -kNoLimit);
+    for (std::size_t i = 0; i < ballot.values.size(); ++i)
+      merged.values[i] = std::max(merged.values[i], ballot.values[i]);
+    if (merged.note.empty()) merged.note = ballot.note;
+  }
+}
+
+std::vector<Ballot> answers(const Tally& tally, std::vector<Ballot> questions) {
+  for (Ballot& ballot : questions) ballot = tally.at(ballot.key);
+  return questions;
+}
+
+int world_query(int (*query)(MPI_Comm, int*)) {
+  int value = 0;
+  FABRICVET_MPI(query(MPI_COMM_WORLD, &value));
+  return value;
+}
+
+}  // namespace
+
+struct Job::State {
+  explicit State(double timeout) : timeout_s(timeout), pulse(mailbox, rank, size, timeout) {}
+
+  bool poll(const std::function<bool()>& done, Polling polling, double limit_s) {
+    const measure::Stopwatch waited;
+    for (pulse.beat(); !done(); pulse.beat()) {
+      const double seconds = waited.seconds();
+      if (seconds > limit_s) return done();
+      // A nap is a small share of the wait so far, so that ranks still leave a barrier together.
+      if (polling == Polling::spin || seconds < 0.001) {
+        sched_yield();
+      } else {
+        std::this_thread::sleep_for(std::chrono::duration<double>(std::min(seconds / 50, 0.002)));
+      }
+    }
+    return true;
+  }
+
+  std::string receive(int from, Channel channel) {
+    std::optional<std::string> bytes;
+    poll([&] { return (bytes = mailbox.take(from, channel)).has_value(); }, Polling::doze, kNoLimit);
+    return std::move(bytes).value();
+  }
+
+  int rank = world_query(MPI_Comm_rank);
+  int size = world_query(MPI_Comm_size);
+  double timeout_s;
+  Mailbox mailbox;
+  Pulse pulse;
+  int leader = 0;                  ///< The lowest rank of this node.
+  std::vector<int> followers;      ///< At a leader: the node's other ranks.
+  std::vector<int> other_leaders;  ///< At rank 0.
+};
+
+Job::Job(double timeout_s) {
+  // Only the main thread calls MPI. Asking for more would disqualify a single-threaded UCX.
+  int provided = 0;
+  FABRICVET_MPI(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+  FABRICVET_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+  state_ = std::make_unique<State>(timeout_s);
+}
+
+Job::~Job() = default;
+
+int Job::rank() const { return state_->rank; }
+
+int Job::size() const { return state_->size; }
+
+std::string Job::library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING + 1> text{};
+  int length = 0;
+  FABRICVET_MPI(MPI_Get_library_version(text.data(), &length));
+  std::string version(text.data());
+  std::replace(version.begin(), version.end(), '\t', ' ');
+  return version.substr(0, version.find_first_of(",\n"));
+}
+
+void Job::set_layout(const Layout& layout) {
+  const auto leader_of = [&](int node) {
+    return *std::min_element(layout.on_node(node).begin(), layout.on_node(node).end());
+  };
+  const int own_node = layout.node_of(rank());
+  state_->leader = leader_of(own_node);
+  state_->followers.clear();
+  state_->other_leaders.clear();
+  if (state_->leader != rank()) return;
+  state_->followers = layout.on_node(own_node);
+  std::erase(state_->followers, rank());
+  for (int node = 0; rank() == 0 && node < layout.nodes(); ++node) {
+    if (node != own_node) state_->other_leaders.push_back(leader_of(node));
+  }
+}
+
+std::vector<Ballot> Job::agree(Crew crew, std::vector<Ballot> ballots) {
+  State& state = *state_;
+  // Other nodes come first, as their answers have further to go.
+  std::vector<int> children = crew == Crew::job ? state.other_leaders : std::vector<int>{};
+  children.insert(children.end(), state.followers.begin(), state.followers.end());
+  Tally tally;
+  count_in(tally, ballots);
+  std::vector<std::vector<Ballot>> questions;
+  for (const int child : children) {
+    count_in(tally, questions.emplace_back(decode<std::vector<Ballot>>(state.receive(child, Channel::ballot))));
+  }
+  const int parent = rank() != state.leader || crew == Crew::node ? state.leader : 0;
+  if (parent != rank()) {
+    std::vector<Ballot> merged;
+    for (const auto& entry : tally) merged.push_back(entry.second);
+    state.mailbox.send(parent, Channel::ballot, encode(merged));
+    tally.clear();
+    count_in(tally, decode<std::vector<Ballot>>(state.receive(parent, Channel::ballot)));
+  }
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    state.mailbox.send(children[i], Channel::ballot, encode(answers(tally, std::move(questions[i]))));
+  }
+  return answers(tally, std::move(ballots));
+}
+
+bool Job::wait_until(const std::function<bool()>& done, Polling polling) {
+  return state_->poll(done, polling, state_->timeout_s);
+}
+
+std::vector<int> Job::others() const {
+  std::vector<int> ranks(size() - 1);
+  std::iota(ranks.begin(), ranks.end(), 1);
+  return ranks;
+}
+
+void Job::send_bytes(const std::vector<int>& to, std::string bytes) {
+  const auto shared = std::make_shared<const std::string>(std::move(bytes));
+  for (const int each : to) state_->mailbox.send(each, Channel::letter, shared);
+}
+
+std::string Job::receive_bytes(int from) { return state_->receive(from, Channel::letter); }
+
+void Job::finish() {
+  state_->pulse.close();
+  state_->poll([&] { return state_->pulse.all_closed(); }, Polling::doze, kNoLimit);
+  wait_until([&] { return state_->mailbox.flushed(); }, Polling::doze);
+  FABRICVET_MPI(MPI_Finalize());
+}
+
+void Job::abort(int exit_code) {
+  MPI_Abort(MPI_COMM_WORLD, exit_code);
+  std::_Exit(exit_code);
+}
+
+}  // namespace fabricvet::mpi

@@ -1,0 +1,103 @@
+#include "cuda/backend.hpp"
+
+#include <utility>
+
+#include "cuda/copy_lane.hpp"
+#include "cuda/gpu_buffer.hpp"
+#include "cuda/ipc.hpp"
+#include "cuda/nccl_lane.hpp"
+#include "cuda/staged_lane.hpp"
+#include "measure/host_buffer.hpp"
+#include "measure/thread_lane.hpp"
+
+namespace fabricvet::cuda {
+namespace {
+
+class CudaBackend : public Backend {
+ public:
+  CudaBackend(int ordinal, bool shared_gpu, const Layout& layout, Comm& comm, Affinity& affinity)
+      : gpu_(ordinal, comm), shared_gpu_(shared_gpu), layout_(&layout), affinity_(&affinity) {}
+
+  std::string offer() override {
+    offered_ = allocate_device(1);
+    return export_memory(offered_, gpu_.ordinal());
+  }
+
+  bool can_reach(const std::string& offer) override { return import_memory(offer, gpu_.ordinal()) != nullptr; }
+
+  std::string reserve(const Footprint& footprint) override {
+    device_arena_ = allocate_device(footprint.device);
+    pinned_arena_ = PinnedMemory(measure::Mapping::anonymous(footprint.pinned));
+    return export_memory(device_arena_, gpu_.ordinal());
+  }
+
+  void meet(const std::map<int, std::string>& handles) override { peer_arenas_ = handles; }
+
+  std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
+    if (!place.own) {
+      std::byte* arena = place.space == Space::device ? device_arena_.get() : pinned_arena_.data();
+      return std::make_unique<GpuBuffer>(gpu_, arena + place.offset);
+    }
+    if (place.space == Space::device) {
+      const std::shared_ptr<std::byte> memory = allocate_device(place.bytes);
+      return std::make_unique<GpuBuffer>(gpu_, memory.get(), memory);
+    }
+    measure::Mapping pages = measure::map_on_node(place.bytes, what.numa, *affinity_);
+    if (place.space == Space::pageable) return std::make_unique<measure::HostBuffer>(std::move(pages));
+    const auto memory = std::make_shared<PinnedMemory>(std::move(pages));
+    return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory);
+  }
+
+  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+    const Task& task = assignment.legs.front().part.task;
+    if (task.what.engine == Engine::nccl) return make_nccl_lane(gpu_, assignment, *layout_, communicators_);
+    if (task.what.route == Route::staged) return make_staged_lane(gpu_, assignment);
+    if (measure::initiator_of(task) != gpu_.comm().rank()) return lend(assignment);
+    Assignment reached = assignment;
+    Import peer = reach(reached.legs.front());
+    return make_copy_lane(gpu_, reached, std::move(peer));
+  }
+
+ private:
+  /// Gives the leg the address of its remote end, if it has one. The mapping lasts for the round, not the run, because
+  /// without an NVSwitch a GPU can have only eight peers at a time.
+  Import reach(Leg& leg) {
+    const Part& part = leg.part;
+    if (part.task.src == part.task.dst) return nullptr;
+    const bool reading = leg.source == nullptr;
+    Import peer = import_memory(peer_arenas_.at(reading ? part.task.src : part.task.dst), gpu_.ordinal());
+    if (!peer) throw std::runtime_error("the peer access that was there at the start is gone");
+    (reading ? leg.source : leg.destination) = peer.get() + (reading ? part.source : part.destination).offset;
+    return peer;
+  }
+
+  /// An idle GPU lowers its clocks and its link speed, which would slow the copies that others make to its memory.
+  std::unique_ptr<Lane> lend(const Assignment& assignment) {
+    const Case& what = assignment.legs.front().part.task.what;
+    const bool busy_anyway = shared_gpu_ || what.duplex || what.load == Load::together;
+    if (busy_anyway || assignment.lane != 0) return std::make_unique<measure::PassiveLane>();
+    return std::make_unique<measure::PassiveLane>([stream = gpu_.station(0).stream.get()] {
+      constexpr std::uint64_t kAwakeNanoseconds = 4'000'000;
+      if (drained(stream)) FABRICVET_CUDA(kernels::stay_awake(kAwakeNanoseconds, stream));
+    });
+  }
+
+  Gpu gpu_;
+  bool shared_gpu_;
+  const Layout* layout_;
+  Affinity* affinity_;
+  DeviceMemory offered_;
+  DeviceMemory device_arena_;
+  PinnedMemory pinned_arena_;
+  std::map<int, std::string> peer_arenas_;
+  Communicators communicators_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(int ordinal, bool shared_gpu, const Layout& layout, Comm& comm,
+                                      Affinity& affinity) {
+  return std::make_unique<CudaBackend>(ordinal, shared_gpu, layout, comm, affinity);
+}
+
+}  // namespace fabricvet::cuda

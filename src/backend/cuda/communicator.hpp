@@ -1,0 +1,50 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/case.hpp"
+#include "ports/comm.hpp"
+
+namespace fabricvet::cuda {
+
+/// Throws with the call, its place and NCCL's message, unless `code` is success or "in progress".
+void check_nccl(ncclResult_t code, const char* call, const char* file, int line);
+
+#define FABRICVET_NCCL(call) ::fabricvet::cuda::check_nccl((call), #call, __FILE__, __LINE__)
+
+/// A non-blocking NCCL communicator, so that any wait on it can be given up.
+class Communicator {
+ public:
+  /// What the first member hands to all, itself included.
+  static std::string make_id();
+
+  /// Starts to connect. `members` are MPI ranks. A pair across nodes gets enough channels to fill its NIC.
+  Communicator(const std::string& id, std::vector<int> members, int rank, bool network_pair);
+
+  [[nodiscard]] ncclComm_t get() const { return handle_.get(); }
+  [[nodiscard]] const std::vector<int>& members() const { return members_; }
+  /// NCCL's rank for an MPI rank.
+  [[nodiscard]] int position_of(int rank) const;
+
+  /// Whether the last call has finished on the host. Throws if NCCL has met an error, also in work on the GPU.
+  [[nodiscard]] bool idle() const;
+
+ private:
+  /// Aborting needs no other rank, and also ends kernels that wait for one; destroying would do neither.
+  struct Abort {
+    void operator()(ncclComm_t handle) const { ncclCommAbort(handle); }
+  };
+
+  std::vector<int> members_;
+  std::unique_ptr<ncclComm, Abort> handle_;
+};
+
+/// Each can cost over a gigabyte, so a rank keeps one for each scope, and under Scope::none one for a pair of nodes.
+using Communicators = std::map<Scope, Communicator>;
+
+}  // namespace fabricvet::cuda

@@ -1,0 +1,58 @@
+#include "cuda/gpu.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "ports/lane.hpp"
+
+namespace fabricvet::cuda {
+namespace {
+
+constexpr std::uint64_t kSignalBytes = 128;
+constexpr int kMostLanes = 511;
+
+}  // namespace
+
+Gpu::Gpu(int ordinal, Comm& comm)
+    : ordinal_(ordinal),
+      comm_(&comm),
+      signals_(measure::Mapping::anonymous(kSignalBytes * (kMostLanes + 1))),
+      counter_(allocate_device(sizeof(unsigned long long))),
+      service_(make_stream()) {
+  int count = 0;
+  FABRICVET_CUDA(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, ordinal));
+  multiprocessors_ = count;
+  // The driver has eight hardware queues, and streams that share one run in turn. Those made first get one each.
+  station(6);
+  // Loading a kernel may wait for the whole GPU, so it must not first happen while another lane's gate is closed.
+  Station& first = station(0);
+  FABRICVET_CUDA(kernels::wait_at_gate(first.gate, first.ticket, 0, service_stream()));
+  FABRICVET_CUDA(kernels::stay_awake(0, service_stream()));
+  take_count();
+}
+
+Station& Gpu::station(int lane) {
+  if (lane >= kMostLanes) throw Unsupported("too many transfers at once on one GPU");
+  while (std::cmp_less_equal(stations_.size(), lane)) {
+    Station& added = stations_.emplace_back();
+    added.gate = reinterpret_cast<kernels::GateState*>(signals_.data() + kSignalBytes * stations_.size());
+  }
+  return stations_[lane];
+}
+
+void Gpu::finish_service() {
+  if (!comm_->wait_until([&] { return drained(service_stream()); }, Polling::doze)) {
+    throw Stalled("the GPU did not fill or check a buffer within the timeout");
+  }
+}
+
+std::uint64_t Gpu::take_count() {
+  std::uint64_t count = 0;
+  FABRICVET_CUDA(cudaMemcpyAsync(signals_.data(), counter(), sizeof count, cudaMemcpyDeviceToHost, service_stream()));
+  FABRICVET_CUDA(cudaMemsetAsync(counter(), 0, sizeof count, service_stream()));
+  finish_service();
+  std::memcpy(&count, signals_.data(), sizeof count);
+  return count;
+}
+
+}  // namespace fabricvet::cuda

@@ -1,0 +1,63 @@
+#include "cuda/runtime.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/error.hpp"
+#include "model/units.hpp"
+#include "ports/lane.hpp"
+
+namespace fabricvet::cuda {
+namespace {
+
+bool finished(cudaError_t code) {
+  if (code != cudaErrorNotReady) check(code, "work on the GPU", __FILE__, __LINE__);
+  return code == cudaSuccess;
+}
+
+}  // namespace
+
+void check(cudaError_t code, const char* call, const char* file, int line) {
+  if (code == cudaSuccess) return;
+  cudaGetLastError();  // Or the next kernel launch would report it again.
+  throw std::runtime_error(failed_call(call, cudaGetErrorString(code), file, line));
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  FABRICVET_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return Stream(stream);
+}
+
+Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  FABRICVET_CUDA(cudaEventCreateWithFlags(&event, flags));
+  return Event(event);
+}
+
+DeviceMemory allocate_device(std::uint64_t bytes) {
+  constexpr std::uint64_t kPage = 2 * kMiB;
+  void* memory = nullptr;
+  FABRICVET_CUDA(cudaMalloc(&memory, std::max(kPage, (bytes + kPage - 1) / kPage * kPage)));
+  return DeviceMemory(static_cast<std::byte*>(memory));
+}
+
+bool reached(const Event& event) { return finished(cudaEventQuery(event.get())); }
+
+bool drained(cudaStream_t stream) { return finished(cudaStreamQuery(stream)); }
+
+PinnedMemory::PinnedMemory(measure::Mapping pages) : pages_(std::move(pages)) {
+  FABRICVET_CUDA(cudaHostRegister(pages_.data(), pages_.size(), cudaHostRegisterMapped));
+  registration_.reset(pages_.data());
+  void* on_device = nullptr;
+  FABRICVET_CUDA(cudaHostGetDevicePointer(&on_device, pages_.data(), 0));
+  if (on_device != pages_.data()) throw Unsupported("this GPU cannot address registered memory by its host pointer");
+}
+
+PinnedMemory& PinnedMemory::operator=(PinnedMemory&& other) noexcept {
+  registration_ = std::move(other.registration_);  // First, while the old pages are still mapped.
+  pages_ = std::move(other.pages_);
+  return *this;
+}
+
+}  // namespace fabricvet::cuda

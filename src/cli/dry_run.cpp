@@ -1,0 +1,67 @@
+#include "cli/dry_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "plan/plan.hpp"
+
+namespace fabricvet::cli {
+namespace {
+
+struct Cost {
+  std::size_t rounds = 0;
+  std::size_t tasks = 0;
+  std::int64_t smallest = kLargestSize;
+  std::int64_t largest = 0;
+  double seconds = 0;
+
+  void add(const Round& round, double estimate_s) {
+    ++rounds;
+    tasks += round.tasks.size();
+    smallest = std::min(smallest, round.tasks.front().what.bytes);
+    largest = std::max(largest, round.tasks.front().what.bytes);
+    seconds += estimate_s;
+  }
+};
+
+std::string cost_line(std::string_view name, const Cost& cost) {
+  const std::string sizes =
+      format_size(cost.smallest) + (cost.smallest == cost.largest ? "" : " to " + format_size(cost.largest));
+  return fmt::format("{:<12}{:>8}{:>14}  {:<24}{}\n", name, cost.rounds, cost.tasks, sizes,
+                     format_seconds(cost.seconds));
+}
+
+}  // namespace
+
+void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, std::ostream& out) {
+  const plan::Request& request = sizing.request;
+  std::map<Test, Cost> by_test;
+  Cost total;
+  for (const Round& round : plan::make_plan(inventory, request)) {
+    const double seconds = plan::estimated_seconds(round, request);
+    by_test[round.tasks.front().what.test].add(round, seconds);
+    total.add(round, seconds);
+  }
+  out << fmt::format("Suite {} on the {} backend, {} on {}\n\n", name_of(request.suite), name_of(request.backend),
+                     counted(std::ssize(inventory.ranks), "rank"), counted(std::ssize(inventory.nodes), "node"));
+  out << fmt::format("{:<12}{:>8}{:>14}  {:<24}{}\n", "test", "rounds", "measurements", "sizes", "estimated time");
+  for (const auto& [test, cost] : by_test) out << cost_line(name_of(test), cost);
+  out << cost_line("total", total);
+
+  const Footprint& needs = sizing.footprint;
+  const auto size = [](std::uint64_t bytes) { return format_size(static_cast<std::int64_t>(bytes)); };
+  out << fmt::format("\nMemory for each rank: {} {}, and {} of {}.\n", size(needs.device + needs.own_device),
+                     request.backend == Source::cpu ? "shared" : "on the GPU beside NCCL's own",
+                     size(needs.pinned + needs.own_host), request.backend == Source::cpu ? "its own" : "host memory");
+  if (request.largest_default < kLargestSize) {
+    out << fmt::format("To fit the memory that is free, default sizes end at {}.\n",
+                       format_size(request.largest_default));
+  }
+  if (!plan::scouting_rounds(inventory, request).empty())
+    out << "On a slow network, sizes between nodes will be smaller.\n";
+}
+
+}  // namespace fabricvet::cli

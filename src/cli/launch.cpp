@@ -1,0 +1,171 @@
+#include "cli/launch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/gpu_access.hpp"
+#include "cpu/backend.hpp"
+#include "model/error.hpp"
+#include "mpi/engine.hpp"
+#include "probe/gpu_choice.hpp"
+#include "probe/node.hpp"
+
+namespace fabricvet::cli {
+
+void together(mpi::Job& job, const std::function<void()>& step) {
+  std::string problem;
+  try {
+    step();
+  } catch (const RankLost&) {
+    throw;
+  } catch (const UsageError& error) {
+    problem = error.what();
+  } catch (const std::exception& error) {
+    problem = fmt::format("set-up failed at rank {} on {}: {}", job.rank(), probe::host_name(), error.what());
+  }
+  const std::vector<std::string> problems = job.gather(problem);
+  const auto first = std::find_if(problems.begin(), problems.end(), [](const auto& each) { return !each.empty(); });
+  problem = job.broadcast(first == problems.end() ? std::string() : *first);
+  if (!problem.empty()) throw UsageError(problem);
+}
+
+Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment)
+    : job_(&job),
+      environment_(&environment),
+      share_gpu_(options.request.share_gpu),
+      mpi_engine_(mpi::make_engine(job.rank())) {
+  find_nodes(options.backend);
+  choose_gpus();
+  together(job, [&] {
+    backend_ = source_ == Source::cpu ? cpu::make_backend(job.rank(), layout_, topology_)
+                                      : open_gpu(ordinal_, share_gpu_, layout_, job, topology_, rank_);
+  });
+  take_inventory();
+  find_links();
+}
+
+void Launch::find_nodes(std::optional<Source> wanted) {
+  node_ = probe::probe_node(*environment_);
+  std::vector<std::int32_t> node_of_rank;
+  std::map<std::string, std::int32_t> indices;
+  bool any_gpu = false;
+  for (const Node& node : job_->gather(node_)) {
+    node_of_rank.push_back(indices.try_emplace(node.name, std::ssize(indices)).first->second);
+    any_gpu = any_gpu || node.pci_gpus > 0;
+  }
+  node_of_rank = job_->broadcast(node_of_rank);
+  source_ = job_->broadcast(wanted.value_or(any_gpu ? Source::cuda : Source::cpu));
+  if (share_gpu_ && source_ == Source::cpu) {
+    throw UsageError("--share-gpu needs a GPU and the cuda backend. Leave it out to run on the cpu backend.");
+  }
+  // Until the GPUs are known, a node's ranks are in MPI's order.
+  layout_ = Layout(node_of_rank, std::vector<std::int32_t>(node_of_rank.size()));
+  job_->set_layout(layout_);
+  rank_.node = layout_.node_of(job_->rank());
+  local_rank_ = layout_.rail_of(job_->rank());
+}
+
+void Launch::choose_gpus() {
+  together(*job_, [&] {
+    if (source_ == Source::cpu) return;
+    try {
+      ordinal_ = choose_gpu(local_rank_, rank_, node_);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      throw UsageError(
+          fmt::format("rank {} on {} finds no usable GPU: {}. Ask Slurm for GPUs with --gpus-per-node, "
+                      "check the driver, or use --backend cpu.",
+                      job_->rank(), node_.name, error.what()));
+    }
+    const probe::Nvml nvml;
+    node_.driver = nvml.driver_version();
+    openable_ = nvml.uuids();
+    rank_.mig = nvml.is_mig(rank_.uuid);
+    rank_.pci_path = probe::pci_path(rank_.pci);
+    telemetry_ = nvml.telemetry(rank_.uuid);
+  });
+  std::vector<std::string> addresses;
+  for (const auto& entry : share_on_node(rank_.pci)) addresses.push_back(entry.second);
+  const bool own_gpu = std::count(addresses.begin(), addresses.end(), rank_.pci) == 1 && source_ == Source::cuda;
+  rank_.gpu = own_gpu && !share_gpu_ ? probe::index_in_node(rank_.pci, probe::pci_gpus(), addresses) : local_rank_;
+  // Before the context exists, so that the driver's threads and memory are near the GPU too.
+  const probe::Binding binding = topology_.bind(addresses, local_rank_);
+  rank_.cpus = binding.cpus;
+  rank_.cpu_count = binding.cpu_count;
+  rank_.numa = binding.numa;
+  rank_.memory_numa = binding.memory_numa;
+
+  // Before any GPU is opened: in exclusive mode, the second rank on one would get a far less helpful error.
+  inventory_.ranks = job_->gather(rank_);
+  const std::vector<Node> nodes = job_->gather(node_);
+  const auto openable = job_->gather(openable_);
+  std::vector<std::int32_t> node_of_rank;
+  std::vector<std::int32_t> gpu_of_rank;
+  for (std::size_t i = 0; i < inventory_.ranks.size(); ++i) {
+    if (inventory_.ranks[i].node == std::ssize(inventory_.nodes)) inventory_.nodes.push_back(nodes[i]);
+    node_of_rank.push_back(inventory_.ranks[i].node);
+    gpu_of_rank.push_back(inventory_.ranks[i].gpu);
+  }
+  together(*job_, [&] {
+    if (job_->rank() != 0 || source_ == Source::cpu) return;
+    const auto problem = probe::launch_problem(inventory_, openable, share_gpu_, probe::detect_launcher(*environment_));
+    if (problem) throw UsageError(*problem);
+  });
+  node_of_rank = job_->broadcast(node_of_rank);
+  layout_ = Layout(node_of_rank, job_->broadcast(gpu_of_rank));
+}
+
+void Launch::take_inventory() { inventory_.ranks = job_->gather(rank_); }
+
+void Launch::find_links() {
+  std::string offer;
+  const bool has_peers = layout_.on_node(rank_.node).size() > 1 && !rank_.mig;
+  together(*job_, [&] { offer = has_peers ? backend_->offer() : ""; });
+  const std::map<int, std::string> offers = share_on_node(offer);
+  std::vector<Link> links;
+  together(*job_, [&] {
+    for (const auto& [peer, handle] : offers) {
+      if (peer != job_->rank()) links.push_back({job_->rank(), peer, has_peers && backend_->can_reach(handle)});
+    }
+  });
+  for (const std::vector<Link>& of_rank : job_->gather(links)) {
+    inventory_.links.insert(inventory_.links.end(), of_rank.begin(), of_rank.end());
+  }
+}
+
+std::map<int, std::string> Launch::share_on_node(const std::string& text) {
+  std::vector<Ballot> ballots;
+  for (const int rank : layout_.on_node(rank_.node)) ballots.push_back({rank, {}, rank == job_->rank() ? text : ""});
+  std::map<int, std::string> texts;
+  for (Ballot& ballot : job_->agree(Crew::node, std::move(ballots))) texts[ballot.key] = std::move(ballot.note);
+  return texts;
+}
+
+void Launch::reserve(const Footprint& footprint) {
+  const Footprint agreed = job_->broadcast(footprint);
+  std::string handle;
+  together(*job_, [&] {
+    try {
+      handle = backend_->reserve(agreed);
+    } catch (const std::runtime_error& error) {
+      throw UsageError(fmt::format("rank {} on {} cannot get its memory: {}. Give smaller --sizes.", job_->rank(),
+                                   node_.name, error.what()));
+    }
+  });
+  std::map<int, std::string> handles = share_on_node(handle);
+  handles.erase(job_->rank());
+  together(*job_, [&] { backend_->meet(handles); });
+}
+
+measure::Bench Launch::bench() const {
+  return {job_,
+          backend_.get(),
+          mpi_engine_.get(),
+          telemetry_.get(),
+          &layout_,
+          share_gpu_ ? measure::kFunctionalEffort : measure::Effort{}};
+}
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run_options.hpp"
+#include "measure/runner.hpp"
+#include "mpi/job.hpp"
+#include "probe/nvml.hpp"
+#include "probe/topology.hpp"
+
+namespace fabricvet::cli {
+
+/// Runs a set-up step on every rank. If it throws on any, all throw the same UsageError, so that the job can end in
+/// order and with one message. Collective.
+void together(mpi::Job& job, const std::function<void()>& step);
+
+/// Turns the ranks of a job into a rig to measure with: finds the nodes, picks and opens each rank's GPU, binds the
+/// rank near it, and finds which GPUs reach each other. The constructor and `reserve` are collective, and throw
+/// UsageError on all ranks alike.
+class Launch {
+ public:
+  Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment);
+
+  /// Allocates what rank 0 asks for.
+  void reserve(const Footprint& footprint);
+
+  [[nodiscard]] Source source() const { return source_; }
+  /// Empty except at rank 0.
+  [[nodiscard]] const Inventory& inventory() const { return inventory_; }
+  [[nodiscard]] measure::Bench bench() const;
+
+ private:
+  void find_nodes(std::optional<Source> wanted);
+  void choose_gpus();
+  void take_inventory();
+  void find_links();
+  /// The text of each of the node's ranks, by MPI rank.
+  std::map<int, std::string> share_on_node(const std::string& text);
+
+  mpi::Job* job_;
+  const probe::Environment* environment_;
+  bool share_gpu_;
+  Source source_ = Source::cpu;
+  Node node_;
+  Rank rank_;
+  int ordinal_ = -1;
+  int local_rank_ = 0;
+  std::vector<std::string> openable_;  ///< The UUIDs of the GPUs that this rank may open.
+  Inventory inventory_;
+  Layout layout_{Inventory{}};
+  probe::Topology topology_;
+  std::unique_ptr<Telemetry> telemetry_ = probe::no_telemetry();
+  std::unique_ptr<LaneFactory> mpi_engine_;
+  std::unique_ptr<Backend> backend_;
+};
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,72 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdio>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/provenance.hpp"
+#include "model/error.hpp"
+
+namespace fabricvet::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(Words);
+};
+
+constexpr std::array kCommands{
+    Command{"run", "Measure this machine or job, under srun, mpirun or alone", run_command},
+    Command{"export", "Print the measurements of a results file", export_command},
+    Command{"list", "List the tests and suites", list_command},
+};
+
+std::string usage() {
+  std::string text =
+      "fabricvet tests the interconnect of a GPU cluster, with one MPI rank for each GPU.\n\n"
+      "Usage: fabricvet COMMAND [OPTION...]\n\n";
+  for (const Command& command : kCommands) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  return text +
+         "\n'fabricvet COMMAND --help' lists a command's options; 'fabricvet --version' tells how it was built.\n"
+         "Exit codes: 0 pass, 2 bad usage, input or launch, 3 fail, 4 incomplete.\n";
+}
+
+int dispatch(Words words) {
+  if (words.empty()) throw UsageError("name a command. See 'fabricvet --help'.");
+  if (words.front() == "--help" || words.front() == "-h" || words.front() == "help") {
+    std::cout << usage();
+    return 0;
+  }
+  if (words.front() == "--version") {
+    std::cout << version_text() << '\n';
+    return 0;
+  }
+  std::vector<std::string_view> names;
+  names.reserve(kCommands.size());
+  for (const Command& command : kCommands) names.push_back(command.name);
+  return kCommands.at(find_word(words.front(), names, "command")).run(words.subspan(1));
+}
+
+}  // namespace
+
+void complain(std::string_view message) { std::cerr << fmt::format("fabricvet: {}\n", message); }
+
+}  // namespace fabricvet::cli
+
+int main(int argc, char** argv) {
+  using namespace fabricvet;
+  try {
+    const int code = cli::dispatch(std::vector<std::string>(argv + 1, argv + argc));
+    if (std::cout.flush()) return code;
+    cli::complain("cannot write to standard output.");
+    return code == 0 ? cli::kExitUsage : code;
+  } catch (const UsageError& error) {
+    cli::complain(error.what());
+    return cli::kExitUsage;
+  } catch (const std::exception& error) {
+    cli::complain(std::string("internal error: ") + error.what());
+    return cli::kExitInternal;
+  }
+}

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "cli/arguments.hpp"
+#include "plan/request.hpp"
+
+namespace fabricvet::cli {
+
+struct RunOptions {
+  std::optional<std::string> help;
+  plan::Request request;          ///< Its backend is settled at launch.
+  std::optional<Source> backend;  ///< Nothing for auto.
+  std::filesystem::path output;   ///< Empty for the default name.
+  bool force = false;
+  bool dry_run = false;
+  double timeout_s = 60;
+};
+
+/// Throws UsageError.
+RunOptions parse_run_options(Words words);
+
+}  // namespace fabricvet::cli

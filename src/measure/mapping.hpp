@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace fabricvet::measure {
+
+/// Owns mapped pages. They are not touched here, so the thread that first writes them decides their NUMA node.
+class Mapping {
+ public:
+  Mapping() = default;
+
+  /// Private memory, in huge pages where the system grants them.
+  static Mapping anonymous(std::uint64_t bytes);
+
+  /// Shared memory that `guests` other processes of this node will open by `name()`. The pages are reserved, so a full
+  /// /dev/shm is an error here and not a bus error later. The name disappears when the last guest has opened it.
+  static Mapping create_shared(std::uint64_t bytes, int guests);
+  static Mapping open_shared(const std::string& name);
+
+  [[nodiscard]] std::byte* data() const { return pages_.get() + header_; }
+  [[nodiscard]] std::uint64_t size() const { return pages_.get_deleter().bytes - header_; }
+  [[nodiscard]] const std::string& name() const { return pages_.get_deleter().name; }
+
+ private:
+  struct Unmap {
+    std::uint64_t bytes;
+    std::string name;  ///< At the creator only.
+    void operator()(std::byte* pages) const;
+  };
+
+  static Mapping map(std::uint64_t bytes, int descriptor);
+
+  std::unique_ptr<std::byte, Unmap> pages_{nullptr, Unmap{0, {}}};
+  std::uint64_t header_ = 0;
+};
+
+}  // namespace fabricvet::measure

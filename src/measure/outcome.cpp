@@ -1,0 +1,68 @@
+#include "measure/outcome.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "measure/clock_watch.hpp"
+
+namespace fabricvet::measure {
+namespace {
+
+/// Both are sets of words, joined by '+'.
+void unite(std::string& into, const std::string& other) {
+  if (other.empty() || other == into) return;
+  const std::string both = into + "+" + other;
+  const std::vector<std::string_view> pieces = split(both, '+');
+  std::set<std::string_view> distinct(pieces.begin(), pieces.end());
+  distinct.erase("");
+  into = fmt::format("{}", fmt::join(distinct, "+"));
+}
+
+void merge(Measurement& into, Measurement&& seen) {
+  // Of two equal failures, the one that names a rank says more.
+  if (std::pair(seen.status, seen.fault_rank >= 0) > std::pair(into.status, into.fault_rank >= 0)) {
+    into.status = seen.status;
+    into.fault_rank = seen.fault_rank;
+    into.reason = std::move(seen.reason);
+  }
+  if (seen.wrong_bytes >= 0) into.wrong_bytes = std::max<std::int64_t>(into.wrong_bytes, 0) + seen.wrong_bytes;
+  if (!seen.samples_us.empty()) into.samples_us = std::move(seen.samples_us);
+  into.ranks = std::max(into.ranks, seen.ranks);
+  into.clocks_moved = into.clocks_moved || seen.clocks_moved;
+  into.sm_mhz = lowest_known(into.sm_mhz, seen.sm_mhz);
+  into.mem_mhz = lowest_known(into.mem_mhz, seen.mem_mhz);
+  into.throttle = either_known(into.throttle, seen.throttle);
+  into.channels = lowest_known(into.channels, seen.channels);
+  into.enqueue_us = std::fmax(into.enqueue_us, seen.enqueue_us);
+  for (const auto text : {&Measurement::transport, &Measurement::src_nic, &Measurement::dst_nic,
+                          &Measurement::algorithm, &Measurement::protocol}) {
+    unite(into.*text, seen.*text);
+  }
+}
+
+}  // namespace
+
+std::vector<Measurement> join(const Round& round, std::vector<Outcome> outcomes) {
+  std::vector<Measurement> rows(round.tasks.size());
+  std::vector<bool> clean(rows.size(), true);
+  for (Outcome& outcome : outcomes) {
+    merge(rows.at(outcome.index), std::move(outcome.row));
+    if (!outcome.clean) clean[outcome.index] = false;
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Measurement& row = rows[i];
+    row.task = round.tasks[i];
+    // Samples from before a failure are kept as evidence, but make no figure.
+    if (row.status == Status::ok || row.status == Status::corrupt) derive_figures(row);
+    row.settled = row.settled && clean[i];
+    if (row.status == Status::corrupt) row.reason = fmt::format("{} wrong bytes arrived", row.wrong_bytes);
+  }
+  return rows;
+}
+
+}  // namespace fabricvet::measure

@@ -1,0 +1,74 @@
+#include "measure/pacing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fabricvet::measure {
+namespace {
+
+// Lead and timed operations together stay under the 128 that can wait behind a gate.
+constexpr double kMostTimed = 100;
+constexpr double kMostLead = 24;
+// Ranks leave a barrier within about this time of each other.
+constexpr double kSkewSeconds = 0.0005;
+// Beside an operation this long the skew is nothing, and an untimed one would double the cost of a sample.
+constexpr double kLongOperationSeconds = 0.02;
+constexpr int kFewestSamples = 3;
+constexpr int kUsualSamples = 5;
+constexpr int kMostSamples = 60;
+// A profiler or CUDA_LAUNCH_BLOCKING breaks every gate. After this many the round goes on without.
+constexpr int kMostBrokenGates = 2;
+
+std::uint64_t whole(double count, double lowest, double highest) {
+  return static_cast<std::uint64_t>(std::clamp(count, lowest, highest));
+}
+
+}  // namespace
+
+Burst Pacer::next_burst(double operation_s) const {
+  Burst burst;
+  if (bursts_ == 0) return burst;
+  burst.gated = broken_gates_ < kMostBrokenGates;
+  const double window = std::max(last_.slowest_s, std::min(effort_.sample_s, kMostTimed * last_.fastest_s));
+  const bool long_operations = last_.slowest_s > kLongOperationSeconds;
+  const auto lead_of = [&](double seconds) {
+    const bool wanted = !long_operations && (last_.several_teams || last_.several_ranks);
+    return wanted ? whole(std::ceil(kSkewSeconds / seconds), 1, kMostLead) : 0;
+  };
+  burst.lead = lead_of(operation_s);
+  burst.timed = whole(window / operation_s + 0.05, 1, kMostTimed);
+  if (last_.several_teams) {
+    const double last_stop = static_cast<double>(lead_of(last_.slowest_s)) * last_.slowest_s + window;
+    const double horizon = last_stop * ((long_operations ? 0.96 : 1.15) + extra_cover_);
+    burst.tail = whole(std::ceil(horizon / operation_s) - static_cast<double>(burst.lead + burst.timed), 0, 1e6);
+  }
+  return burst;
+}
+
+bool Pacer::accept(const CrewState& state) {
+  const bool gated = broken_gates_ < kMostBrokenGates;
+  last_ = state;
+  if (bursts_++ == 0) return false;
+  if (state.gate_broke) {
+    ++broken_gates_;
+    return false;
+  }
+  const bool overlapped = !state.several_teams || state.first_idle_s >= 0.9 * state.last_stop_s;
+  if (!overlapped) extra_cover_ = std::min(extra_cover_ + 0.25, 1.0);
+  if (!warm_) {
+    warm_up_s_ += state.burst_s;
+    warm_ = !state.unsteady || warm_up_s_ >= effort_.warm_up_s;
+    if (!warm_) return false;
+  }
+  const bool may_retake = sampling_s_ < effort_.sampling_s;
+  sampling_s_ += state.burst_s;
+  if (!overlapped && may_retake) return false;
+  clean_ = clean_ && overlapped && gated;
+  ++samples_;
+  const bool out_of_time = sampling_s_ >= effort_.sampling_s;
+  finished_ = samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
+              (samples_ >= kFewestSamples && out_of_time);
+  return true;
+}
+
+}  // namespace fabricvet::measure

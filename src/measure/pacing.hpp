@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ports/lane.hpp"
+
+namespace fabricvet::measure {
+
+/// How much time a round may spend on precision.
+struct Effort {
+  double sample_s = 0.005;  ///< The length of one sample, unless an operation takes longer.
+  double warm_up_s = 0.08;  ///< Sampling starts after this, steady or not.
+  double sampling_s = 0.2;  ///< Sampling ends after this, settled or not.
+};
+
+/// The least that still measures and verifies: for ranks that share a GPU, whose speeds mean nothing.
+inline constexpr Effort kFunctionalEffort{0.001, 0, 0};
+
+/// What a crew knows after a burst. Every member has the same values, so all take the same decisions.
+struct CrewState {
+  double slowest_s = 0;  ///< Time per operation of the slowest team, and of the fastest.
+  double fastest_s = 0;
+  double last_stop_s = 0;   ///< When the last team stopped its clock, from the release.
+  double first_idle_s = 0;  ///< When the first team ran out of work.
+  double burst_s = 0;       ///< Wall time of the burst, barriers included.
+  bool several_teams = false;
+  bool several_ranks = false;
+  bool unsteady = false;   ///< Some team's time, or some GPU's clock, differs from the burst before.
+  bool unsettled = false;  ///< With this sample, some team's median is still uncertain.
+  bool gate_broke = false;
+};
+
+/// Leads a round from its pilot through warm-up to the last sample.
+class Pacer {
+ public:
+  explicit Pacer(const Effort& effort) : effort_(effort) {}
+
+  /// The next burst for a team whose operation last took `operation_s`. The first is the pilot: one operation,
+  /// ungated, so that whatever loads or connects on first use does not do so behind a gate.
+  [[nodiscard]] Burst next_burst(double operation_s) const;
+
+  /// Takes the outcome of a burst, and tells whether it counts as a sample.
+  bool accept(const CrewState& state);
+
+  [[nodiscard]] bool finished() const { return finished_; }
+
+  /// False if samples had to be kept that were ungated, or during which some other team had already stopped.
+  [[nodiscard]] bool clean() const { return clean_; }
+
+ private:
+  Effort effort_;
+  CrewState last_;
+  int bursts_ = 0;
+  int samples_ = 0;
+  int broken_gates_ = 0;
+  double warm_up_s_ = 0;
+  double sampling_s_ = 0;
+  double extra_cover_ = 0;  ///< How much further the tails reach after one fell short, as a share of the sample.
+  bool warm_ = false;
+  bool finished_ = false;
+  bool clean_ = true;
+};
+
+}  // namespace fabricvet::measure

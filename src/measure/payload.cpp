@@ -1,0 +1,129 @@
+#include "measure/payload.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "model/collective.hpp"
+
+namespace fabricvet::measure {
+namespace {
+
+constexpr int kEveryone = -1;
+
+}  // namespace
+
+Payload::Payload(const Part& part, std::vector<int> members, int rank, Backend& backend)
+    : leg_{part},
+      members_(std::move(members)),
+      position_(static_cast<int>(std::find(members_.begin(), members_.end(), rank) - members_.begin())),
+      share_(part.slots.bytes / (has_shares(what().op) ? members_.size() : 1)) {
+  const bool collective = what().test == Test::collective;
+  if (!what().in_place && (collective || part.task.src == rank)) source_ = backend.buffer(part.source, what());
+  if (collective || part.task.dst == rank) destination_ = backend.buffer(part.destination, what());
+  if (what().in_place) {
+    if (what().op == Op::all_gather || what().op == Op::gather) source_start_ = position_ * share_;
+    if (what().op == Op::reduce_scatter || what().op == Op::scatter) destination_start_ = position_ * share_;
+    leg_.source = destination_->data() + source_start_;
+  }
+  if (source_) leg_.source = source_->data();
+  if (destination_) leg_.destination = destination_->data() + destination_start_;
+}
+
+std::uint64_t Payload::seed(int from, int to) const {
+  // The index tells apart the two directions of a duplex copy between a GPU and its host, which have the same ranks.
+  return pattern_seed(leg_.part.task.round, members_.at(from), to == kEveryone ? to : members_.at(to)) ^
+         scramble(static_cast<std::uint64_t>(leg_.part.index));
+}
+
+Reduction Payload::reduction() const {
+  return {seed(0, kEveryone), what().dtype, what().redop, static_cast<std::uint32_t>(members_.size())};
+}
+
+std::vector<Payload::Segment> Payload::sent() const {
+  const int ranks = static_cast<int>(members_.size());
+  std::vector<Segment> segments;
+  if (what().op == Op::alltoall || (what().op == Op::scatter && position_ == 0)) {
+    for (int to = 0; to < ranks; ++to) segments.push_back({to * share_, share_, seed(position_, to)});
+  } else if (what().op == Op::sendrecv) {
+    segments.push_back({0, share_, seed(position_, (position_ + 1) % ranks)});
+  } else if (what().op == Op::all_gather || what().op == Op::gather || position_ == 0) {
+    segments.push_back({0, share_, seed(position_, kEveryone)});
+  }
+  return segments;
+}
+
+std::vector<Payload::Segment> Payload::received() const {
+  const int ranks = static_cast<int>(members_.size());
+  const Op op = what().op;
+  if (op == Op::sendrecv) return {{0, share_, seed((position_ + ranks - 1) % ranks, position_)}};
+  if (op == Op::scatter) return {{0, share_, seed(0, position_)}};
+  // MPI's broadcast has one buffer, so its root receives nothing.
+  if (op == Op::broadcast && position_ == 0 && ranks > 1 && what().engine == Engine::mpi) return {};
+  if (op == Op::broadcast) return {{0, share_, seed(0, kEveryone)}};
+  std::vector<Segment> segments;
+  for (int from = 0; from < ranks && (op != Op::gather || position_ == 0); ++from) {
+    segments.push_back({from * share_, share_, seed(from, op == Op::alltoall ? position_ : kEveryone)});
+  }
+  return segments;
+}
+
+void Payload::prepare() {
+  const Slots& slots = leg_.part.slots;
+  if (what().test == Test::collective) {
+    for (std::uint64_t slot = 0; slot < slots.count; ++slot) prepare_collective(slot_offset(slots, slot));
+    return;
+  }
+  const std::uint64_t pattern = seed(0, static_cast<int>(members_.size()) - 1);
+  if (source_) source_->fill(0, extent(slots), pattern, false);
+  if (destination_) destination_->fill(0, extent(slots), pattern, true);
+}
+
+void Payload::prepare_collective(std::uint64_t slot) {
+  // The poison goes first: in place, the source then overwrites its part of it.
+  Buffer& source = source_ ? *source_ : *destination_;
+  if (is_reduction(what().op)) {
+    destination_->poison_results(slot + destination_start_, share_);
+    source.fill_operands(slot, leg_.part.slots.bytes / size_of(what().dtype), reduction(), position_);
+    return;
+  }
+  for (const Segment& each : received()) {
+    destination_->fill(slot + destination_start_ + each.offset, each.bytes, each.seed, true);
+  }
+  for (const Segment& each : sent()) source.fill(slot + source_start_ + each.offset, each.bytes, each.seed, false);
+}
+
+std::int64_t Payload::count_wrong(std::uint64_t operations) {
+  if (!destination_) return -1;
+  const Slots& slots = leg_.part.slots;
+  const std::uint64_t written = std::min(operations, slots.count);
+  std::uint64_t wrong = 0;
+  if (what().test == Test::collective) {
+    for (std::uint64_t slot = 0; slot < written; ++slot) wrong += count_wrong_collective(slot_offset(slots, slot));
+  } else {
+    wrong = destination_->count_wrong(0, slots, written, seed(0, static_cast<int>(members_.size()) - 1));
+  }
+  return static_cast<std::int64_t>(wrong);
+}
+
+std::uint64_t Payload::count_wrong_collective(std::uint64_t slot) {
+  const std::uint64_t start = slot + destination_start_;
+  if (is_reduction(what().op)) {
+    if (what().op == Op::reduce && position_ != 0) return 0;
+    const std::uint64_t elements = share_ / size_of(what().dtype);
+    const std::uint64_t first = what().op == Op::reduce_scatter ? position_ * elements : 0;
+    return size_of(what().dtype) * destination_->count_wrong_results(start, elements, reduction(), first);
+  }
+  std::uint64_t wrong = 0;
+  for (const Segment& each : received()) {
+    wrong += destination_->count_wrong(start + each.offset, {each.bytes, each.bytes, 1}, 1, each.seed);
+  }
+  return wrong;
+}
+
+void Payload::forfeit() {
+  std::ignore = source_.release();
+  std::ignore = destination_.release();
+}
+
+}  // namespace fabricvet::measure

@@ -1,0 +1,118 @@
+#include "measure/placement.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace fabricvet::measure {
+namespace {
+
+constexpr std::uint64_t kSlotAlignment = 256;
+constexpr std::uint64_t kPlaceAlignment = 4096;
+
+std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) { return (value + unit - 1) / unit * unit; }
+
+Slots slots_for(const Case& what, std::size_t members, std::uint64_t window) {
+  const auto bytes = static_cast<std::uint64_t>(what.bytes);
+  const std::uint64_t stride = round_up(bytes, kSlotAlignment);
+  // Smaller operations than this allows for are bound by their launch, cached or not.
+  std::uint64_t most = 65536;
+  if (what.engine == Engine::nccl || what.engine == Engine::mpi) {
+    // What a library moves between two ranks cannot come from a cache. A group of one copies locally.
+    most = members == 1 && !what.in_place ? 64 : 1;
+  }
+  if (is_latency(what)) most = 1;
+  return {bytes, stride, std::clamp<std::uint64_t>((window + stride - 1) / stride, 1, most)};
+}
+
+/// The space of one end, and whether it needs an allocation of its own.
+Place kind_of_place(const Case& what, bool on_host) {
+  // MPI may write to the buffer of a transfer that was given up at any later time, so it never gets the arena.
+  if (what.engine == Engine::mpi) {
+    if (what.memory == Memory::none) return {Space::pageable, true};
+    return {what.memory == Memory::device ? Space::device : Space::pinned, true};
+  }
+  if (!on_host) return {Space::device};
+  if (what.memory == Memory::pinned) return {Space::pinned, what.numa >= 0};
+  return {what.memory == Memory::write_combined ? Space::pinned : Space::pageable, true};
+}
+
+void allocate(Place& place, std::uint64_t bytes, Footprint& used) {
+  place.bytes = bytes;
+  const bool device = place.space == Space::device;
+  std::uint64_t& end = place.own ? (device ? used.own_device : used.own_host) : (device ? used.device : used.pinned);
+  place.offset = place.own ? 0 : end;
+  end += round_up(bytes, kPlaceAlignment);
+}
+
+/// NCCL must be given all of a rank's sends and receives in one group, so transfers that share a rank are one team.
+std::vector<int> teams_of(const Round& round, int ranks) {
+  std::vector<int> team(round.tasks.size());
+  std::iota(team.begin(), team.end(), 0);
+  const auto root = [&](int task) {
+    while (team[task] != task) task = team[task];
+    return task;
+  };
+  std::vector<int> last_task(ranks, -1);
+  for (int i = 0; i < static_cast<int>(team.size()); ++i) {
+    const Task& task = round.tasks[i];
+    if (task.what.engine != Engine::nccl || task.what.test == Test::collective) continue;
+    for (const int rank : {task.src, task.dst}) {
+      if (last_task[rank] >= 0) team[root(i)] = root(last_task[rank]);
+      last_task[rank] = i;
+    }
+  }
+  for (int i = 0; i < static_cast<int>(team.size()); ++i) team[i] = root(i);
+  return team;
+}
+
+/// Calls `take(part, members)` for each task, and returns what each rank then uses.
+std::vector<Footprint> place_round(const Round& round, const Layout& layout, std::uint64_t window, auto&& take) {
+  std::vector<Footprint> used(layout.ranks());
+  const std::vector<int> teams = teams_of(round, layout.ranks());
+  for (int i = 0; i < static_cast<int>(round.tasks.size()); ++i) {
+    const Task& task = round.tasks[i];
+    const Case& what = task.what;
+    const std::vector<int> members = layout.members(task);
+    Part part{task, i, teams[i]};
+    part.slots = slots_for(what, members.size(), window);
+    const std::uint64_t bytes = extent(part.slots);
+    part.destination = kind_of_place(what, destination_is_host(what));
+    if (!what.in_place) part.source = kind_of_place(what, source_is_host(what));
+    if (what.test == Test::collective) {
+      // A rank is in one group at a time, so all members have the same offsets.
+      Footprint& first = used[members.front()];
+      allocate(part.destination, bytes, first);
+      if (!what.in_place) allocate(part.source, bytes, first);
+    } else {
+      allocate(part.source, bytes, used[task.src]);
+      allocate(part.destination, bytes, used[task.dst]);
+    }
+    take(part, members);
+  }
+  return used;
+}
+
+}  // namespace
+
+std::vector<Order> deal(const Round& round, const Layout& layout, std::uint64_t window) {
+  const bool spans =
+      std::any_of(round.tasks.begin(), round.tasks.end(), [&](const Task& task) { return layout.crosses_nodes(task); });
+  std::vector<Order> orders(layout.ranks(), Order{spans ? Crew::job : Crew::node});
+  place_round(round, layout, window, [&](const Part& part, const std::vector<int>& members) {
+    for (const int rank : members) orders[rank].parts.push_back(part);
+  });
+  return orders;
+}
+
+Footprint footprint(const std::vector<Round>& rounds, const Layout& layout, std::uint64_t window) {
+  Footprint most;
+  for (const Round& round : rounds) {
+    for (const Footprint& used : place_round(round, layout, window, [](const Part&, const std::vector<int>&) {})) {
+      most = {std::max(most.device, used.device), std::max(most.pinned, used.pinned),
+              std::max(most.own_device, used.own_device), std::max(most.own_host, used.own_host)};
+    }
+  }
+  return most;
+}
+
+}  // namespace fabricvet::measure

@@ -1,0 +1,249 @@
+#include "measure/runner.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <list>
+#include <tuple>
+
+#include "measure/clock_watch.hpp"
+#include "measure/team.hpp"
+#include "model/statistics.hpp"
+
+namespace fabricvet::measure {
+namespace {
+
+constexpr std::int32_t kCrewKey = -1;
+constexpr double kNothing = -std::numeric_limits<double>::infinity();  // Loses against every other value of a ballot.
+
+double flag(bool value) { return value ? 1 : 0; }
+
+/// Every rank of the crew makes the same sequence of `agree` calls here, whatever happens to its own teams.
+class RoundRunner {
+ public:
+  RoundRunner(const Order& order, const Bench& bench)
+      : bench_(bench), crew_(order.crew), pacer_(bench.effort), clocks_(*bench.telemetry) {
+    for (const Part& part : order.parts) {
+      auto team = std::find_if(teams_.begin(), teams_.end(), [&](const Team& each) { return each.key == part.team; });
+      if (team == teams_.end()) team = teams_.insert(team, Team{part.team});
+      team->parts.push_back(part);
+    }
+  }
+
+  std::vector<Outcome> run() {
+    open();
+    connect();
+    prepare();
+    while (!pacer_.finished()) {
+      Stopwatch burst_time;
+      for (Team& team : teams_) team.burst = pacer_.next_burst(team.operation_s);
+      run_burst();
+      if (!evaluate_burst(burst_time)) break;
+    }
+    // Repeating a collective in place feeds it its own results, so it is checked by one more, on fresh data.
+    if (in_place_) {
+      prepare();
+      for (Team& team : teams_) team.burst = Burst{};
+      run_burst();
+      vote();
+    }
+    std::vector<Outcome> outcomes;
+    for (Team& team : teams_) report(team, outcomes);
+    // An import must be closed before its owner may free the memory, which it does only on a later order.
+    teams_.clear();
+    return outcomes;
+  }
+
+ private:
+  /// A barrier that stops the teams in which any member has failed. `fill` adds each team's values after its status,
+  /// and `take` gets the merged ballots of the teams that go on.
+  void vote(const std::function<void(Team&, Ballot&)>& fill = {},
+            const std::function<void(Team&, const Ballot&)>& take = {}) {
+    std::vector<Ballot> ballots;
+    for (Team& team : teams_) {
+      Ballot& ballot = ballots.emplace_back(Ballot{team.key, {0}});
+      if (fill) team.attempt([&] { fill(team, ballot); });
+      ballot.values.front() = flag(!team.active());
+    }
+    ballots = bench_.comm->agree(crew_, std::move(ballots));
+    auto ballot = ballots.begin();
+    for (Team& team : teams_) {
+      if (ballot->values.front() > 0) team.stop();
+      if (take) team.attempt([&] { take(team, *ballot); });
+      ++ballot;
+    }
+  }
+
+  /// Waits until `done` holds for every active team. Those for which it does not have timed out.
+  void await(const std::function<bool(Team&)>& done, Polling polling, const char* reason) {
+    std::vector<Team*> waiting;
+    for (Team& team : teams_) waiting.push_back(&team);
+    const auto all_done = [&] {
+      std::erase_if(waiting, [&](Team* team) {
+        bool finished = true;
+        team->attempt([&] { finished = done(*team); });
+        return finished;
+      });
+      return waiting.empty();
+    };
+    if (bench_.comm->wait_until(all_done, polling)) return;
+    for (Team* team : waiting) team->attempt([&] { throw Stalled(reason); });
+  }
+
+  void open() {
+    int lane = 0;
+    for (Team& team : teams_) {
+      team.attempt([&] {
+        Assignment assignment{
+            {}, bench_.layout->members(team.parts.front().task), lane++, static_cast<int>(teams_.size())};
+        for (const Part& part : team.parts) {
+          team.payloads.emplace_back(part, bench_.layout->members(part.task), bench_.comm->rank(), *bench_.backend);
+          assignment.legs.push_back(team.payloads.back().leg());
+        }
+        const bool by_mpi = team.parts.front().task.what.engine == Engine::mpi;
+        team.lane = (by_mpi ? bench_.mpi : bench_.backend)->lane(assignment);
+      });
+    }
+  }
+
+  void connect() {
+    std::vector<const Team*> unconnected;
+    const auto wanted = [&](const Team& team) { return std::count(unconnected.begin(), unconnected.end(), &team) > 0; };
+    vote([](Team& team, Ballot& ballot) { ballot.values.push_back(flag(!team.lane->connected())); },
+         [&](Team& team, const Ballot& ballot) {
+           if (ballot.values.at(1) > 0) unconnected.push_back(&team);
+         });
+    vote([&](Team& team, Ballot& ballot) { ballot.note = wanted(team) ? team.lane->invitation() : ""; },
+         [&](Team& team, const Ballot& ballot) {
+           if (wanted(team)) team.lane->connect(ballot.note);
+         });
+    await([](Team& team) { return team.lane->ready(); }, Polling::doze, "no connection within the timeout");
+  }
+
+  void prepare() {
+    for (Team& team : teams_) {
+      team.operations = 0;
+      for (Payload& payload : team.payloads) team.attempt([&] { payload.prepare(); });
+    }
+    vote();
+  }
+
+  void run_burst() {
+    Polling polling = Polling::doze;
+    for (Team& team : teams_) {
+      team.attempt([&] {
+        team.burst.first = team.operations;
+        team.operations += team.burst.total();
+        team.lane->arm(team.burst);
+        if (team.lane->polling() == Polling::spin) polling = Polling::spin;
+      });
+    }
+    vote({}, [](Team& team, const Ballot&) { team.lane->release(); });
+    await([](Team& team) { return (team.timing = team.lane->poll()).has_value(); }, polling,
+          "no progress within the timeout");
+  }
+
+  /// Agrees on each team's time and then on the crew's state. False if no team is left.
+  bool evaluate_burst(const Stopwatch& burst_time) {
+    // Minima travel negated, because ballots merge by maximum.
+    enum Value { slowest, fastest, stop, idle, top_team, low_team, ranks, unsteady, unsettled, broke, in_place, wall };
+    Ballot crew{kCrewKey, std::vector<double>(wall + 1, kNothing)};
+    const auto raise = [&](Value value, double to) { crew.values[value] = std::max(crew.values[value], to); };
+    if (!teams_.empty()) raise(unsteady, flag(clocks_.read()));
+    vote(
+        [](Team& team, Ballot& ballot) {
+          const Timing timing = team.timing.value_or(Timing{});
+          const double stop_s = timing.lead_s + timing.timed_s;
+          ballot.values = {0, timing.timed_s, stop_s, stop_s + timing.tail_s, flag(timing.gate_broke)};
+        },
+        [&](Team& team, const Ballot& ballot) {
+          const Task& task = team.parts.front().task;
+          const double before = team.operation_s;
+          team.operation_s = std::max(ballot.values.at(1) / static_cast<double>(team.burst.timed), 1e-9);
+          std::vector<double> samples = team.samples_s;
+          samples.push_back(team.operation_s);
+          raise(slowest, team.operation_s);
+          raise(fastest, -team.operation_s);
+          raise(stop, ballot.values.at(2));
+          raise(idle, -ballot.values.at(3));
+          raise(top_team, team.key);
+          raise(low_team, -team.key);
+          raise(ranks, flag(task.what.engine == Engine::nccl || task.what.engine == Engine::mpi ||
+                            task.what.route == Route::staged));
+          raise(unsteady, flag(std::abs(team.operation_s - before) > 0.02 * before));
+          raise(unsettled, flag(!is_settled(samples)));
+          raise(broke, ballot.values.at(4));
+          raise(in_place, flag(task.what.in_place));
+        });
+    raise(wall, burst_time.seconds());
+    const std::vector<double> all = bench_.comm->agree(crew_, {crew}).front().values;
+    if (all[slowest] == kNothing) return false;
+    in_place_ = all[in_place] > 0;
+    const CrewState state{.slowest_s = all[slowest],
+                          .fastest_s = -all[fastest],
+                          .last_stop_s = all[stop],
+                          .first_idle_s = -all[idle],
+                          .burst_s = all[wall],
+                          .several_teams = all[top_team] != -all[low_team],
+                          .several_ranks = all[ranks] > 0,
+                          .unsteady = all[unsteady] > 0,
+                          .unsettled = all[unsettled] > 0,
+                          .gate_broke = all[broke] > 0};
+    if (pacer_.accept(state)) keep_sample();
+    return true;
+  }
+
+  void keep_sample() {
+    clocks_.keep();
+    for (Team& team : teams_) {
+      if (!team.active()) continue;
+      team.samples_s.push_back(team.operation_s);
+      if (team.timing && team.timing->enqueue_s > 0) team.enqueues_s.push_back(team.timing->enqueue_s);
+    }
+  }
+
+  void report(Team& team, std::vector<Outcome>& outcomes) {
+    const int rank = bench_.comm->rank();
+    for (std::size_t i = 0; i < team.parts.size(); ++i) {
+      const Part& part = team.parts[i];
+      Measurement& row = outcomes.emplace_back(Outcome{part.index, pacer_.clean()}).row;
+      const std::vector<int> members = bench_.layout->members(part.task);
+      if (part.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
+      if (members.front() == rank) {
+        for (const double seconds : team.samples_s) row.samples_us.push_back(static_cast<float>(seconds * 1e6));
+      }
+      row.enqueue_us = median(team.enqueues_s) * 1e6;
+      clocks_.annotate(row);
+      team.attempt([&] {
+        row.wrong_bytes = team.payloads[i].count_wrong(team.operations);
+        team.lane->annotate(team.payloads[i].leg(), row);
+      });
+      row.status = row.wrong_bytes > 0 ? Status::corrupt : team.status;
+      row.reason = team.reason;
+      if (row.status == Status::corrupt || row.status == Status::error) row.fault_rank = rank;
+    }
+    if (!team.active()) team.stop();
+  }
+
+  Bench bench_;
+  Crew crew_;
+  Pacer pacer_;
+  ClockWatch clocks_;
+  std::list<Team> teams_;
+  bool in_place_ = false;
+};
+
+}  // namespace
+
+std::vector<Outcome> run_order(const Order& order, const Bench& bench) {
+  auto runner = std::make_unique<RoundRunner>(order, bench);
+  try {
+    return runner->run();
+  } catch (const RankLost&) {
+    // The job is ending with work in flight, and to end a lane or free a buffer could wait for that work for ever.
+    std::ignore = runner.release();
+    throw;
+  }
+}
+
+}  // namespace fabricvet::measure

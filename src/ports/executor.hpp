@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "model/measurement.hpp"
+#include "ports/interface.hpp"
+
+namespace fabricvet {
+
+/// Runs rounds on a cluster.
+class Executor : public Interface {
+ public:
+  /// One measurement for each task, in the same order.
+  virtual std::vector<Measurement> execute(const Round& round) = 0;
+};
+
+}  // namespace fabricvet
