@@ -77,6 +77,10 @@ struct Job::State {
   std::vector<int> other_leaders;  ///< At rank 0.
 };
 
+void Job::prepare_to_run_alone() {
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // NOLINT(concurrency-mt-unsafe)
+}
+
 Job::Job(double timeout_s) {
   // Only the main thread calls MPI. Asking for more would disqualify a single-threaded UCX.
   int provided = 0;

@@ -162,6 +162,7 @@ int run_command(Words words) {
   if (const auto problem = probe::missing_mpi_plugin(environment)) return refuse_alone(launcher, *problem);
 
   prepare_gpu_environment(options.request.share_gpu);
+  if (launcher.name.empty()) mpi::Job::prepare_to_run_alone();
   mpi::Job job(options.timeout_s);
   if (const auto problem = probe::size_mismatch(launcher, job.size())) mistake = *problem;
   if (mistake.empty()) return run_rank(job, options, environment, words);

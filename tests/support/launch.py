@@ -16,6 +16,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 
 LOOPBACK = {
     "OMPI_MCA_pml": "ob1",
+    # No other host is involved, but mpirun insists on finding a remote shell.
+    "OMPI_MCA_plm_rsh_agent": "false",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     # Ranks in different user namespaces may not read each other's memory.
