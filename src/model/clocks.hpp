@@ -9,6 +9,7 @@ struct Clocks {
   std::int32_t sm_mhz = -1;
   std::int32_t mem_mhz = -1;
   std::int64_t throttle = -1;  ///< NVML's clock event reasons.
+  std::int32_t max_sm_mhz = -1;  ///< The highest that this GPU can reach.
 };
 
 /// The reasons that hold a busy GPU back: power cap, hardware slowdown, the two thermal slowdowns and the power brake.

@@ -50,6 +50,9 @@ struct Rank {
   std::int32_t memory_numa = -1;         ///< Where the rank's host memory really lies.
   std::int32_t compute_capability = -1;  ///< 90 for 9.0.
   std::int64_t free_device_memory = -1;
+  std::int32_t idle_sm_mhz = -1;  ///< The SM clock before the rank put any work on the GPU, and after its warm-up.
+  std::int32_t warm_sm_mhz = -1;
+  std::int32_t warm_up_ms = -1;
   bool mig = false;
 
   static void fields(auto& self, auto&& visit) {
@@ -65,6 +68,9 @@ struct Rank {
     visit("memory_numa", self.memory_numa, "");
     visit("compute_capability", self.compute_capability, "");
     visit("free_device_memory", self.free_device_memory, "B");
+    visit("idle_sm_mhz", self.idle_sm_mhz, "MHz");
+    visit("warm_sm_mhz", self.warm_sm_mhz, "MHz");
+    visit("warm_up_ms", self.warm_up_ms, "ms");
     visit("mig", self.mig, "");
   }
 };

@@ -15,9 +15,9 @@ enum class Source : std::uint8_t { cuda, cpu };
 template <>
 inline constexpr auto kNames<Source> = words("cuda", "cpu");
 
-enum class Suite : std::uint8_t { quick, acceptance };
+enum class Suite : std::uint8_t { quick, acceptance, compare, full };
 template <>
-inline constexpr auto kNames<Suite> = words("quick", "acceptance");
+inline constexpr auto kNames<Suite> = words("quick", "acceptance", "compare", "full");
 
 /// Everything that a results file holds.
 struct Run {
