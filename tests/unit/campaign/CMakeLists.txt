@@ -1,0 +1,1 @@
+fabricvet_unit_test(campaign SOURCES campaign_test.cpp)
