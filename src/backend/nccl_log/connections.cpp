@@ -1,0 +1,113 @@
+#include "nccl_log/connections.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "nccl_log/log.hpp"
+#include "nccl_log/text.hpp"
+
+namespace fabricvet::nccl_log {
+namespace {
+
+constexpr int kCollectiveIndex = 0;
+constexpr int kSendRecvIndex = 1;
+
+std::set<std::string> nics_of(const Link& link, const NicNames& names) {
+  std::set<std::string> nics;
+  const auto found = names.find({link.network, link.device});
+  if (found == names.end()) return nics;
+  for (auto name : split(found->second, '+')) {
+    // NCCL's name for a NIC's second PCI path, which sysfs does not list apart.
+    constexpr std::string_view kDataDirect = "_dma";
+    if (name.ends_with(kDataDirect)) name.remove_suffix(kDataDirect.size());
+    nics.emplace(name);
+  }
+  return nics;
+}
+
+void index_the_rest(Connections& connections, int index) {
+  for (auto& entry : connections.entries) {
+    if (entry.link.index < 0) entry.link.index = index;
+  }
+}
+
+struct Usage {
+  std::set<std::string> transports;
+  std::set<std::string> nics;
+  std::set<int> channels;
+};
+
+Usage usage_of(const Connections& connections, const auto& selects) {
+  Usage usage;
+  for (const auto& entry : connections.entries) {
+    if (!selects(entry.link)) continue;
+    usage.transports.insert(entry.link.transport);
+    usage.nics.insert(entry.nics.begin(), entry.nics.end());
+    usage.channels.insert(entry.link.channel);
+  }
+  return usage;
+}
+
+bool serves_send_recv(const Link& link) { return link.index != kCollectiveIndex; }
+
+std::string joined(const std::set<std::string>& words) { return fmt::format("{}", fmt::join(words, "+")); }
+
+}  // namespace
+
+void Connections::take(std::string_view message, NicNames& names) {
+  if (const auto chosen = parse_tuning(message)) {
+    tuning = *chosen;
+  } else if (const auto link = parse_link(message)) {
+    entries.push_back({*link, nics_of(*link, names)});
+  } else if (const auto size = parse_ranks(message)) {
+    ranks = *size;
+  } else if (message.starts_with("Connected ")) {
+    // "Connected all rings" and its like follow the connections of collectives, and never those of send/recv.
+    index_the_rest(*this, kCollectiveIndex);
+  } else {
+    for (const auto& device : parse_devices(message)) names[{device.network, device.number}] = device.name;
+  }
+}
+
+void Connections::restart() {
+  tuning = {};
+  index_the_rest(*this, kSendRecvIndex);
+}
+
+void annotate_transfer(const Connections& connections, int from, int to, int own, Measurement& row) {
+  row.algorithm = "P2P";
+  const auto between = [&](const Link& link) { return link.from == from && link.to == to; };
+  auto usage = usage_of(connections, [&](const Link& link) { return between(link) && serves_send_recv(link); });
+  if (!usage.channels.empty()) {
+    row.channels = static_cast<std::int32_t>(usage.channels.size());
+  } else {
+    // The collectives' connections show the way to the peer, but not how many channels send/recv has.
+    usage = usage_of(connections, between);
+  }
+  if (usage.transports.empty()) return;
+  row.transport = joined(usage.transports);
+  if (own == from) row.src_nic = joined(usage.nics);
+  if (own == to) row.dst_nic = joined(usage.nics);
+}
+
+void annotate_collective(const Connections& connections, Measurement& row) {
+  const Op op = row.task.what.op;
+  const bool send_recv = op == Op::alltoall || op == Op::gather || op == Op::scatter || op == Op::sendrecv;
+  if (send_recv) row.algorithm = "P2P";
+  if (connections.ranks == 1 || row.ranks == 1) {
+    row.transport = "local";
+    return;
+  }
+  auto usage = usage_of(connections, [&](const Link& link) { return serves_send_recv(link) == send_recv; });
+  if (!send_recv) {
+    row.algorithm = connections.tuning.algorithm;
+    row.protocol = connections.tuning.protocol;
+    row.channels = connections.tuning.channels;
+    // Multicast through the NVSwitch has no connections to log.
+    if (row.algorithm.starts_with("NVLS")) usage.transports.emplace("NVLS");
+  }
+  row.transport = joined(usage.transports);
+  row.src_nic = joined(usage.nics);
+}
+
+}  // namespace fabricvet::nccl_log
