@@ -6,21 +6,21 @@ namespace {
 
 constexpr unsigned kSpreadThreads = 256;
 constexpr unsigned kStridedThreads = 512;
+constexpr unsigned kWarp = 32;
 // 96 KiB in flight for each block: with a block on every SM, several times what NVLink holds in one round trip.
 constexpr unsigned kLoadsInFlight = 12;
 
-__global__ void __launch_bounds__(kSpreadThreads) spread_kernel(uint4* to, const uint4* from, std::uint64_t bytes) {
+__global__ void __launch_bounds__(kSpreadThreads) spread_kernel(Copy copy) {
   const std::uint64_t i = thread_index();
-  if (i < bytes / 16) to[i] = from[i];
-  copy_remainder(to, from, bytes);
+  if (i < copy.bytes / 16) reinterpret_cast<uint4*>(copy.to)[i] = reinterpret_cast<const uint4*>(copy.from)[i];
+  copy_remainder(copy.to, copy.from, copy.bytes);
 }
 
-// Loads bypass L1, which may otherwise serve a peer's memory.
-__global__ void __launch_bounds__(kStridedThreads, 2)
-    strided_kernel(uint4* to, const uint4* from, std::uint64_t bytes) {
-  const std::uint64_t elements = bytes / 16;
-  const std::uint64_t stride = thread_count();
-  std::uint64_t i = thread_index();
+/// Elements `i`, `i` + `stride`, and so on. Loads bypass L1, which may otherwise serve a peer's memory.
+__device__ void copy_elements(const Copy& copy, std::uint64_t i, std::uint64_t stride) {
+  auto* to = reinterpret_cast<uint4*>(copy.to);
+  const auto* from = reinterpret_cast<const uint4*>(copy.from);
+  const std::uint64_t elements = copy.bytes / 16;
   for (; i + (kLoadsInFlight - 1) * stride < elements; i += kLoadsInFlight * stride) {
     uint4 held[kLoadsInFlight];
 #pragma unroll
@@ -29,21 +29,35 @@ __global__ void __launch_bounds__(kStridedThreads, 2)
     for (unsigned k = 0; k < kLoadsInFlight; ++k) __stcg(to + i + k * stride, held[k]);
   }
   for (; i < elements; i += stride) __stcg(to + i, __ldcg(from + i));
-  copy_remainder(to, from, bytes);
+}
+
+__global__ void __launch_bounds__(kStridedThreads, 2) strided_kernel(Copy copy) {
+  copy_elements(copy, thread_index(), thread_count());
+  copy_remainder(copy.to, copy.from, copy.bytes);
+}
+
+__global__ void __launch_bounds__(kStridedThreads) duplex_kernel(Copy one, Copy other) {
+  const std::uint64_t warp = thread_index() / kWarp;
+  const Copy mine = warp % 2 == 0 ? one : other;
+  copy_elements(mine, warp / 2 * kWarp + threadIdx.x % kWarp, thread_count() / 2);
+  copy_remainder(one.to, one.from, one.bytes);
+  copy_remainder(other.to, other.from, other.bytes);
 }
 
 }  // namespace
 
-cudaError_t copy_spread(std::byte* to, const std::byte* from, std::uint64_t bytes, cudaStream_t stream) {
-  spread_kernel<<<blocks_for(bytes / 16, kSpreadThreads), kSpreadThreads, 0, stream>>>(
-      reinterpret_cast<uint4*>(to), reinterpret_cast<const uint4*>(from), bytes);
+cudaError_t copy_spread(const Copy& copy, cudaStream_t stream) {
+  spread_kernel<<<blocks_for(copy.bytes / 16, kSpreadThreads), kSpreadThreads, 0, stream>>>(copy);
   return cudaGetLastError();
 }
 
-cudaError_t copy_strided(std::byte* to, const std::byte* from, std::uint64_t bytes, unsigned blocks,
-                         cudaStream_t stream) {
-  strided_kernel<<<blocks_for(bytes / 16, kStridedThreads, blocks), kStridedThreads, 0, stream>>>(
-      reinterpret_cast<uint4*>(to), reinterpret_cast<const uint4*>(from), bytes);
+cudaError_t copy_strided(const Copy& copy, unsigned blocks, cudaStream_t stream) {
+  strided_kernel<<<blocks_for(copy.bytes / 16, kStridedThreads, blocks), kStridedThreads, 0, stream>>>(copy);
+  return cudaGetLastError();
+}
+
+cudaError_t copy_duplex(const Copy& one, const Copy& other, unsigned blocks, cudaStream_t stream) {
+  duplex_kernel<<<blocks_for(one.bytes / 16, kStridedThreads / 2, blocks), kStridedThreads, 0, stream>>>(one, other);
   return cudaGetLastError();
 }
 

@@ -1,5 +1,7 @@
 #include "mpi/engine.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 
 #include "model/units.hpp"
@@ -8,10 +10,15 @@
 namespace fabricvet::mpi {
 namespace {
 
+/// The standard has no such query. Open MPI and MPICH have the same extension, but not in every build.
+bool takes_gpu_memory() {
+  const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
+  return query != nullptr && query() != 0;
+}
+
 class TransferLane : public PolledLane {
  public:
-  TransferLane(const Leg& leg, int rank)
-      : PolledLane(leg.part.task.what.op == Op::pingpong ? 2 : 1), leg_(leg), rank_(rank) {}
+  TransferLane(const Leg& leg, int rank) : PolledLane(steps_in(leg.part.task.what)), leg_(leg), rank_(rank) {}
 
  private:
   void start(std::uint64_t operation, int step) override {
@@ -40,6 +47,9 @@ class MpiEngine : public LaneFactory {
 
   std::unique_ptr<Lane> lane(const Assignment& assignment) override {
     const Leg& leg = assignment.legs.front();
+    if (leg.part.task.what.memory == Memory::device && !takes_gpu_memory()) {
+      throw Unsupported("this MPI library does not take GPU memory");
+    }
     if (leg.part.task.what.test == Test::collective) return make_collective_lane(assignment, rank_, groups_);
     return std::make_unique<TransferLane>(leg, rank_);
   }

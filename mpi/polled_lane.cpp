@@ -26,9 +26,7 @@ std::optional<Timing> PolledLane::poll() {
       if (clock_.seconds_in_phase() > kBriefSeconds) break;
       continue;
     }
-    if (const auto timing = clock_.advance(started_ / steps_)) {
-      return Timing{timing->lead_s / steps_, timing->timed_s / steps_, timing->tail_s / steps_};
-    }
+    if (const auto timing = clock_.advance(started_ / steps_)) return timing;
     start(burst_.first + started_ / steps_, static_cast<int>(started_ % steps_));
     ++started_;
   }

@@ -20,8 +20,7 @@ class PolledLane : public Lane {
   bool abandon() override { return requests_.empty(); }
 
  protected:
-  /// An operation has `steps` steps, each of which begins when the one before is complete. It is timed as one of them,
-  /// so the two steps of a ping-pong give half the round trip.
+  /// An operation has `steps` steps, each of which begins when the one before is complete.
   explicit PolledLane(int steps = 1) : steps_(steps) {}
 
   /// Starts a step, with requests from `request()`.

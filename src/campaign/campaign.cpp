@@ -25,12 +25,17 @@ std::vector<Measurement> run_round(const Round& round, const Run& run, Executor&
   return rows;
 }
 
-/// The speed of the network, from rounds that are not kept: whatever they would show, the plan's own rounds show again.
-double scout(const Run& run, const plan::Request& request, Executor& executor) {
+/// The speed of the network. Of these rounds only the failures are kept, as round -1.
+double scout(Run& run, const plan::Request& request, Executor& executor) {
   std::vector<Measurement> rows;
   for (Round& round : plan::scouting_rounds(run.inventory, request)) {
     for (Task& task : round.tasks) task.round = -1;
     for (Measurement& row : run_round(round, run, executor)) rows.push_back(std::move(row));
+  }
+  for (const Measurement& row : rows) {
+    if (row.status <= Status::skipped) continue;
+    run.plan.push_back(row.task);
+    run.measurements.push_back(row);
   }
   return plan::scouted_gbps(rows);
 }

@@ -14,14 +14,17 @@ namespace fabricvet::cli {
 /// How the program was built, in a few words.
 std::string gpu_support();
 
-/// Call it before MPI starts any thread.
-void prepare_gpu_environment(bool share_gpu);
+/// This process's way to its GPU.
+class GpuAccess : public Interface {
+ public:
+  /// Picks this rank's GPU without opening it, and describes it and the libraries.
+  virtual void choose(int local_rank, Rank& rank, Node& node) = 0;
 
-/// Picks this rank's GPU without opening it, describes it and the libraries, and returns its ordinal.
-int choose_gpu(int local_rank, Rank& rank, Node& node);
+  /// Opens the chosen GPU, and notes its free memory. The backend must end before this object.
+  virtual std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) = 0;
+};
 
-/// Opens the GPU, and notes its free memory.
-std::unique_ptr<Backend> open_gpu(int ordinal, bool share_gpu, const Layout& layout, Comm& comm, Affinity& affinity,
-                                  Rank& rank);
+/// Null in a build without CUDA. It sets environment variables, so call it before MPI starts any thread.
+std::unique_ptr<GpuAccess> make_gpu_access(bool share_gpu);
 
 }  // namespace fabricvet::cli

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "cli/gpu_access.hpp"
 #include "cpu/backend.hpp"
+#include "measure/warm_up.hpp"
 #include "model/error.hpp"
 #include "mpi/engine.hpp"
 #include "probe/gpu_choice.hpp"
@@ -30,16 +30,17 @@ void together(mpi::Job& job, const std::function<void()>& step) {
   if (!problem.empty()) throw UsageError(problem);
 }
 
-Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment)
+Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus)
     : job_(&job),
       environment_(&environment),
+      gpus_(gpus),
       share_gpu_(options.request.share_gpu),
       mpi_engine_(mpi::make_engine(job.rank())) {
   find_nodes(options.backend);
   choose_gpus();
   together(job, [&] {
     backend_ = source_ == Source::cpu ? cpu::make_backend(job.rank(), layout_, topology_)
-                                      : open_gpu(ordinal_, share_gpu_, layout_, job, topology_, rank_);
+                                      : gpus_->open(layout_, job, topology_, rank_);
   });
   take_inventory();
   find_links();
@@ -69,10 +70,13 @@ void Launch::find_nodes(std::optional<Source> wanted) {
 void Launch::choose_gpus() {
   together(*job_, [&] {
     if (source_ == Source::cpu) return;
+    if (gpus_ == nullptr) {
+      throw UsageError(
+          "this fabricvet was built without the cuda backend. Build it where nvcc and NCCL are found, or use --backend "
+          "cpu.");
+    }
     try {
-      ordinal_ = choose_gpu(local_rank_, rank_, node_);
-    } catch (const UsageError&) {
-      throw;
+      gpus_->choose(local_rank_, rank_, node_);
     } catch (const std::runtime_error& error) {
       throw UsageError(
           fmt::format("rank {} on {} finds no usable GPU: {}. Ask Slurm for GPUs with --gpus-per-node, "
@@ -85,6 +89,7 @@ void Launch::choose_gpus() {
     rank_.mig = nvml.is_mig(rank_.uuid);
     rank_.pci_path = probe::pci_path(rank_.pci);
     telemetry_ = nvml.telemetry(rank_.uuid);
+    rank_.idle_sm_mhz = telemetry_->clocks().sm_mhz;
   });
   std::vector<std::string> addresses;
   for (const auto& entry : share_on_node(rank_.pci)) addresses.push_back(entry.second);
@@ -156,7 +161,11 @@ void Launch::reserve(const Footprint& footprint) {
   });
   std::map<int, std::string> handles = share_on_node(handle);
   handles.erase(job_->rank());
-  together(*job_, [&] { backend_->meet(handles); });
+  together(*job_, [&] {
+    backend_->meet(handles);
+    if (source_ == Source::cuda) measure::warm_up([&] { backend_->exercise(); }, *telemetry_, rank_);
+  });
+  take_inventory();
 }
 
 measure::Bench Launch::bench() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/gpu_access.hpp"
 #include "cli/run_options.hpp"
 #include "measure/runner.hpp"
 #include "mpi/job.hpp"
@@ -23,9 +24,9 @@ void together(mpi::Job& job, const std::function<void()>& step);
 /// UsageError on all ranks alike.
 class Launch {
  public:
-  Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment);
+  Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus);
 
-  /// Allocates what rank 0 asks for.
+  /// Allocates what rank 0 asks for, and warms the GPUs up.
   void reserve(const Footprint& footprint);
 
   [[nodiscard]] Source source() const { return source_; }
@@ -43,11 +44,11 @@ class Launch {
 
   mpi::Job* job_;
   const probe::Environment* environment_;
+  GpuAccess* gpus_;
   bool share_gpu_;
   Source source_ = Source::cpu;
   Node node_;
   Rank rank_;
-  int ordinal_ = -1;
   int local_rank_ = 0;
   std::vector<std::string> openable_;  ///< The UUIDs of the GPUs that this rank may open.
   Inventory inventory_;

@@ -40,12 +40,12 @@ class RunSession {
   }
 
   /// The exit code, at rank 0. Throws UsageError on all ranks alike.
-  int run() {
+  int run(GpuAccess* gpus) {
     const bool leading = job_->rank() == 0;
     together(*job_, [&] {
       if (leading && !options_->dry_run) store::require_writable(output_, options_->force);
     });
-    launch_ = std::make_unique<Launch>(*job_, *options_, *environment_);
+    launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
     campaign::Sizing sizing;
     together(*job_, [&] {
       plan::Request request = options_->request;
@@ -122,12 +122,13 @@ class RunSession {
 };
 
 /// Only rank 0 ever returns other than 0, and only after MPI has ended: a launcher then passes that code on unchanged.
-int run_rank(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words) {
+int run_rank(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus,
+             Words words) {
   RunSession session(job, options, environment, words);
   try {
     int code = 0;
     try {
-      code = session.run();
+      code = session.run(gpus);
     } catch (const UsageError& error) {
       if (job.rank() == 0) complain(error.what());
       code = job.rank() == 0 ? kExitUsage : 0;
@@ -161,11 +162,11 @@ int run_command(Words words) {
   if (!mistake.empty() && launcher.tasks <= 1) return refuse_alone(launcher, mistake);
   if (const auto problem = probe::missing_mpi_plugin(environment)) return refuse_alone(launcher, *problem);
 
-  prepare_gpu_environment(options.request.share_gpu);
+  const std::unique_ptr<GpuAccess> gpus = make_gpu_access(options.request.share_gpu);
   if (launcher.name.empty()) mpi::Job::prepare_to_run_alone();
   mpi::Job job(options.timeout_s);
   if (const auto problem = probe::size_mismatch(launcher, job.size())) mistake = *problem;
-  if (mistake.empty()) return run_rank(job, options, environment, words);
+  if (mistake.empty()) return run_rank(job, options, environment, gpus.get(), words);
   job.finish();
   return job.rank() == 0 ? refuse_alone(launcher, mistake) : 0;
 }

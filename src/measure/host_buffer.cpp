@@ -45,10 +45,11 @@ std::uint64_t wrong_in_slot(const std::byte* at, std::uint64_t bytes, std::uint6
 
 }  // namespace
 
-Mapping map_on_node(std::uint64_t bytes, int numa, Affinity& affinity) {
-  Mapping mapping = Mapping::anonymous(bytes);
-  if (numa >= 0 && !affinity.bind_area(mapping.data(), mapping.size(), numa)) {
-    throw Unsupported(fmt::format("this job may not place memory on NUMA node {}", numa));
+Mapping map_for(const Case& what, std::uint64_t bytes, Affinity& affinity) {
+  // The staging test is about ordinary memory, so it gets the pages that malloc would.
+  Mapping mapping = Mapping::anonymous(bytes, what.test != Test::staging || what.memory == Memory::pinned);
+  if (what.numa >= 0 && !affinity.bind_area(mapping.data(), mapping.size(), what.numa)) {
+    throw Unsupported(fmt::format("this job may not place memory on NUMA node {}", what.numa));
   }
   return mapping;
 }

@@ -6,8 +6,8 @@
 
 namespace fabricvet::measure {
 
-/// Private pages on the given NUMA node, or by the rank's own binding for -1. Throws Unsupported if that is refused.
-Mapping map_on_node(std::uint64_t bytes, int numa, Affinity& affinity);
+/// Private pages for one round of a case, on its NUMA node if it names one. Throws Unsupported if that is refused.
+Mapping map_for(const Case& what, std::uint64_t bytes, Affinity& affinity);
 
 /// Host memory that the CPU fills and checks.
 class HostBuffer : public Buffer {

@@ -61,9 +61,9 @@ Mapping Mapping::map(std::uint64_t bytes, int descriptor) {
   return mapping;
 }
 
-Mapping Mapping::anonymous(std::uint64_t bytes) {
+Mapping Mapping::anonymous(std::uint64_t bytes, bool huge_pages) {
   Mapping mapping = map(std::max<std::uint64_t>(bytes, 1), -1);
-  madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);  // Only advice: small pages work too.
+  if (huge_pages) madvise(mapping.data(), mapping.size(), MADV_HUGEPAGE);  // Only advice: small pages work too.
   return mapping;
 }
 

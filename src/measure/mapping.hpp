@@ -12,8 +12,8 @@ class Mapping {
  public:
   Mapping() = default;
 
-  /// Private memory, in huge pages where the system grants them.
-  static Mapping anonymous(std::uint64_t bytes);
+  /// Private memory. Huge pages, where the system grants them, are quicker to touch and to pin.
+  static Mapping anonymous(std::uint64_t bytes, bool huge_pages = true);
 
   /// Shared memory that `guests` other processes of this node will open by `name()`. The pages are reserved, so a full
   /// /dev/shm is an error here and not a bus error later. The name disappears when the last guest has opened it.

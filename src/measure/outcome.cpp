@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "measure/clock_watch.hpp"
@@ -25,7 +26,10 @@ void unite(std::string& into, const std::string& other) {
 
 void merge(Measurement& into, Measurement&& seen) {
   // Of two equal failures, the one that names a rank says more.
-  if (std::pair(seen.status, seen.fault_rank >= 0) > std::pair(into.status, into.fault_rank >= 0)) {
+  const auto weight = [](const Measurement& row) {
+    return std::tuple(row.status, row.fault_rank >= 0, !row.reason.empty());
+  };
+  if (weight(seen) > weight(into)) {
     into.status = seen.status;
     into.fault_rank = seen.fault_rank;
     into.reason = std::move(seen.reason);
@@ -60,6 +64,7 @@ std::vector<Measurement> join(const Round& round, std::vector<Outcome> outcomes)
     // Samples from before a failure are kept as evidence, but make no figure.
     if (row.status == Status::ok || row.status == Status::corrupt) derive_figures(row);
     row.settled = row.settled && clean[i];
+    if (row.status == Status::skipped && row.reason.empty()) row.reason = "a transfer that it is tied to did not run";
     if (row.status == Status::corrupt) row.reason = fmt::format("{} wrong bytes arrived", row.wrong_bytes);
   }
   return rows;

@@ -31,14 +31,13 @@ Burst Pacer::next_burst(double operation_s) const {
   burst.gated = broken_gates_ < kMostBrokenGates;
   const double window = std::max(last_.slowest_s, std::min(effort_.sample_s, kMostTimed * last_.fastest_s));
   const bool long_operations = last_.slowest_s > kLongOperationSeconds;
-  const auto lead_of = [&](double seconds) {
-    const bool wanted = !long_operations && (last_.several_teams || last_.several_ranks);
-    return wanted ? whole(std::ceil(kSkewSeconds / seconds), 1, kMostLead) : 0;
-  };
-  burst.lead = lead_of(operation_s);
+  if (!long_operations && (last_.several_teams || last_.several_ranks)) {
+    burst.lead = whole(std::ceil(kSkewSeconds / operation_s), 1, kMostLead);
+  }
   burst.timed = whole(window / operation_s + 0.05, 1, kMostTimed);
   if (last_.several_teams) {
-    const double last_stop = static_cast<double>(lead_of(last_.slowest_s)) * last_.slowest_s + window;
+    const double longest_lead = std::min(kMostLead * last_.slowest_s, kSkewSeconds + last_.slowest_s);
+    const double last_stop = (long_operations ? 0 : longest_lead) + window;
     const double horizon = last_stop * ((long_operations ? 0.96 : 1.15) + extra_cover_);
     burst.tail = whole(std::ceil(horizon / operation_s) - static_cast<double>(burst.lead + burst.timed), 0, 1e6);
   }

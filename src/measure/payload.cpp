@@ -19,8 +19,15 @@ Payload::Payload(const Part& part, std::vector<int> members, int rank, Backend& 
       position_(static_cast<int>(std::find(members_.begin(), members_.end(), rank) - members_.begin())),
       share_(part.slots.bytes / (has_shares(what().op) ? members_.size() : 1)) {
   const bool collective = what().test == Test::collective;
-  if (!what().in_place && (collective || part.task.src == rank)) source_ = backend.buffer(part.source, what());
-  if (collective || part.task.dst == rank) destination_ = backend.buffer(part.destination, what());
+  if (what().in_place && (what().op == Op::alltoall || what().op == Op::sendrecv)) {
+    throw Unsupported("in place, this collective would overwrite what it has yet to send");
+  }
+  const auto holds = [&](const Place& place, int owner) {
+    return place.space != Space::none && (collective || owner == rank);
+  };
+  if (holds(part.source, part.task.src)) source_ = backend.buffer(part.source, what());
+  if (holds(part.destination, part.task.dst)) destination_ = backend.buffer(part.destination, what());
+  leg_.seed = seed(0, static_cast<int>(members_.size()) - 1);
   if (what().in_place) {
     if (what().op == Op::all_gather || what().op == Op::gather) source_start_ = position_ * share_;
     if (what().op == Op::reduce_scatter || what().op == Op::scatter) destination_start_ = position_ * share_;
@@ -71,39 +78,58 @@ std::vector<Payload::Segment> Payload::received() const {
 void Payload::prepare() {
   const Slots& slots = leg_.part.slots;
   if (what().test == Test::collective) {
-    for (std::uint64_t slot = 0; slot < slots.count; ++slot) prepare_collective(slot_offset(slots, slot));
+    for (std::uint64_t slot = 0; slot < slots.count; ++slot) {
+      // The poison goes first: in place, the source then overwrites its part of it.
+      poison_collective(slot_offset(slots, slot));
+      fill_collective(slot_offset(slots, slot));
+    }
     return;
   }
-  const std::uint64_t pattern = seed(0, static_cast<int>(members_.size()) - 1);
-  if (source_) source_->fill(0, extent(slots), pattern, false);
-  if (destination_) destination_->fill(0, extent(slots), pattern, true);
+  if (source_) source_->fill(0, extent(slots), leg_.seed, false);
+  if (destination_) destination_->fill(0, extent(slots), leg_.seed, true);
 }
 
-void Payload::prepare_collective(std::uint64_t slot) {
-  // The poison goes first: in place, the source then overwrites its part of it.
+void Payload::poison_collective(std::uint64_t slot) {
+  const std::uint64_t start = slot + destination_start_;
+  if (is_reduction(what().op)) return destination_->poison_results(start, share_);
+  for (const Segment& each : received()) destination_->fill(start + each.offset, each.bytes, each.seed, true);
+}
+
+void Payload::fill_collective(std::uint64_t slot) {
   Buffer& source = source_ ? *source_ : *destination_;
   if (is_reduction(what().op)) {
-    destination_->poison_results(slot + destination_start_, share_);
-    source.fill_operands(slot, leg_.part.slots.bytes / size_of(what().dtype), reduction(), position_);
-    return;
-  }
-  for (const Segment& each : received()) {
-    destination_->fill(slot + destination_start_ + each.offset, each.bytes, each.seed, true);
+    return source.fill_operands(slot, leg_.part.slots.bytes / size_of(what().dtype), reduction(), position_);
   }
   for (const Segment& each : sent()) source.fill(slot + source_start_ + each.offset, each.bytes, each.seed, false);
 }
 
-std::int64_t Payload::count_wrong(std::uint64_t operations) {
-  if (!destination_) return -1;
+void Payload::add_wrong(std::uint64_t bytes) {
+  wrong_bytes_ = std::max<std::int64_t>(wrong_bytes_, 0) + static_cast<std::int64_t>(bytes);
+}
+
+void Payload::check(std::uint64_t first, std::uint64_t count) {
+  if (!destination_) return;
   const Slots& slots = leg_.part.slots;
-  const std::uint64_t written = std::min(operations, slots.count);
-  std::uint64_t wrong = 0;
-  if (what().test == Test::collective) {
-    for (std::uint64_t slot = 0; slot < written; ++slot) wrong += count_wrong_collective(slot_offset(slots, slot));
-  } else {
-    wrong = destination_->count_wrong(0, slots, written, seed(0, static_cast<int>(members_.size()) - 1));
+  // One run of slots, or two where the operations wrapped around.
+  for (std::uint64_t left = std::min(count, slots.count); left > 0;) {
+    const bool collective = what().test == Test::collective;
+    const Slots run{slots.bytes, slots.stride, collective ? 1 : std::min(left, slots.count - first % slots.count)};
+    const std::uint64_t offset = slot_offset(slots, first);
+    if (collective) {
+      add_wrong(count_wrong_collective(offset));
+      poison_collective(offset);
+    } else {
+      add_wrong(destination_->count_wrong(offset, run, run.count, seed_at(leg_.seed, offset)));
+      destination_->fill(offset, extent(run), seed_at(leg_.seed, offset), true);
+    }
+    first += run.count;
+    left -= run.count;
   }
-  return static_cast<std::int64_t>(wrong);
+}
+
+void Payload::check_strays() {
+  if (!destination_ || what().test == Test::collective || leg_.part.slots.count == 1) return;
+  add_wrong(destination_->count_wrong(0, leg_.part.slots, 0, leg_.seed));
 }
 
 std::uint64_t Payload::count_wrong_collective(std::uint64_t slot) {

@@ -19,8 +19,15 @@ class Payload {
   /// Fills the source and poisons the destination.
   void prepare();
 
-  /// Wrong bytes at this rank after that many operations; -1 if nothing was meant to arrive here.
-  std::int64_t count_wrong(std::uint64_t operations);
+  /// Counts the wrong bytes that operations `first` to `first` + `count` - 1 left at this rank, and poisons their slots
+  /// again, so that no burst can pass on the data of an earlier one.
+  void check(std::uint64_t first, std::uint64_t count);
+
+  /// Counts the bytes that were written outside the slots of the operations checked.
+  void check_strays();
+
+  /// The sum over all checks; -1 if nothing was checked here.
+  [[nodiscard]] std::int64_t wrong_bytes() const { return wrong_bytes_; }
 
   /// Keeps the memory for the life of the process, because work that was given up may still touch it.
   void forfeit();
@@ -38,7 +45,9 @@ class Payload {
   [[nodiscard]] Reduction reduction() const;
   [[nodiscard]] std::vector<Segment> sent() const;
   [[nodiscard]] std::vector<Segment> received() const;
-  void prepare_collective(std::uint64_t slot);
+  void add_wrong(std::uint64_t bytes);
+  void poison_collective(std::uint64_t slot);
+  void fill_collective(std::uint64_t slot);
   std::uint64_t count_wrong_collective(std::uint64_t slot);
 
   Leg leg_;
@@ -49,6 +58,7 @@ class Payload {
   std::unique_ptr<Buffer> destination_;
   std::uint64_t source_start_ = 0;  ///< Where the ends lie in the one buffer of an in-place collective.
   std::uint64_t destination_start_ = 0;
+  std::int64_t wrong_bytes_ = -1;
 };
 
 }  // namespace fabricvet::measure

@@ -1,7 +1,7 @@
 #include "measure/placement.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 namespace fabricvet::measure {
 namespace {
@@ -12,14 +12,21 @@ constexpr std::uint64_t kPlaceAlignment = 4096;
 std::uint64_t round_up(std::uint64_t value, std::uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 Slots slots_for(const Case& what, std::size_t members, std::uint64_t window) {
+  if (what.op == Op::chase) {
+    // A chase in GPU memory must not meet a line twice, or it would find it in L2. Host memory is read uncached, and a
+    // short ring keeps address translation out of the figure.
+    constexpr std::uint64_t kSlot = kChaseLoads * kChaseStride;
+    return {kSlot, kSlot, what.memory == Memory::pinned ? 16 : std::max<std::uint64_t>(1, window / kSlot)};
+  }
   const auto bytes = static_cast<std::uint64_t>(what.bytes);
   const std::uint64_t stride = round_up(bytes, kSlotAlignment);
   // Smaller operations than this allows for are bound by their launch, cached or not.
   std::uint64_t most = 65536;
   if (what.engine == Engine::nccl || what.engine == Engine::mpi) {
     // What a library moves between two ranks cannot come from a cache. A group of one copies locally.
-    most = members == 1 && !what.in_place ? 64 : 1;
+    most = members == 1 && !what.in_place && !what.graph ? 64 : 1;
   }
+  if (what.op == Op::first_touch) return {bytes, bytes, 1};
   if (is_latency(what)) most = 1;
   return {bytes, stride, std::clamp<std::uint64_t>((window + stride - 1) / stride, 1, most)};
 }
@@ -37,6 +44,7 @@ Place kind_of_place(const Case& what, bool on_host) {
 }
 
 void allocate(Place& place, std::uint64_t bytes, Footprint& used) {
+  if (place.space == Space::none) return;
   place.bytes = bytes;
   const bool device = place.space == Space::device;
   std::uint64_t& end = place.own ? (device ? used.own_device : used.own_host) : (device ? used.device : used.pinned);
@@ -44,45 +52,40 @@ void allocate(Place& place, std::uint64_t bytes, Footprint& used) {
   end += round_up(bytes, kPlaceAlignment);
 }
 
-/// NCCL must be given all of a rank's sends and receives in one group, so transfers that share a rank are one team.
-std::vector<int> teams_of(const Round& round, int ranks) {
-  std::vector<int> team(round.tasks.size());
-  std::iota(team.begin(), team.end(), 0);
-  const auto root = [&](int task) {
-    while (team[task] != task) task = team[task];
-    return task;
-  };
-  std::vector<int> last_task(ranks, -1);
-  for (int i = 0; i < static_cast<int>(team.size()); ++i) {
-    const Task& task = round.tasks[i];
-    if (task.what.engine != Engine::nccl || task.what.test == Test::collective) continue;
-    for (const int rank : {task.src, task.dst}) {
-      if (last_task[rank] >= 0) team[root(i)] = root(last_task[rank]);
-      last_task[rank] = i;
-    }
-  }
-  for (int i = 0; i < static_cast<int>(team.size()); ++i) team[i] = root(i);
-  return team;
+/// Transfers by NCCL inside a node use its communicator, which all of its ranks must make and drop together.
+bool needs_whole_node(const Task& task, const Layout& layout) {
+  return task.what.engine == Engine::nccl && task.what.test != Test::collective && !layout.crosses_nodes(task);
+}
+
+/// Tasks with the same answer are one team; -1 for a task on its own. NCCL must be given all of a rank's sends and
+/// receives in one group, and one kernel serves both directions between a GPU and its host.
+int anchor_of(const Task& task, const Layout& layout) {
+  const Case& what = task.what;
+  if (needs_whole_node(task, layout)) return layout.at(layout.node_of(task.src), 0);
+  if (what.engine == Engine::nccl && what.test != Test::collective) return std::min(task.src, task.dst);
+  return what.test == Test::host && what.engine == Engine::sm && what.duplex ? task.src : -1;
 }
 
 /// Calls `take(part, members)` for each task, and returns what each rank then uses.
 std::vector<Footprint> place_round(const Round& round, const Layout& layout, std::uint64_t window, auto&& take) {
   std::vector<Footprint> used(layout.ranks());
-  const std::vector<int> teams = teams_of(round, layout.ranks());
+  std::map<int, int> team_at;
   for (int i = 0; i < static_cast<int>(round.tasks.size()); ++i) {
     const Task& task = round.tasks[i];
     const Case& what = task.what;
     const std::vector<int> members = layout.members(task);
-    Part part{task, i, teams[i]};
+    const int anchor = anchor_of(task, layout);
+    Part part{task, i, anchor < 0 ? i : team_at.try_emplace(anchor, i).first->second};
     part.slots = slots_for(what, members.size(), window);
     const std::uint64_t bytes = extent(part.slots);
-    part.destination = kind_of_place(what, destination_is_host(what));
-    if (!what.in_place) part.source = kind_of_place(what, source_is_host(what));
+    const bool moves_data = what.op != Op::launch && what.op != Op::chase && what.op != Op::pin && what.op != Op::unpin;
+    if (moves_data) part.destination = kind_of_place(what, destination_is_host(what));
+    if (!what.in_place && what.op != Op::launch) part.source = kind_of_place(what, source_is_host(what));
     if (what.test == Test::collective) {
       // A rank is in one group at a time, so all members have the same offsets.
       Footprint& first = used[members.front()];
       allocate(part.destination, bytes, first);
-      if (!what.in_place) allocate(part.source, bytes, first);
+      allocate(part.source, bytes, first);
     } else {
       allocate(part.source, bytes, used[task.src]);
       allocate(part.destination, bytes, used[task.dst]);
@@ -98,9 +101,17 @@ std::vector<Order> deal(const Round& round, const Layout& layout, std::uint64_t 
   const bool spans =
       std::any_of(round.tasks.begin(), round.tasks.end(), [&](const Task& task) { return layout.crosses_nodes(task); });
   std::vector<Order> orders(layout.ranks(), Order{spans ? Crew::job : Crew::node});
+  std::vector<Part> first_on_node;
   place_round(round, layout, window, [&](const Part& part, const std::vector<int>& members) {
     for (const int rank : members) orders[rank].parts.push_back(part);
+    if (part.team == part.index && needs_whole_node(part.task, layout)) first_on_node.push_back(part);
   });
+  for (const Part& part : first_on_node) {
+    for (const int rank : layout.on_node(layout.node_of(part.task.src))) {
+      std::vector<Part>& parts = orders[rank].parts;
+      if (parts.empty()) parts.push_back(part);
+    }
+  }
   return orders;
 }
 

@@ -39,6 +39,7 @@ class RoundRunner {
       for (Team& team : teams_) team.burst = pacer_.next_burst(team.operation_s);
       run_burst();
       if (!evaluate_burst(burst_time)) break;
+      if (!in_place_) check_burst();
     }
     // Repeating a collective in place feeds it its own results, so it is checked by one more, on fresh data.
     if (in_place_) {
@@ -46,6 +47,7 @@ class RoundRunner {
       for (Team& team : teams_) team.burst = Burst{};
       run_burst();
       vote();
+      check_burst();
     }
     std::vector<Outcome> outcomes;
     for (Team& team : teams_) report(team, outcomes);
@@ -193,6 +195,13 @@ class RoundRunner {
     return true;
   }
 
+  /// After the barrier that ends a burst, and before the one that starts the next.
+  void check_burst() {
+    for (Team& team : teams_) {
+      for (Payload& payload : team.payloads) team.attempt([&] { payload.check(team.burst.first, team.burst.total()); });
+    }
+  }
+
   void keep_sample() {
     clocks_.keep();
     for (Team& team : teams_) {
@@ -210,15 +219,17 @@ class RoundRunner {
       const std::vector<int> members = bench_.layout->members(part.task);
       if (part.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
       if (members.front() == rank) {
-        for (const double seconds : team.samples_s) row.samples_us.push_back(static_cast<float>(seconds * 1e6));
+        for (const double seconds : team.samples_s)
+          row.samples_us.push_back(static_cast<float>(seconds * 1e6 / steps_in(part.task.what)));
       }
       row.enqueue_us = median(team.enqueues_s) * 1e6;
       clocks_.annotate(row);
-      team.attempt([&] {
-        row.wrong_bytes = team.payloads[i].count_wrong(team.operations);
-        team.lane->annotate(team.payloads[i].leg(), row);
-      });
-      row.status = row.wrong_bytes > 0 ? Status::corrupt : team.status;
+      team.attempt([&] { team.payloads[i].check_strays(); });
+      if (i < team.payloads.size()) row.wrong_bytes = team.payloads[i].wrong_bytes();
+      team.attempt([&] { team.lane->annotate(team.payloads[i].leg(), row); });
+      // Where another member failed, the task is not ok here either, but only that member knows why.
+      row.status =
+          row.wrong_bytes > 0 ? Status::corrupt : std::max(team.status, team.stopped ? Status::skipped : Status::ok);
       row.reason = team.reason;
       if (row.status == Status::corrupt || row.status == Status::error) row.fault_rank = rank;
     }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <future>
 
@@ -19,20 +18,20 @@ class ThreadLane : public Lane {
   bool abandon() override;
 
  protected:
-  /// Does operations `first` to `first` + `count` - 1, and returns when they are complete. `count` may be 0.
-  virtual void operate(std::uint64_t first, std::uint64_t count) = 0;
+  /// Runs first on each new thread.
+  virtual void start_thread() {}
 
-  /// The seconds that count for those operations: all that they take, unless overridden.
-  virtual double time(std::uint64_t first, std::uint64_t count);
-
-  /// An operation that waits for another rank must give up when this holds.
-  [[nodiscard]] bool abandoned() const { return abandoned_.load(); }
+  /// Completes operations `first` to `first` + `count` - 1, and returns the seconds that count for them.
+  virtual double operate(std::uint64_t first, std::uint64_t count) = 0;
 
  private:
   Burst burst_;
-  std::atomic<bool> abandoned_{false};
   std::future<Timing> running_;
 };
+
+/// Runs `work(0)` to `work(threads - 1)` side by side, and returns the seconds from when all threads stood ready, after
+/// `prepare` (which may be empty), until the last had finished.
+double time_in_parallel(int threads, const std::function<void()>& prepare, const std::function<void(int)>& work);
 
 /// The end of a one-sided copy that only lends its memory.
 class PassiveLane : public Lane {

@@ -20,6 +20,11 @@ bool destination_is_host(const Case& what) { return what.op == Op::d2h || stays_
 
 bool is_latency(const Case& what) { return what.test == Test::latency || what.op == Op::pingpong; }
 
+int steps_in(const Case& what) {
+  if (what.op == Op::chase) return kChaseLoads;
+  return what.op == Op::pingpong ? 2 : 1;
+}
+
 std::string describe(const Case& what) {
   std::vector<std::string> parts{std::string(name_of(what.test))};
   const auto add = [&](bool wanted, std::string_view word) {

@@ -129,6 +129,12 @@ bool destination_is_host(const Case& what);
 /// Whether the figure of interest is a time rather than a rate.
 bool is_latency(const Case& what);
 
+/// The dependent loads in one operation of a pointer chase.
+inline constexpr int kChaseLoads = 1024;
+
+/// How many of the steps whose time is reported make one operation: a chase's loads, or a ping-pong's two trips.
+int steps_in(const Case& what);
+
 /// The case in a few words, without its size: "p2p sm read together".
 std::string describe(const Case& what);
 

@@ -30,6 +30,9 @@ FABRICVET_PORTABLE std::uint64_t pattern_word(std::uint64_t seed, std::uint64_t 
   return scramble(seed + index);
 }
 
+/// The seed of the pattern that continues this one from `offset`, a multiple of 8.
+FABRICVET_PORTABLE std::uint64_t seed_at(std::uint64_t seed, std::uint64_t offset) { return seed + offset / 8; }
+
 /// A buffer cut into equal slots. Successive operations use successive slots, so that none finds its data in a cache.
 struct Slots {
   std::uint64_t bytes = 0;   ///< Payload at the start of each slot.
@@ -42,6 +45,9 @@ FABRICVET_PORTABLE std::uint64_t extent(const Slots& slots) { return slots.strid
 FABRICVET_PORTABLE std::uint64_t slot_offset(const Slots& slots, std::uint64_t operation) {
   return operation % slots.count * slots.stride;
 }
+
+/// Bytes from one load of a pointer chase to the next: a cache line.
+inline constexpr std::uint64_t kChaseStride = 128;
 
 /// A mask of the lowest `count` bytes of a word.
 FABRICVET_PORTABLE std::uint64_t low_bytes(std::uint64_t count) {

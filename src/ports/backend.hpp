@@ -52,6 +52,9 @@ class Backend : public LaneFactory {
   /// Takes the handles of the node's other ranks.
   virtual void meet(const std::map<int, std::string>& handles) = 0;
 
+  /// Loads the device for a few milliseconds, if it has clocks that follow the load. Only after `reserve`.
+  virtual void exercise() = 0;
+
   virtual std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) = 0;
 };
 

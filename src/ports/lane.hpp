@@ -50,9 +50,11 @@ struct Leg {
   Part part;
   std::byte* source = nullptr;
   std::byte* destination = nullptr;
+  std::uint64_t seed = 0;  ///< Of the pattern in a transfer's source.
 };
 
-/// One rank's work for one team. Only NCCL transfers have more than one leg.
+/// One rank's work for one team. Only NCCL transfers and duplex kernels have more than one leg. A rank that merely
+/// belongs to the NCCL communicator of a transfer has a leg with neither end.
 struct Assignment {
   std::vector<Leg> legs;
   std::vector<int> members;  ///< The ranks of the first leg's task.

@@ -26,12 +26,16 @@ std::optional<nvmlDevice_t> find_gpu(const NvmlLibrary* nvml, const std::string&
 class NvmlTelemetry : public Telemetry {
  public:
   NvmlTelemetry(std::shared_ptr<const NvmlLibrary> nvml, nvmlDevice_t device)
-      : nvml_(std::move(nvml)), device_(device) {}
+      : nvml_(std::move(nvml)), device_(device) {
+    unsigned value = 0;
+    if (nvml_->max_clock(device_, NVML_CLOCK_SM, &value)) max_sm_mhz_ = static_cast<std::int32_t>(value);
+  }
 
   Clocks clocks() override {
     unsigned long long reasons = 0;
     const bool known = nvml_->clock_reasons(device_, &reasons);
-    return {megahertz(NVML_CLOCK_SM), megahertz(NVML_CLOCK_MEM), known ? static_cast<std::int64_t>(reasons) : -1};
+    return {megahertz(NVML_CLOCK_SM), megahertz(NVML_CLOCK_MEM), known ? static_cast<std::int64_t>(reasons) : -1,
+            max_sm_mhz_};
   }
 
  private:
@@ -42,6 +46,7 @@ class NvmlTelemetry : public Telemetry {
 
   std::shared_ptr<const NvmlLibrary> nvml_;
   nvmlDevice_t device_;
+  std::int32_t max_sm_mhz_ = -1;
 };
 
 }  // namespace

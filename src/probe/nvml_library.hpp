@@ -57,6 +57,7 @@ class NvmlLibrary : public Interface {
   const NvmlFunction<nvmlDevice_t, nvmlDevice_t*> mig_parent{so_.get(),
                                                              {"nvmlDeviceGetDeviceHandleFromMigDeviceHandle"}};
   const NvmlFunction<nvmlDevice_t, nvmlClockType_t, unsigned*> clock{so_.get(), {"nvmlDeviceGetClockInfo"}};
+  const NvmlFunction<nvmlDevice_t, nvmlClockType_t, unsigned*> max_clock{so_.get(), {"nvmlDeviceGetMaxClockInfo"}};
   const NvmlFunction<nvmlDevice_t, unsigned long long*> clock_reasons{
       so_.get(), {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}};
 };

@@ -21,6 +21,7 @@ class TamperedBackend : public Backend {
   bool can_reach(const std::string& offer) override { return real_->can_reach(offer); }
   std::string reserve(const Footprint& footprint) override { return real_->reserve(footprint); }
   void meet(const std::map<int, std::string>& handles) override { real_->meet(handles); }
+  void exercise() override { real_->exercise(); }
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override { return real_->buffer(place, what); }
   std::unique_ptr<Lane> lane(const Assignment& assignment) override {
     return tamper_ ? tamper_(real_->lane(assignment), assignment) : real_->lane(assignment);

@@ -1,33 +1,13 @@
 #include "cpu/backend.hpp"
 
-#include <atomic>
-#include <cstring>
-
 #include "measure/host_buffer.hpp"
+#include "measure/host_lane.hpp"
 #include "measure/thread_lane.hpp"
 
 namespace fabricvet::cpu {
 namespace {
 
 using measure::Mapping;
-
-class CopyLane : public measure::ThreadLane {
- public:
-  explicit CopyLane(const Leg& leg) : leg_(leg) {}
-
- private:
-  void operate(std::uint64_t first, std::uint64_t count) override {
-    const Slots& slots = leg_.part.slots;
-    for (std::uint64_t operation = first; operation < first + count; ++operation) {
-      const std::uint64_t offset = slot_offset(slots, operation);
-      std::memcpy(leg_.destination + offset, leg_.source + offset, slots.bytes);
-      // Keeps the compiler from merging repeated copies.
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-    }
-  }
-
-  Leg leg_;
-};
 
 class CpuBackend : public Backend {
  public:
@@ -47,9 +27,11 @@ class CpuBackend : public Backend {
     for (const auto& [rank, name] : handles) peers_.emplace(rank, Mapping::open_shared(name));
   }
 
+  void exercise() override {}
+
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
     if (place.own) {
-      return std::make_unique<measure::HostBuffer>(measure::map_on_node(place.bytes, what.numa, *affinity_));
+      return std::make_unique<measure::HostBuffer>(measure::map_for(what, place.bytes, *affinity_));
     }
     return std::make_unique<measure::HostBuffer>((place.space == Space::device ? shared_ : private_).data() +
                                                  place.offset);
@@ -59,9 +41,9 @@ class CpuBackend : public Backend {
     Leg leg = assignment.legs.front();
     const Part& part = leg.part;
     if (measure::initiator_of(part.task) != rank_) return std::make_unique<measure::PassiveLane>();
-    if (leg.source == nullptr) leg.source = peers_.at(part.task.src).data() + part.source.offset;
-    if (leg.destination == nullptr) leg.destination = peers_.at(part.task.dst).data() + part.destination.offset;
-    return std::make_unique<CopyLane>(leg);
+    if (part.task.src != rank_) leg.source = peers_.at(part.task.src).data() + part.source.offset;
+    if (part.task.dst != rank_) leg.destination = peers_.at(part.task.dst).data() + part.destination.offset;
+    return measure::make_host_lane(leg);
   }
 
  private:

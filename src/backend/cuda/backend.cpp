@@ -1,22 +1,33 @@
 #include "cuda/backend.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "cuda/copy_lane.hpp"
 #include "cuda/gpu_buffer.hpp"
 #include "cuda/ipc.hpp"
 #include "cuda/nccl_lane.hpp"
+#include "cuda/pageable_lane.hpp"
 #include "cuda/staged_lane.hpp"
+#include "kernels/verify.hpp"
 #include "measure/host_buffer.hpp"
+#include "measure/host_lane.hpp"
 #include "measure/thread_lane.hpp"
+#include "model/units.hpp"
 
 namespace fabricvet::cuda {
 namespace {
 
+constexpr std::uint64_t kAwakeNanoseconds = 4'000'000;
+
 class CudaBackend : public Backend {
  public:
-  CudaBackend(int ordinal, bool shared_gpu, const Layout& layout, Comm& comm, Affinity& affinity)
-      : gpu_(ordinal, comm), shared_gpu_(shared_gpu), layout_(&layout), affinity_(&affinity) {}
+  CudaBackend(int ordinal, Process& process, const Layout& layout, Comm& comm, Affinity& affinity)
+      : gpu_(ordinal, comm),
+        shared_gpu_(process.shared_gpu()),
+        log_(&process.nccl_log()),
+        layout_(&layout),
+        affinity_(&affinity) {}
 
   std::string offer() override {
     offered_ = allocate_device(1);
@@ -26,12 +37,23 @@ class CudaBackend : public Backend {
   bool can_reach(const std::string& offer) override { return import_memory(offer, gpu_.ordinal()) != nullptr; }
 
   std::string reserve(const Footprint& footprint) override {
+    device_bytes_ = footprint.device;
     device_arena_ = allocate_device(footprint.device);
     pinned_arena_ = PinnedMemory(measure::Mapping::anonymous(footprint.pinned));
     return export_memory(device_arena_, gpu_.ordinal());
   }
 
   void meet(const std::map<int, std::string>& handles) override { peer_arenas_ = handles; }
+
+  void exercise() override {
+    constexpr std::uint64_t kMostBytes = 256 * kMiB;
+    for (int i = 0; i < 16; ++i) {
+      FABRICVET_CUDA(
+          kernels::fill(device_arena_.get(), std::min(device_bytes_, kMostBytes), i, false, gpu_.service_stream()));
+    }
+    FABRICVET_CUDA(kernels::stay_awake(kAwakeNanoseconds, gpu_.service_stream()));
+    gpu_.finish_service();
+  }
 
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
     if (!place.own) {
@@ -42,7 +64,12 @@ class CudaBackend : public Backend {
       const std::shared_ptr<std::byte> memory = allocate_device(place.bytes);
       return std::make_unique<GpuBuffer>(gpu_, memory.get(), memory);
     }
-    measure::Mapping pages = measure::map_on_node(place.bytes, what.numa, *affinity_);
+    if (what.memory == Memory::write_combined) {
+      if (what.numa >= 0) throw Unsupported("the driver chooses the NUMA node of write-combined memory");
+      const std::shared_ptr<std::byte> memory = allocate_write_combined(place.bytes);
+      return std::make_unique<GpuBuffer>(gpu_, memory.get(), memory);
+    }
+    measure::Mapping pages = measure::map_for(what, place.bytes, *affinity_);
     if (place.space == Space::pageable) return std::make_unique<measure::HostBuffer>(std::move(pages));
     const auto memory = std::make_shared<PinnedMemory>(std::move(pages));
     return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory);
@@ -50,7 +77,14 @@ class CudaBackend : public Backend {
 
   std::unique_ptr<Lane> lane(const Assignment& assignment) override {
     const Task& task = assignment.legs.front().part.task;
-    if (task.what.engine == Engine::nccl) return make_nccl_lane(gpu_, assignment, *layout_, communicators_);
+    if (task.what.engine == Engine::nccl) return make_nccl_lane(gpu_, assignment, *layout_, communicators_, *log_);
+    const Part& part = assignment.legs.front().part;
+    if (part.source.space == Space::pageable && part.destination.space == Space::pageable) {
+      return measure::make_host_lane(assignment.legs.front());
+    }
+    if (part.source.space == Space::pageable || part.destination.space == Space::pageable) {
+      return make_pageable_lane(gpu_, assignment);
+    }
     if (task.what.route == Route::staged) return make_staged_lane(gpu_, assignment);
     if (measure::initiator_of(task) != gpu_.comm().rank()) return lend(assignment);
     Assignment reached = assignment;
@@ -77,17 +111,18 @@ class CudaBackend : public Backend {
     const bool busy_anyway = shared_gpu_ || what.duplex || what.load == Load::together;
     if (busy_anyway || assignment.lane != 0) return std::make_unique<measure::PassiveLane>();
     return std::make_unique<measure::PassiveLane>([stream = gpu_.station(0).stream.get()] {
-      constexpr std::uint64_t kAwakeNanoseconds = 4'000'000;
       if (drained(stream)) FABRICVET_CUDA(kernels::stay_awake(kAwakeNanoseconds, stream));
     });
   }
 
   Gpu gpu_;
   bool shared_gpu_;
+  nccl_log::Log* log_;
   const Layout* layout_;
   Affinity* affinity_;
   DeviceMemory offered_;
   DeviceMemory device_arena_;
+  std::uint64_t device_bytes_ = 0;
   PinnedMemory pinned_arena_;
   std::map<int, std::string> peer_arenas_;
   Communicators communicators_;
@@ -95,9 +130,9 @@ class CudaBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(int ordinal, bool shared_gpu, const Layout& layout, Comm& comm,
+std::unique_ptr<Backend> make_backend(int ordinal, Process& process, const Layout& layout, Comm& comm,
                                       Affinity& affinity) {
-  return std::make_unique<CudaBackend>(ordinal, shared_gpu, layout, comm, affinity);
+  return std::make_unique<CudaBackend>(ordinal, process, layout, comm, affinity);
 }
 
 }  // namespace fabricvet::cuda

@@ -26,8 +26,8 @@ std::string Communicator::make_id() {
 }
 
 Communicator::Communicator(const std::string& id, std::vector<int> members, int rank,
-                           [[maybe_unused]] bool network_pair)
-    : members_(std::move(members)) {
+                           [[maybe_unused]] bool network_pair, nccl_log::Log& log)
+    : members_(std::move(members)), connections_(log.begin_communicator()) {
   ncclUniqueId unique{};
   std::memcpy(unique.internal, id.data(), std::min(id.size(), sizeof unique.internal));
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;

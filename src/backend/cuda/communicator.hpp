@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/case.hpp"
+#include "nccl_log/log.hpp"
 #include "ports/comm.hpp"
 
 namespace fabricvet::cuda {
@@ -24,10 +25,11 @@ class Communicator {
   static std::string make_id();
 
   /// Starts to connect. `members` are MPI ranks. A pair across nodes gets enough channels to fill its NIC.
-  Communicator(const std::string& id, std::vector<int> members, int rank, bool network_pair);
+  Communicator(const std::string& id, std::vector<int> members, int rank, bool network_pair, nccl_log::Log& log);
 
   [[nodiscard]] ncclComm_t get() const { return handle_.get(); }
   [[nodiscard]] const std::vector<int>& members() const { return members_; }
+  [[nodiscard]] const std::shared_ptr<nccl_log::Connections>& connections() const { return connections_; }
   /// NCCL's rank for an MPI rank.
   [[nodiscard]] int position_of(int rank) const;
 
@@ -41,6 +43,7 @@ class Communicator {
   };
 
   std::vector<int> members_;
+  std::shared_ptr<nccl_log::Connections> connections_;
   std::unique_ptr<ncclComm, Abort> handle_;
 };
 

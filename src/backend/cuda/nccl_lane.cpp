@@ -10,12 +10,14 @@ namespace {
 
 class NcclLane : public StreamLane {
  public:
-  NcclLane(Gpu& gpu, const Assignment& assignment, const Layout& layout, Communicators& communicators)
+  NcclLane(Gpu& gpu, const Assignment& assignment, const Layout& layout, Communicators& communicators,
+           nccl_log::Log& log)
       : StreamLane(gpu, assignment.lane),
         legs_(assignment.legs),
         rank_(gpu.comm().rank()),
         members_(assignment.members),
-        communicators_(&communicators) {
+        communicators_(&communicators),
+        log_(&log) {
     const Task& task = legs_.front().part.task;
     scope_ = task.what.scope;
     if (scope_ != Scope::none) return;
@@ -35,10 +37,31 @@ class NcclLane : public StreamLane {
 
   void connect(const std::string& invitation) override {
     communicators_->erase(scope_);
-    communicators_->try_emplace(scope_, invitation, members_, rank_, scope_ == Scope::none);
+    communicators_->try_emplace(scope_, invitation, members_, rank_, scope_ == Scope::none, *log_);
   }
 
   bool ready() override { return communicator().idle(); }
+
+  void arm(const Burst& burst) override {
+    if (burst.first == 0) log_->use(communicator().connections());
+    // The pilot has made the connections, which a capture cannot.
+    if (piloted_ && !graph_ && legs_.front().part.task.what.graph) graph_ = capture(stream(), [&] { start(0); });
+    piloted_ = true;
+    StreamLane::arm(burst);
+  }
+
+  void annotate(const Leg& leg, Measurement& row) override {
+    log_->read();
+    const Task& task = leg.part.task;
+    const Communicator& group = communicator();
+    row.task = task;
+    if (task.what.test == Test::collective) {
+      nccl_log::annotate_collective(*group.connections(), row);
+    } else if (task.src == rank_ || task.dst == rank_) {
+      nccl_log::annotate_transfer(*group.connections(), group.position_of(task.src), group.position_of(task.dst),
+                                  group.position_of(rank_), row);
+    }
+  }
 
   std::optional<Timing> poll() override {
     if (!communicator().idle()) return std::nullopt;  // This is also where a network error surfaces.
@@ -46,8 +69,10 @@ class NcclLane : public StreamLane {
   }
 
   bool abandon() override {
-    open_gate();  // The abort waits for the communicator's kernels, which must be able to start.
+    open_gate();     // The abort waits for the communicator's kernels, which must be able to start.
+    graph_.reset();  // It waits for the communicator's graphs too.
     communicators_->erase(scope_);
+    log_->read();
     return StreamLane::abandon();
   }
 
@@ -55,32 +80,44 @@ class NcclLane : public StreamLane {
   [[nodiscard]] const Communicator& communicator() const { return communicators_->at(scope_); }
 
   void enqueue(std::uint64_t operation) override {
+    if (graph_) return FABRICVET_CUDA(cudaGraphLaunch(graph_.get(), stream()));
+    start(operation);
+  }
+
+  void start(std::uint64_t operation) {
     const Leg& first = legs_.front();
     const std::uint64_t offset = slot_offset(first.part.slots, operation);
     if (first.part.task.what.test == Test::collective) {
       start_collective(first.part.task.what, first.source + offset, first.destination + offset, communicator(),
                        communicator().position_of(rank_), stream());
-    } else {
-      in_group([&] {
-        for (const Leg& leg : legs_) transfer(leg, offset);
-      });
+      return settle();
     }
-    // Until then the kernel is not on the stream, and an event recorded now would come before it.
+    for (int step = 0; step < steps_in(first.part.task.what); ++step) {
+      in_group([&] {
+        for (const Leg& leg : legs_) transfer(leg, offset, step == 1);
+      });
+      settle();
+    }
+  }
+
+  /// Until the communicator is idle the kernel is not on the stream, and an event would come before it.
+  void settle() {
     if (!gpu().comm().wait_until([&] { return communicator().idle(); }, Polling::spin)) {
       throw Stalled("NCCL did not connect within the timeout");
     }
   }
 
-  void transfer(const Leg& leg, std::uint64_t offset) {
+  /// `back` is the second trip of a ping-pong.
+  void transfer(const Leg& leg, std::uint64_t offset, bool back) {
     const Task& task = leg.part.task;
-    const Communicator& group = communicator();
-    const std::size_t bytes = leg.part.slots.bytes;
-    if (task.src == rank_) {
-      FABRICVET_NCCL(
-          ncclSend(leg.source + offset, bytes, ncclUint8, group.position_of(task.dst), group.get(), stream()));
+    if (task.src != rank_ && task.dst != rank_) return;
+    const bool at_source = task.src == rank_;
+    std::byte* data = (at_source ? leg.source : leg.destination) + offset;
+    const int peer = communicator().position_of(at_source ? task.dst : task.src);
+    if (at_source != back) {
+      FABRICVET_NCCL(ncclSend(data, leg.part.slots.bytes, ncclUint8, peer, communicator().get(), stream()));
     } else {
-      FABRICVET_NCCL(
-          ncclRecv(leg.destination + offset, bytes, ncclUint8, group.position_of(task.src), group.get(), stream()));
+      FABRICVET_NCCL(ncclRecv(data, leg.part.slots.bytes, ncclUint8, peer, communicator().get(), stream()));
     }
   }
 
@@ -89,13 +126,16 @@ class NcclLane : public StreamLane {
   std::vector<int> members_;  ///< Of the communicator.
   Scope scope_ = Scope::none;
   Communicators* communicators_;
+  nccl_log::Log* log_;
+  bool piloted_ = false;
+  GraphExec graph_;
 };
 
 }  // namespace
 
 std::unique_ptr<Lane> make_nccl_lane(Gpu& gpu, const Assignment& assignment, const Layout& layout,
-                                     Communicators& communicators) {
-  return std::make_unique<NcclLane>(gpu, assignment, layout, communicators);
+                                     Communicators& communicators, nccl_log::Log& log) {
+  return std::make_unique<NcclLane>(gpu, assignment, layout, communicators, log);
 }
 
 }  // namespace fabricvet::cuda

@@ -11,6 +11,6 @@ namespace fabricvet::cuda {
 
 /// A collective, or all of a rank's sends and receives in a round.
 std::unique_ptr<Lane> make_nccl_lane(Gpu& gpu, const Assignment& assignment, const Layout& layout,
-                                     Communicators& communicators);
+                                     Communicators& communicators, nccl_log::Log& log);
 
 }  // namespace fabricvet::cuda

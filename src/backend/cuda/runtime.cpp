@@ -42,6 +42,34 @@ DeviceMemory allocate_device(std::uint64_t bytes) {
   return DeviceMemory(static_cast<std::byte*>(memory));
 }
 
+DriverPinnedMemory allocate_write_combined(std::uint64_t bytes) {
+  void* memory = nullptr;
+  FABRICVET_CUDA(cudaHostAlloc(&memory, bytes, cudaHostAllocWriteCombined | cudaHostAllocMapped));
+  void* on_device = nullptr;
+  DriverPinnedMemory owner(static_cast<std::byte*>(memory));
+  FABRICVET_CUDA(cudaHostGetDevicePointer(&on_device, memory, 0));
+  if (on_device != memory) throw Unsupported("this GPU cannot address write-combined memory by its host pointer");
+  return owner;
+}
+
+GraphExec capture(cudaStream_t stream, const std::function<void()>& enqueue) {
+  // Relaxed, because a non-blocking communicator enqueues from a thread of its own.
+  FABRICVET_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  cudaGraph_t recorded = nullptr;
+  try {
+    enqueue();
+  } catch (const std::runtime_error&) {
+    if (cudaStreamEndCapture(stream, &recorded) == cudaSuccess) cudaGraphDestroy(recorded);
+    cudaGetLastError();
+    throw;
+  }
+  FABRICVET_CUDA(cudaStreamEndCapture(stream, &recorded));
+  const Graph graph(recorded);
+  cudaGraphExec_t runnable = nullptr;
+  FABRICVET_CUDA(cudaGraphInstantiate(&runnable, graph.get(), 0));
+  return GraphExec(runnable);
+}
+
 bool reached(const Event& event) { return finished(cudaEventQuery(event.get())); }
 
 bool drained(cudaStream_t stream) { return finished(cudaStreamQuery(stream)); }

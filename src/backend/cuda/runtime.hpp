@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -31,6 +32,9 @@ using Stream = std::unique_ptr<CUstream_st, Releaser<cudaStreamDestroy>>;
 using Event = std::unique_ptr<CUevent_st, Releaser<cudaEventDestroy>>;
 using DeviceMemory = std::unique_ptr<std::byte, Releaser<cudaFree>>;
 using Registration = std::unique_ptr<std::byte, Releaser<cudaHostUnregister>>;
+using DriverPinnedMemory = std::unique_ptr<std::byte, Releaser<cudaFreeHost>>;
+using Graph = std::unique_ptr<CUgraph_st, Releaser<cudaGraphDestroy>>;
+using GraphExec = std::unique_ptr<CUgraphExec_st, Releaser<cudaGraphExecDestroy>>;
 using Import = std::unique_ptr<std::byte, Releaser<cudaIpcCloseMemHandle>>;
 
 /// It does not wait for the default stream.
@@ -39,6 +43,11 @@ Event make_event(unsigned flags = cudaEventDefault);
 
 /// Rounded up to whole 2 MiB pages, because IPC shares whole pages.
 DeviceMemory allocate_device(std::uint64_t bytes);
+
+DriverPinnedMemory allocate_write_combined(std::uint64_t bytes);
+
+/// Records what `enqueue` puts on the stream, without running it.
+GraphExec capture(cudaStream_t stream, const std::function<void()>& enqueue);
 
 /// Whether the work up to the event, or on the stream, is complete.
 bool reached(const Event& event);

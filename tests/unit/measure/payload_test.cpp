@@ -19,6 +19,7 @@ class PrivateMemory : public Backend {
   std::string reserve(const Footprint& /*footprint*/) override { return {}; }
   void meet(const std::map<int, std::string>& /*handles*/) override {}
   std::unique_ptr<Lane> lane(const Assignment& /*assignment*/) override { return nullptr; }
+  void exercise() override {}
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& /*what*/) override {
     return std::make_unique<HostBuffer>(Mapping::anonymous(place.bytes));
   }
@@ -94,9 +95,24 @@ std::vector<std::string> deliveries(const Case& what, const std::vector<Payload>
   return out;
 }
 
+/// What a check of the first operations would find. The destination is put back as it was, for the next one.
+std::int64_t wrong_after(Payload& payload, std::uint64_t operations) {
+  const Leg& leg = payload.leg();
+  if (leg.destination == nullptr) return -1;
+  const Case& what = leg.part.task.what;
+  const bool one_share = what.op == Op::reduce_scatter || what.op == Op::scatter;
+  std::byte* const start = what.in_place && one_share ? leg.source : leg.destination;
+  const std::vector<std::byte> before(start, start + extent(leg.part.slots));
+  const std::int64_t earlier = std::max<std::int64_t>(payload.wrong_bytes(), 0);
+  payload.check(0, operations);
+  payload.check_strays();
+  std::copy(before.begin(), before.end(), start);
+  return payload.wrong_bytes() - earlier;
+}
+
 std::int64_t wrong_in_all(std::vector<Payload>& payloads) {
   std::int64_t wrong = 0;
-  for (Payload& each : payloads) wrong += each.count_wrong(1);
+  for (Payload& each : payloads) wrong += wrong_after(each, 1);
   return wrong;
 }
 
@@ -114,7 +130,7 @@ void check_collective(const Case& what, int ranks) {
   for (int to = 0; to < ranks; ++to) {
     for (std::size_t at = 0; at < out[to].size(); ++at) {
       payloads[to].leg().destination[at] ^= std::byte{4};
-      ASSERT_EQ(payloads[to].count_wrong(1), is_reduction(what.op) ? 4 : 1) << "byte " << at << " of " << to;
+      ASSERT_EQ(wrong_after(payloads[to], 1), is_reduction(what.op) ? 4 : 1) << "byte " << at << " of " << to;
       payloads[to].leg().destination[at] ^= std::byte{4};
     }
   }
@@ -127,24 +143,33 @@ TEST(Payload, ACorrectCopyIsCleanAndAnyDamagedOrOverrunByteCountsOnce) {
     for (const std::uint64_t operations : {1, 2, 7}) {
       std::vector<Payload> ends = prepared_copy(bytes, 3);
       copy_slots(ends[0], ends[1], operations);
-      EXPECT_EQ(ends[0].count_wrong(operations), -1);
-      ASSERT_EQ(ends[1].count_wrong(operations), 0);
+      EXPECT_EQ(wrong_after(ends[0], operations), -1);
+      ASSERT_EQ(wrong_after(ends[1], operations), 0);
       // The other state of a byte is its complement: poison where it was missed, the source's where a copy overran.
       for (std::uint64_t at = 0; at < extent(ends[1].leg().part.slots); ++at) {
         const auto damage = static_cast<std::byte>(at % 3 == 0 ? 1U << (at % 8) : 0xffU);
         ends[1].leg().destination[at] ^= damage;
-        ASSERT_EQ(ends[1].count_wrong(operations), 1) << "byte " << at << " at size " << bytes;
+        ASSERT_EQ(wrong_after(ends[1], operations), 1) << "byte " << at << " at size " << bytes;
         ends[1].leg().destination[at] ^= damage;
       }
     }
   }
 }
 
+TEST(Payload, ABurstCannotPassOnTheDataOfTheOneBefore) {
+  std::vector<Payload> ends = prepared_copy(100, 3);
+  copy_slots(ends[0], ends[1], 3);
+  ends[1].check(0, 3);
+  ASSERT_EQ(ends[1].wrong_bytes(), 0);
+  ends[1].check(5, 2);  // The last slot and the first, to which nothing has been copied since.
+  EXPECT_EQ(ends[1].wrong_bytes(), 200);
+}
+
 TEST(Payload, ACopyOfTheWrongLengthIsCountedExactly) {
   for (const int length : {0, 1, 99, 100, 101, 256}) {
     std::vector<Payload> ends = prepared_copy(100);
     std::memcpy(ends[1].leg().destination, ends[0].leg().source, length);
-    EXPECT_EQ(ends[1].count_wrong(1), std::abs(length - 100));
+    EXPECT_EQ(wrong_after(ends[1], 1), std::abs(length - 100));
   }
 }
 
@@ -156,7 +181,7 @@ TEST(Payload, DataOfAnotherRoundOrSenderIsWrong) {
     std::int64_t different = 0;
     for (int at = 0; at < 4099; ++at) different += ends[0].leg().source[at] != other[0].leg().source[at] ? 1 : 0;
     EXPECT_GT(different, 4000);
-    EXPECT_EQ(ends[1].count_wrong(1), different);
+    EXPECT_EQ(wrong_after(ends[1], 1), different);
   }
 }
 

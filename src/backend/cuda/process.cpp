@@ -9,7 +9,7 @@
 namespace fabricvet::cuda {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the caller has one thread.
-void prepare_environment(bool shared_gpu) {
+Process::Process(bool shared_gpu) : shared_gpu_(shared_gpu) {
   // It would override the communicators' own setting, and no wait on NCCL could be given up.
   unsetenv("NCCL_COMM_BLOCKING");
   // Multi-node NVLink would carry the traffic that is meant to test the NICs.
