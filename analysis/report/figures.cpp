@@ -43,7 +43,15 @@ void keep_one_for_each_part(std::vector<const Measurement*>& rows) {
     if (part(a) != part(b)) return part(a) < part(b);
     return std::pair(a->task.attempt, badness(a)) > std::pair(b->task.attempt, badness(b));
   });
-  rows.erase(std::unique(rows.begin(), rows.end(), [&](auto* a, auto* b) { return part(a) == part(b); }), rows.end());
+  std::vector<const Measurement*> kept;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const Measurement* worst = *first;
+    const auto end = std::find_if(first, rows.end(), [&](auto* row) { return part(row) != part(worst); });
+    const auto repeats = std::count_if(first, end, [&](auto* row) { return row->task.attempt == worst->task.attempt; });
+    kept.push_back(has_figure(*worst) && worst->task.what.load != Load::pair ? first[(repeats - 1) / 2] : worst);
+    first = end;
+  }
+  rows = std::move(kept);
   std::stable_sort(rows.begin(), rows.end(), [](auto* a, auto* b) { return badness(a) > badness(b); });
 }
 
@@ -73,11 +81,16 @@ std::vector<Series> series_of(const Run& run) {
   std::map<Case, Figures> cases;
   for (const Measurement& row : run.measurements) cases[row.task.what].rows.push_back(&row);
   for (const NodeTotal& total : node_totals(run)) cases[total.what].totals.push_back(total);
+  for (const NodeTotal& sum : duplex_sums(run)) {
+    if (const auto found = cases.find(sum.what); found != cases.end() && std::isfinite(sum.gbps))
+      found->second.sums.push_back(sum);
+  }
   std::map<Case, Series> sizeless;
   for (auto& [what, figures] : cases) {
     figures.what = what;
     keep_one_for_each_part(figures.rows);
     keep_latest_totals(figures.totals);
+    std::stable_sort(figures.sums.begin(), figures.sums.end(), [](auto& a, auto& b) { return a.gbps < b.gbps; });
     if (status_of(*figures.rows.front()) == Status::skipped && figures.measured().empty()) continue;
     Case key = what;
     key.bytes = 0;

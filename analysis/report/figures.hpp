@@ -16,9 +16,11 @@ namespace fabricvet::report {
 /// The results of one case at one size.
 struct Figures {
   Case what;
-  /// One for each part: its latest attempt, and the worst of several in that attempt. Sorted from worst to best.
+  /// One for each part: its latest attempt, and of its repeats a failure, else the median (under load=pair, the
+  /// worst partner). Sorted from worst to best.
   std::vector<const Measurement*> rows;
   std::vector<NodeTotal> totals;  ///< Of each node's latest attempt, where they are known.
+  std::vector<NodeTotal> sums;    ///< Of both directions of each duplex link, rising.
 
   /// The rows that have a figure, from worst to best.
   [[nodiscard]] std::vector<const Measurement*> measured() const;

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "model/units.hpp"
+#include "report/answers/answers.hpp"
 #include "report/tables.hpp"
 #include "report/tally.hpp"
 
@@ -14,6 +15,7 @@ namespace fabricvet::report {
 namespace {
 
 constexpr std::size_t kLargestMatrix = 16;
+constexpr std::size_t kMostMatrices = 6;
 constexpr std::size_t kMostSizesListed = 4;
 constexpr std::size_t kMostReasons = 10;
 constexpr std::size_t kMostExamples = 3;
@@ -41,6 +43,15 @@ void write_section(const Run& run, const std::vector<const Series*>& section, st
       if (!sweep || &figures == &series->back()) table_for(figures).push_back(&figures);
     }
   }
+  if (matrices.size() > kMostMatrices) {  // The plain copy keeps its matrix, and each variant gets a line.
+    const auto variants = std::stable_partition(matrices.begin(), matrices.end(), [](const Figures* figures) {
+      const Case& what = figures->what;
+      return (what.engine == Engine::ce || what.engine == Engine::cpu) && what.initiator != Initiator::dst &&
+             what.load == Load::alone && !what.duplex;
+    });
+    spread.insert(spread.end(), variants, matrices.end());
+    matrices.erase(variants, matrices.end());
+  }
   if (!sweeps.empty()) write_sweep(sweeps, out);
   if (!by_device.empty()) write_by_device(run, by_device, out);
   for (const Figures* figures : matrices) write_matrix(run, *figures, out);
@@ -54,6 +65,11 @@ void write_figures(const Run& run, std::ostream& out) {
   for (const Series& series : all) sections[{series.back().what.test, unit_of(series.back())}].push_back(&series);
   for (const auto& [key, section] : sections) write_section(run, section, out);
   write_legend(all, out);
+  answer_latency(all, run, out);
+  answer_staging(all, run, out);
+  answer_staged_pairs(all, run, out);
+  answer_clocks(run, out);
+  answer_sharing(all, run, out);
 }
 
 void write_functional_check(const Run& run, std::ostream& out) {
@@ -115,6 +131,7 @@ void write_summary(const Run& run, std::ostream& out) {
   std::ostringstream text;
   if (run.share_gpu) {
     write_functional_check(run, text);
+    answer_staged_route_verified(run, text);
   } else {
     write_figures(run, text);
   }

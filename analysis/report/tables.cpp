@@ -8,13 +8,29 @@
 
 #include "model/statistics.hpp"
 #include "model/units.hpp"
+#include "report/library_note.hpp"
 #include "report/tally.hpp"
 
 namespace fabricvet::report {
 namespace {
 
 /// The case without its test, which the title has.
-std::string case_label(const Case& what) { return describe(what).substr(name_of(what.test).size() + 1); }
+std::string case_label(const Case& what) {
+  std::string label = describe(what).substr(name_of(what.test).size() + 1);
+  if (what.test == Test::latency && what.op != Op::launch && what.memory == Memory::none) {
+    label += what.route == Route::none ? " local" : " peer";
+  }
+  return what.load == Load::pair ? label + " (worst)" : label;
+}
+
+/// Of one rank's link, or with -1 of all.
+std::string median_sum(const Figures& figures, int rank = -1) {
+  std::vector<double> values;
+  for (const NodeTotal& sum : figures.sums) {
+    if (rank < 0 || sum.rank == rank) values.push_back(sum.gbps);
+  }
+  return format_figure(median(std::move(values)));
+}
 
 void write_titled(std::string_view title, const TextTable& table, std::ostream& out) {
   out << '\n' << paragraph(title);
@@ -117,6 +133,11 @@ void write_matrix(const Run& run, const Figures& figures, std::ostream& out) {
   }
   write_titled(fmt::format("{}, {}, {}", describe(figures.what), format_size(figures.what.bytes), unit_of(figures)),
                table, out);
+  out << paragraph(library_note(figures), 2);
+  if (!figures.sums.empty()) {
+    out << fmt::format("  both directions {} GB/s (median, lowest {})\n", median_sum(figures),
+                       format_figure(figures.sums.front().gbps));
+  }
   if (figures.totals.empty()) return;
   out << fmt::format("  node total {} GB/s", median_total(figures));
   if (figures.totals.size() > 1) {
@@ -139,6 +160,10 @@ void write_by_device(const Run& run, const std::vector<const Figures*>& cases, s
     for (const int rank : ranks) line.cells.push_back(pair_cell(*figures, rank, rank));
     if (!figures->totals.empty()) line.cells.push_back({median_total(*figures)});
     table.add(std::move(line));
+    if (figures->sums.empty()) continue;
+    TextTable::Line both{"  both directions", {Cell{}}};
+    for (const int rank : ranks) both.cells.push_back({median_sum(*figures, rank)});
+    table.add(std::move(both));
   }
   write_titled(section_title(*cases.front()), table, out);
 }
@@ -161,6 +186,16 @@ void write_spread(const Run& run, const std::vector<const Figures*>& cases, std:
                 median_cell(rows),
                 high},
                part_name(run, worst.task) + (failed ? fmt::format(" ({})", name_of(status_of(worst))) : "")});
+    if (std::string note = library_note(*figures); !note.empty()) table.add({"", {}, std::move(note)});
+    if (const std::vector<NodeTotal>& sums = figures->sums; !sums.empty()) {
+      table.add({"  both directions",
+                 {{},
+                  {fmt::to_string(sums.size())},
+                  {format_figure(sums.front().gbps)},
+                  {median_sum(*figures)},
+                  {format_figure(sums.back().gbps)}},
+                 run.inventory.nodes[sums.front().node].name});
+    }
     const std::vector<NodeTotal>& totals = figures->totals;
     if (totals.empty()) continue;
     table.add({"  node total",
@@ -179,7 +214,7 @@ void write_collectives(const std::vector<const Figures*>& cases, std::ostream& o
   table.add_heading("", {"size", "ranks", "algbw GB/s", "busbw GB/s", "time us"});
   for (const Figures* figures : cases) {
     const Measurement& row = *figures->rows.front();
-    TextTable::Line line{case_label(figures->what), {{format_size(figures->what.bytes)}}};
+    TextTable::Line line{case_label(figures->what), {{format_size(figures->what.bytes)}}, library_note(*figures)};
     line.cells.push_back({row.ranks < 0 ? "-" : fmt::to_string(row.ranks)});
     if (status_of(row) == Status::ok) {
       line.cells.push_back({format_figure(row.gbps)});

@@ -67,7 +67,7 @@ void TextTable::write(std::ostream& out) const {
     while (end < widths.size() && used + widths[end].total() <= kLineWidth) used += widths[end++].total();
     if (first > 0) out << '\n';
     for (const Line& line : lines_) {
-      std::string text = fmt::format("  {:{}}", line.label, labels);
+      std::string text = fmt::format("  {:{}}", printable(line.label), labels);
       for (std::size_t i = first; i < end; ++i) {
         const Cell cell = i < line.cells.size() ? line.cells[i] : Cell{};
         text += fmt::format("{:>{}}{}", cell.text, kGap + widths[i].text, cell.marks);

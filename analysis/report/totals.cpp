@@ -1,5 +1,6 @@
 #include "report/totals.hpp"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -25,7 +26,8 @@ std::vector<NodeTotal> node_totals(const Run& run) {
   std::map<std::tuple<Case, std::int32_t, std::int32_t>, std::vector<const Measurement*>> groups;
   for (const Measurement& row : run.measurements) {
     const Case& what = row.task.what;
-    if (what.load != Load::together || what.test == Test::collective || is_latency(what)) continue;
+    const bool joint = what.load == Load::together || what.load == Load::fan_in || what.load == Load::fan_out;
+    if (!joint || what.test == Test::collective || is_latency(what)) continue;
     groups[{what, run.inventory.ranks.at(row.task.src).node, row.task.round}].push_back(&row);
   }
   std::vector<NodeTotal> totals;
@@ -35,6 +37,24 @@ std::vector<NodeTotal> node_totals(const Run& run) {
     totals.push_back({what, node, round, rows.front()->task.attempt, total_gbps(rows)});
   }
   return totals;
+}
+
+std::vector<NodeTotal> duplex_sums(const Run& run) {
+  std::map<std::tuple<Case, std::int32_t, std::int32_t, std::int32_t>, std::vector<const Measurement*>> links;
+  for (const Measurement& row : run.measurements) {
+    const Task& task = row.task;
+    Case what = task.what;
+    if (!what.duplex || what.test == Test::collective || is_latency(what)) continue;
+    if (what.op == Op::h2d) what.op = Op::d2h;
+    links[{what, task.round, std::min(task.src, task.dst), std::max(task.src, task.dst)}].push_back(&row);
+  }
+  std::vector<NodeTotal> sums;
+  for (const auto& [key, rows] : links) {
+    const auto& [what, round, low, high] = key;
+    if (rows.size() != 2) continue;
+    sums.push_back({what, run.inventory.ranks.at(low).node, round, rows.front()->task.attempt, total_gbps(rows), low});
+  }
+  return sums;
 }
 
 }  // namespace fabricvet::report

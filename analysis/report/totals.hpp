@@ -19,9 +19,13 @@ struct NodeTotal {
   std::int32_t round = 0;
   std::int32_t attempt = 0;
   double gbps = kUnknown;
+  std::int32_t rank = -1;  ///< For a duplex sum: the lower rank of its two ends.
 };
 
-/// For every bandwidth transfer with load=together. Sorted by case, node and round.
+/// For every bandwidth transfer under load together, fan_in or fan_out. Sorted by case, node and round.
 std::vector<NodeTotal> node_totals(const Run& run);
+
+/// Both directions of each duplex link in each round. A host link's sum goes by its d2h case.
+std::vector<NodeTotal> duplex_sums(const Run& run);
 
 }  // namespace fabricvet::report
