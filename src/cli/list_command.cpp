@@ -1,22 +1,46 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "plan/plan.hpp"
 
 namespace fabricvet::cli {
+namespace {
 
-int list_command(Words words) {
-  const Arguments arguments({"list", "List the tests and suites.", {}}, words);
-  std::cout << arguments.help().value_or(R"(Tests, for --tests:
-  host        Pinned host memory to and from each GPU; alone, and all of a node's GPUs together
-  local       A copy inside each GPU
-  p2p         Every ordered pair of GPUs in a node; writing and reading
-  net         Pairs of nodes, on each rail alone and on all together
-  collective  all_reduce, all_gather, reduce_scatter, broadcast, reduce, alltoall, gather, scatter, sendrecv
+constexpr auto kTestSummaries = words(
+    "Pinned host memory to and from each GPU", "Ordinary host memory to and from each GPU, and the host's own copies",
+    "A copy inside each GPU", "Every ordered pair of GPUs in a node",
+    "An empty launch, 16-byte copies and pointer chases: local, to the host and between GPUs",
+    "Pairs of nodes, on each rail alone and on all together",
+    "Collectives of each node, of each rail and of the whole job");
+static_assert(kTestSummaries.size() == kNames<Test>.size());
+
+std::string listing() {
+  std::string text = "Tests, for --tests, with the values that each can be selected by:\n";
+  for (const Test test : all_values<Test>()) {
+    text += fmt::format("  {:<12}{}\n", name_of(test), kTestSummaries.at(static_cast<std::size_t>(test)));
+    for (const plan::AxisValues& axis : plan::axes_of(test)) {
+      text += fmt::format("{:14}--{:<11}{}\n", "", axis.option, fmt::join(axis.values, ", "));
+    }
+  }
+  return text + R"(
+The cpu backend has the engines cpu and mpi. --gpu, --pair and --node-pairs choose where the tests run.
 
 Suites, for --suite:
   quick       One size of host, p2p, net and all_reduce: a launch check
   acceptance  Every link, alone and under load (the default)
-)");
+  compare     NCCL and raw copies on the same pairs and sizes, in turns; collectives of each node
+  full        Every value of every axis, though not their whole product
+)";
+}
+
+}  // namespace
+
+int list_command(Words words) {
+  const Arguments arguments({"list", "List the tests, their axes, and the suites.", {}}, words);
+  std::cout << arguments.help().value_or(listing());
   return 0;
 }
 

@@ -1,14 +1,23 @@
 #include "cli/run_options.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
 #include "model/error.hpp"
 
 namespace fabricvet::cli {
 namespace {
 
+constexpr int kHighestIndex = 1023;
+constexpr int kMostThreads = 256;
+
 Syntax run_syntax() {
+  constexpr const char* kSelection = "Selection";
   return {"run",
           "Measure the interconnect, with one MPI rank for each GPU. Start it with srun, with mpirun, or alone.",
-          {{"suite", "S", "quick, or acceptance (the default)"},
+          {{"suite", "S", "quick, acceptance (the default), compare or full"},
            {"tests", "T,...", "Only these tests, each in more variants; see 'fabricvet list'"},
            {"backend", "B", "auto (the default), cuda or cpu"},
            {"sizes", "SIZES", "64M, a list such as 4K,1M, or a range such as 8:1G, which doubles"},
@@ -16,7 +25,96 @@ Syntax run_syntax() {
            {"force", "", "Replace the results file if it exists"},
            {"timeout", "SECONDS", "How long a round or set-up may make no progress (default 60)"},
            {"share-gpu", "", "Let ranks share a GPU: checks function, not speed"},
-           {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"}}};
+           {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
+           {"repeat", "N", "Run the whole plan N times over (at most 1000)"},
+           {"op", "OP,...", "copy, h2d, all_reduce, chase, ...; 'fabricvet list' has each test's values", kSelection},
+           {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu", kSelection},
+           {"initiator", "I,...", "src (or write), dst (or read)", kSelection},
+           {"route", "R,...", "direct, staged", kSelection},
+           {"memory", "M,...", "pinned, pageable, staged, registered, write_combined, device", kSelection},
+           {"load", "L,...", "alone, together, pair, fan_in, fan_out", kSelection},
+           {"scope", "S,...", "Of a collective: node, rail, world", kSelection},
+           {"dtype", "T,...", "Of a reduction: float, half, bfloat16, int32, ...", kSelection},
+           {"redop", "R,...", "sum, prod, max, min, avg", kSelection},
+           {"threads", "N,...", "CPU threads of a staged copy or a memcpy (at most 256)", kSelection},
+           {"duplex", "0,1", "One way, both ways at once", kSelection},
+           {"in-place", "0,1", "A collective out of place, in place", kSelection},
+           {"graph", "0,1", "A collective on a stream, in a CUDA graph", kSelection},
+           {"numa", "N,...", "Where host memory lies: near, each, or NUMA node numbers", kSelection},
+           {"gpu", "N,...", "These GPUs of each node, in host, staging, local and latency", kSelection},
+           {"pair", "A:B,...", "From GPU A to GPU B of each node, in p2p and latency", kSelection},
+           {"node-pairs", "P", "For net: sampled (the default) or all", kSelection}}};
+}
+
+int parse_whole(std::string_view word, std::string_view option, int least, int most) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc{} || end != word.data() + word.size() || value < least || value > most) {
+    throw UsageError(
+        fmt::format("--{} takes whole numbers from {} to {}, not '{}'.", option, least, most, word.substr(0, 64)));
+  }
+  return value;
+}
+
+/// A comma-separated list without repeats; empty if the option was not given.
+template <class Value>
+std::vector<Value> parse_each(const Arguments& arguments, const std::string& option, auto&& parse) {
+  std::vector<Value> values;
+  if (!arguments.has(option)) return values;
+  const std::string text = arguments.text(option);
+  for (const std::string_view word : split(text, ',')) {
+    const Value value = parse(word);
+    if (std::find(values.begin(), values.end(), value) == values.end()) values.push_back(value);
+  }
+  return values;
+}
+
+std::vector<int> parse_wholes(const Arguments& arguments, const std::string& option, int least, int most) {
+  return parse_each<int>(arguments, option,
+                         [&](std::string_view word) { return parse_whole(word, option, least, most); });
+}
+
+Initiator parse_initiator(std::string_view word) {
+  return find_word(word, words("src", "dst", "write", "read"), "initiator") % 2 == 0 ? Initiator::src : Initiator::dst;
+}
+
+int parse_numa(std::string_view word) {
+  if (word.find_first_of("0123456789") != std::string_view::npos) return parse_whole(word, "numa", 0, kHighestIndex);
+  return find_word(word, words("near", "each"), "NUMA node") == 0 ? plan::kNearNuma : plan::kEachNuma;
+}
+
+plan::GpuPair parse_gpu_pair(std::string_view word) {
+  const std::vector<std::string_view> ends = split(word, ':');
+  if (ends.size() != 2)
+    throw UsageError(fmt::format("--pair takes two GPU indices such as 0:1, not '{}'.", word.substr(0, 64)));
+  const plan::GpuPair pair{parse_whole(ends[0], "pair", 0, kHighestIndex),
+                           parse_whole(ends[1], "pair", 0, kHighestIndex)};
+  if (pair.src == pair.dst)
+    throw UsageError("--pair needs two different GPUs. For a copy inside one, use --tests local --gpu N.");
+  return pair;
+}
+
+plan::Selection parse_selection(const Arguments& arguments) {
+  plan::Selection only;
+  only.ops = arguments.list<Op>("op", "op");
+  only.engines = arguments.list<Engine>("engine", "engine");
+  only.initiators = parse_each<Initiator>(arguments, "initiator", parse_initiator);
+  only.routes = arguments.list<Route>("route", "route");
+  only.memories = arguments.list<Memory>("memory", "memory");
+  only.loads = arguments.list<Load>("load", "load");
+  only.scopes = arguments.list<Scope>("scope", "scope");
+  only.dtypes = arguments.list<DataType>("dtype", "data type");
+  only.redops = arguments.list<RedOp>("redop", "reduction");
+  only.duplex = parse_wholes(arguments, "duplex", 0, 1);
+  only.in_place = parse_wholes(arguments, "in-place", 0, 1);
+  only.graph = parse_wholes(arguments, "graph", 0, 1);
+  only.threads = parse_wholes(arguments, "threads", 1, kMostThreads);
+  only.numas = parse_each<int>(arguments, "numa", parse_numa);
+  return only;
+}
+
+bool wants_all_node_pairs(const std::string& word) {
+  return find_word(word, words("sampled", "all"), "choice of node pairs") == 1;
 }
 
 std::optional<Source> parse_backend(const std::string& word) {
@@ -33,6 +131,11 @@ RunOptions parse_run_options(Words words) {
   options.request.suite = parse_name<Suite>(arguments.text("suite", "acceptance"), "suite");
   options.request.tests = arguments.list<Test>("tests", "test");
   if (arguments.has("sizes")) options.request.sizes = parse_sizes(arguments.text("sizes"));
+  options.request.only = parse_selection(arguments);
+  options.request.gpus = parse_wholes(arguments, "gpu", 0, kHighestIndex);
+  options.request.pairs = parse_each<plan::GpuPair>(arguments, "pair", parse_gpu_pair);
+  options.request.all_node_pairs = wants_all_node_pairs(arguments.text("node-pairs", "sampled"));
+  options.request.repeat = parse_whole(trim(arguments.text("repeat", "1")), "repeat", 1, plan::kMostRepeats);
   options.request.share_gpu = arguments.has("share-gpu");
   options.backend = parse_backend(arguments.text("backend", "auto"));
   options.output = arguments.text("output");

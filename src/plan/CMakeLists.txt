@@ -1,1 +1,4 @@
-fabricvet_layer(plan SOURCES axes.cpp collectives.cpp estimate.cpp in_node.cpp net.cpp plan.cpp schedule.cpp sizes.cpp skips.cpp USES model)
+fabricvet_layer(plan
+  SOURCES axes.cpp catalogue.cpp collectives.cpp estimate.cpp job.cpp net.cpp one_gpu.cpp pairs.cpp plan.cpp refusals.cpp
+          schedule.cpp sizes.cpp skips.cpp suites.cpp
+  USES model)

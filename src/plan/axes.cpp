@@ -1,59 +1,59 @@
 #include "plan/axes.hpp"
 
-#include <algorithm>
-
 namespace fabricvet::plan {
 namespace {
 
 template <class Value>
-bool holds(const std::vector<Value>& values, const Value& value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
-}
-
-/// The one list of the selectable axes.
-void each_axis(auto&& visit) {
-  visit(&Selection::scopes, &Case::scope);
-  visit(&Selection::ops, &Case::op);
-  visit(&Selection::engines, &Case::engine);
-  visit(&Selection::initiators, &Case::initiator);
-  visit(&Selection::loads, &Case::load);
+bool does_not_apply(Value value) {
+  if constexpr (Named<Value>) return name_of(value).empty();
+  return false;
 }
 
 }  // namespace
 
-std::vector<Case> choose_cases(Test test, const Selection& meaningful, std::initializer_list<Selection> defaults,
-                               const Selection& only) {
-  std::vector<Case> cases;
-  for (const Selection& usual : defaults) {
-    std::vector<Case> product{Case{.test = test}};
-    each_axis([&](auto list, auto member) {
-      const auto& wanted = (only.*list).empty() ? usual.*list : only.*list;
-      if (wanted.empty() && (meaningful.*list).empty()) return;
-      std::vector<Case> longer;
-      for (Case what : product) {
-        for (const auto value : meaningful.*list) {
-          what.*member = value;
-          if (wanted.empty() || holds(wanted, value)) longer.push_back(what);
-        }
+std::vector<Case> product(Test test, const Selection& values) {
+  std::vector<Case> cases{Case{.test = test}};
+  each_axis([&](const char*, auto list, auto member) {
+    if ((values.*list).empty()) return;
+    std::vector<Case> longer;
+    for (Case what : cases) {
+      for (const auto value : values.*list) {
+        what.*member = static_cast<std::remove_reference_t<decltype(what.*member)>>(value);
+        longer.push_back(what);
       }
-      product = std::move(longer);
-    });
-    for (const Case& what : product) {
-      if (!holds(cases, what)) cases.push_back(what);
     }
-  }
+    cases = std::move(longer);
+  });
   return cases;
 }
 
-bool is_widened(const Request& request, Test test) {
-  return request.suite != Suite::quick && holds(request.tests, test);
+bool is_selected(const Case& what, const Selection& only) {
+  bool fits = true;
+  each_axis([&](const char*, auto list, auto member) {
+    if (!(only.*list).empty() && !holds(only.*list, what.*member)) fits = false;
+  });
+  return fits;
 }
 
-std::vector<Engine> copy_engines(Source backend) {
-  if (backend == Source::cpu) return {Engine::cpu};
-  return {Engine::ce, Engine::sm};
+bool is_usual(const Case& what, const Selection& usual, const Selection& only) {
+  bool fits = true;
+  each_axis([&](const char*, auto list, auto member) {
+    if (!(only.*list).empty() || (usual.*list).empty() || does_not_apply(what.*member)) return;
+    if (!holds(usual.*list, what.*member)) fits = false;
+  });
+  return fits;
 }
 
-Engine library_engine(Source backend) { return backend == Source::cpu ? Engine::mpi : Engine::nccl; }
+bool adds_a_value(const Case& what, const std::vector<Case>& chosen, const Selection& only) {
+  bool adds = false;
+  each_axis([&](const char*, auto list, auto member) {
+    // A flag at 0, or the near NUMA node, is what every case has anyway.
+    const bool neutral = !Named<std::remove_cvref_t<decltype(what.*member)>> && what.*member == Case{}.*member;
+    if ((only.*list).empty() || neutral) return;
+    if (std::none_of(chosen.begin(), chosen.end(), [&](const Case& other) { return other.*member == what.*member; }))
+      adds = true;
+  });
+  return adds;
+}
 
 }  // namespace fabricvet::plan

@@ -1,27 +1,47 @@
 #pragma once
 
-#include <initializer_list>
+#include <algorithm>
+#include <type_traits>
 #include <vector>
 
 #include "plan/request.hpp"
 
 namespace fabricvet::plan {
 
-/// The cases of one test, without route, memory or size, in order and each once.
-///
-/// `meaningful` holds every value that the test has on each axis; an empty list is an axis that it lacks. Each of
-/// `defaults` stands for the product of its lists, after the user's selection has replaced them; there an empty list
-/// means all values. Values come in the order of `meaningful`.
-std::vector<Case> choose_cases(Test test, const Selection& meaningful, std::initializer_list<Selection> defaults,
-                               const Selection& only);
+template <class Value>
+bool holds(const std::vector<Value>& values, const std::type_identity_t<Value>& value) {
+  return std::find(values.begin(), values.end(), value) != values.end();
+}
 
-/// Whether the user asked for this test by name, and so gets more of its cases than the suite has room for.
-bool is_widened(const Request& request, Test test);
+/// The one list of the selectable axes, with their options' names. Cases are ordered by the earlier ones first.
+void each_axis(auto&& visit) {
+  visit("numa", &Selection::numas, &Case::numa);
+  visit("duplex", &Selection::duplex, &Case::duplex);
+  visit("scope", &Selection::scopes, &Case::scope);
+  visit("op", &Selection::ops, &Case::op);
+  visit("engine", &Selection::engines, &Case::engine);
+  visit("initiator", &Selection::initiators, &Case::initiator);
+  visit("route", &Selection::routes, &Case::route);
+  visit("memory", &Selection::memories, &Case::memory);
+  visit("load", &Selection::loads, &Case::load);
+  visit("threads", &Selection::threads, &Case::threads);
+  visit("dtype", &Selection::dtypes, &Case::dtype);
+  visit("redop", &Selection::redops, &Case::redop);
+  visit("in-place", &Selection::in_place, &Case::in_place);
+  visit("graph", &Selection::graph, &Case::graph);
+}
 
-/// What copies inside a node, the plainest first.
-std::vector<Engine> copy_engines(Source backend);
+/// Every combination of the listed values. An axis with an empty list does not apply.
+std::vector<Case> product(Test test, const Selection& values);
 
-/// What runs collectives, and crosses the network by default.
-Engine library_engine(Source backend);
+/// Whether the case has one of the selected values on each axis that has any.
+bool is_selected(const Case& what, const Selection& only);
+
+/// Whether a suite's default admits the case. It says nothing on the axes that the user selected or the case lacks,
+/// and an empty list admits all values.
+bool is_usual(const Case& what, const Selection& usual, const Selection& only);
+
+/// Whether the case has a selected value that none of `chosen` has.
+bool adds_a_value(const Case& what, const std::vector<Case>& chosen, const Selection& only);
 
 }  // namespace fabricvet::plan

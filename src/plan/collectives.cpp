@@ -1,57 +1,40 @@
-#include <algorithm>
-#include <set>
-#include <utility>
-
 #include "model/collective.hpp"
-#include "plan/axes.hpp"
 #include "plan/families.hpp"
 #include "plan/sizes.hpp"
 
 namespace fabricvet::plan {
 namespace {
 
-std::vector<Case> collective_cases(const Job& job) {
-  Selection meaningful{
-      .ops = all_values<Op>(), .engines = {library_engine(job.request.backend)}, .scopes = {Scope::node, Scope::world}};
-  std::erase_if(meaningful.ops, [](Op op) { return !is_collective(op); });
+struct Group {
+  int index = 0;
+  int ranks = 0;
+  std::int64_t last_bytes = 0;  ///< Rounding can make two sizes one.
+};
 
-  Selection usual;
-  if (job.request.suite == Suite::quick) {
-    usual.ops = {Op::all_reduce};
-  } else if (!is_widened(job.request, Test::collective)) {
-    usual.ops = {Op::all_reduce, Op::all_gather, Op::alltoall};
+std::vector<Group> groups_of(const Layout& layout, Scope scope) {
+  const int count = scope == Scope::node ? layout.nodes() : scope == Scope::rail ? layout.rails() : 1;
+  std::vector<Group> groups;
+  for (int index = 0; index < count; ++index) {
+    const int ranks = static_cast<int>(layout.group(scope, index).size());
+    if (scope != Scope::rail || ranks > 1) groups.push_back({index, ranks});
   }
-  // The other scope would repeat this one, or have nothing to exchange.
-  if (job.layout.nodes() == 1) {
-    usual.scopes = {Scope::node};
-  } else if (job.layout.rails() == 1) {
-    usual.scopes = {Scope::world};
-  }
-  return choose_cases(Test::collective, meaningful, {usual}, job.request.only);
+  return groups;
 }
 
 }  // namespace
 
-std::vector<Round> collective_rounds(const Job& job) {
-  std::vector<Round> rounds;
-  for (Case what : collective_cases(job)) {
-    if (is_reduction(what.op)) {
-      what.dtype = DataType::float32;
-      what.redop = RedOp::sum;
-    }
-    const int groups = what.scope == Scope::node ? job.layout.nodes() : 1;
-    const bool crosses_nodes = job.layout.crosses_nodes({.what = what});
-    std::set<std::pair<int, std::int64_t>> planned;  // Rounding can make two sizes one.
-    for (const std::int64_t bytes : sizes_for(what, job.request, crosses_nodes)) {
-      Round& round = rounds.emplace_back();
-      for (int group = 0; group < groups; ++group) {
-        const int ranks = static_cast<int>(job.layout.group(what.scope, group).size());
-        what.bytes = usable_size(what.op, what.dtype, ranks, bytes);
-        if (planned.emplace(group, what.bytes).second) round.tasks.push_back({.what = what, .group = group});
+void add_collective_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
+  for (Case what : cases) {
+    std::vector<Group> groups = groups_of(job.layout, what.scope);
+    for (const std::int64_t bytes : sizes_for(what, job.request, job.layout.crosses_nodes({.what = what}))) {
+      out.next_block();
+      for (Group& group : groups) {
+        what.bytes = usable_size(what.op, what.dtype, group.ranks, bytes);
+        if (what.bytes != group.last_bytes) out.add(0, {.what = what, .group = group.index});
+        group.last_bytes = what.bytes;
       }
     }
   }
-  return rounds;
 }
 
 }  // namespace fabricvet::plan

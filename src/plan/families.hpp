@@ -2,23 +2,18 @@
 
 #include <vector>
 
-#include "plan/request.hpp"
+#include "plan/job.hpp"
 
 namespace fabricvet::plan {
 
-/// What every test is planned from.
-struct Job {
-  const Inventory& inventory;
-  const Request& request;
-  Layout layout;
-};
+// Each lays out the chosen cases of one test on the ranks. The rounds are not numbered yet, and some may be empty.
 
-// One function for each test. Its rounds are not numbered yet, and some may be empty.
-std::vector<Round> host_rounds(const Job& job);
-std::vector<Round> local_rounds(const Job& job);
-std::vector<Round> p2p_rounds(const Job& job);
-std::vector<Round> net_rounds(const Job& job);
-std::vector<Round> collective_rounds(const Job& job);
+/// host, staging, local, and the latencies of one GPU.
+void add_one_gpu_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+/// p2p, and the latencies of a pair.
+void add_pair_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+void add_net_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+void add_collective_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
 
 /// One small transfer on the first rail of each pair of one matching.
 Round net_scouting_round(const Job& job);

@@ -1,93 +1,62 @@
 #include "plan/plan.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <array>
 
 #include "model/error.hpp"
 #include "model/statistics.hpp"
+#include "plan/catalogue.hpp"
 #include "plan/families.hpp"
+#include "plan/refusals.hpp"
+#include "plan/suites.hpp"
 
 namespace fabricvet::plan {
 namespace {
 
-struct Family {
-  Test test;
-  std::vector<Round> (*rounds)(const Job&);
-};
-
-/// In running order: what depends on the fewest parts comes first.
-constexpr std::array kFamilies{Family{Test::host, host_rounds}, Family{Test::local, local_rounds},
-                               Family{Test::p2p, p2p_rounds}, Family{Test::net, net_rounds},
-                               Family{Test::collective, collective_rounds}};
-
-bool is_wanted(const Job& job, Test test) {
-  const std::vector<Test>& named = job.request.tests;
-  if (!named.empty()) return std::find(named.begin(), named.end(), test) != named.end();
-  return job.request.suite != Suite::quick || test != Test::local || job.layout.ranks() == 1;
-}
-
-void require_known_tests(const Request& request) {
-  std::vector<std::string_view> known;
-  known.reserve(kFamilies.size());
-  for (const Family& family : kFamilies) known.push_back(name_of(family.test));
-  for (const Test test : request.tests) {
-    if (std::find(known.begin(), known.end(), name_of(test)) != known.end()) continue;
-    throw UsageError(
-        fmt::format("the test '{}' cannot be run. Choose from: {}.", name_of(test), fmt::join(known, ", ")));
-  }
-}
-
-std::string why_empty(const Job& job, Test test) {
-  if (test == Test::p2p && job.layout.rails() < 2) return "p2p needs at least two ranks on one node";
-  if (test == Test::net && job.layout.nodes() < 2) return "net needs at least two nodes";
-  const std::vector<Load>& loads = job.request.only.loads;
-  if ((test == Test::host || test == Test::net) && job.layout.rails() < 2 && loads == std::vector{Load::together}) {
-    return fmt::format("{} under the load 'together' needs at least two ranks on one node", name_of(test));
-  }
-  return fmt::format("{} has no case that matches the selection", name_of(test));
-}
-
-std::string nothing_to_run(const Job& job) {
-  std::vector<std::string> reasons;
-  for (const Family& family : kFamilies) {
-    if (is_wanted(job, family.test)) reasons.push_back(why_empty(job, family.test));
-  }
-  return fmt::format("nothing to run with {} on {} and the {} backend: {}. Select other cases, or start more ranks.",
-                     counted(job.layout.ranks(), "rank"), counted(job.layout.nodes(), "node"),
-                     name_of(job.request.backend), fmt::join(reasons, "; "));
-}
-
-std::vector<Round> wanted_rounds(const Job& job) {
-  std::vector<Round> rounds;
-  for (const Family& family : kFamilies) {
-    if (!is_wanted(job, family.test)) continue;
-    for (Round& round : family.rounds(job)) {
-      if (round.tasks.empty()) continue;
-      for (Task& task : round.tasks) task.round = static_cast<std::int32_t>(rounds.size());
-      rounds.push_back(std::move(round));
+/// Tests run in the order of their enumeration: what depends on the fewest parts comes first.
+void write_rounds(const Job& job, const std::vector<Case>& chosen, RoundWriter out) {
+  for (const Test test : all_values<Test>()) {
+    std::vector<Case> cases;
+    std::vector<Case> pairs;
+    for (const Case& what : chosen) {
+      if (what.test == test) (is_pair_case(what) ? pairs : cases).push_back(what);
+    }
+    if (test == Test::net) {
+      add_net_rounds(job, cases, out);
+    } else if (test == Test::collective) {
+      add_collective_rounds(job, cases, out);
+    } else {
+      add_one_gpu_rounds(job, cases, out);
+      add_pair_rounds(job, pairs, out);
     }
   }
-  return rounds;
 }
 
 }  // namespace
 
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request) {
-  require_known_tests(request);
-  const Job job{inventory, request, Layout(inventory)};
-  std::vector<Round> rounds = wanted_rounds(job);
-  if (rounds.empty()) throw UsageError(nothing_to_run(job));
+  const Job job = make_job(inventory, request);
+  const std::vector<Case> cases = chosen_cases(job);
+  std::vector<Round> rounds;
+  write_rounds(job, cases, RoundWriter(nullptr, request.repeat));
+  write_rounds(job, cases, RoundWriter(&rounds, request.repeat));
+  std::erase_if(rounds, [](const Round& round) { return round.tasks.empty(); });
+  if (rounds.empty()) throw UsageError(nothing_to_run(job, cases));
+
+  const std::size_t once = rounds.size();
+  rounds.resize(once * request.repeat);
+  for (std::size_t index = 0; index < rounds.size(); ++index) {
+    if (index >= once) rounds[index] = rounds[index - once];
+    for (Task& task : rounds[index].tasks) task.round = static_cast<std::int32_t>(index);
+  }
   return rounds;
 }
 
 std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request) {
   if (inventory.nodes.size() < 2 || !request.sizes.empty()) return {};
-  const Job job{inventory, request, Layout(inventory)};
-  for (const Round& round : wanted_rounds(job)) {
-    if (job.layout.crosses_nodes(round.tasks.front())) return {net_scouting_round(job)};
+  const Job job = make_job(inventory, request);
+  for (const Case& what : chosen_cases(job)) {
+    const bool crosses = what.test == Test::net || what.scope == Scope::rail || what.scope == Scope::world;
+    if (crosses && !is_latency(what)) return {net_scouting_round(job)};
   }
   return {};
 }

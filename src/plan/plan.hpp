@@ -9,12 +9,20 @@ namespace fabricvet::plan {
 
 /// The rounds in the order in which they run, with Task::round numbered from 0.
 ///
-/// No round is empty, its tasks have one test and engine, and no two of them share a rank, except that in a p2p ring
-/// shift each rank sends once and receives once. They also have one size, except where nodes of unequal rank counts
+/// No round is empty, its tasks have one test and engine, and no two of them share a rank, except in a duplex
+/// transfer, a ring shift or a fan. They also have one size, except where nodes of unequal rank counts
 /// round a collective's size differently. Net rounds with the same partners are adjacent.
 ///
-/// Throws UsageError, with the reason, if the request selects nothing.
+/// Throws UsageError, with the reason, if the request selects nothing or more than kMostTasks tasks.
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request);
+
+struct AxisValues {
+  std::string option;  ///< As on the command line, without the dashes.
+  std::vector<std::string> values;
+};
+
+/// The axes that a test has on either backend.
+std::vector<AxisValues> axes_of(Test test);
 
 /// One short round that shows how fast the network is, or none if no default size of the plan depends on that.
 std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request);

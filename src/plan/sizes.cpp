@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/axes.hpp"
+
 namespace fabricvet::plan {
 namespace {
 
 /// Large enough to reach a healthy link's plateau.
 std::int64_t plateau_size(const Case& what, const Request& request) {
-  const bool library = what.engine == Engine::nccl || what.engine == Engine::mpi;
+  // Engines that are compared take the library's size.
+  const bool library = what.engine == Engine::nccl || what.engine == Engine::mpi ||
+                       (what.test == Test::p2p && request.suite == Suite::compare);
   if (request.share_gpu) return library ? kMiB : 16 * kMiB;
   if (request.backend == Source::cpu) return library ? 8 * kMiB : 32 * kMiB;
   if (what.test == Test::collective) return kGiB;
@@ -27,15 +31,27 @@ std::int64_t size_for_network(const Case& what, double gbps) {
   return std::llround(std::clamp(bytes, static_cast<double>(floor), static_cast<double>(kLargestSize)));
 }
 
+std::int64_t latency_size(Op op) {
+  if (op == Op::launch) return 0;
+  return op == Op::chase || op == Op::pingpong ? 8 : 16;
+}
+
 }  // namespace
 
+bool is_swept(const Request& request) { return request.suite == Suite::compare && request.sizes.empty(); }
+
 std::vector<std::int64_t> sizes_for(const Case& what, const Request& request, bool crosses_nodes) {
+  const bool sized_pingpong = what.op == Op::pingpong && holds(request.only.ops, what.op) && !request.sizes.empty();
+  if (is_latency(what) && !sized_pingpong) return {latency_size(what.op)};
   if (!request.sizes.empty()) return request.sizes;
   std::int64_t largest = std::min(plateau_size(what, request), request.largest_default);
   if (crosses_nodes && request.net_gbps > 0) largest = std::min(largest, size_for_network(what, request.net_gbps));
 
   std::vector<std::int64_t> sizes;
-  if (what.test == Test::collective && request.suite != Suite::quick) {
+  if (is_swept(request) && what.test != Test::staging) {
+    const int factor = request.backend == Source::cpu || request.share_gpu ? 16 : 4;
+    for (std::int64_t size = kKiB; size < largest; size *= factor) sizes.push_back(size);
+  } else if (what.test == Test::collective && request.suite != Suite::quick) {
     for (const std::int64_t size : {64 * kKiB, kMiB, 16 * kMiB}) {
       if (4 * size <= largest) sizes.push_back(size);
     }

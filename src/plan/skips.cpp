@@ -1,5 +1,9 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "plan/axes.hpp"
+#include "plan/job.hpp"
 #include "plan/plan.hpp"
 
 namespace fabricvet::plan {
@@ -24,7 +28,9 @@ int some_rank_on(const std::vector<Rank>& ranks, int node) {
 bool group_has_mig(const Inventory& inventory, const Task& task) {
   const std::vector<Rank>& ranks = inventory.ranks;
   if (task.what.scope != Scope::node) {
-    return std::any_of(ranks.begin(), ranks.end(), [](const Rank& rank) { return rank.mig; });
+    if (std::none_of(ranks.begin(), ranks.end(), [](const Rank& rank) { return rank.mig; })) return false;
+    const std::vector<int> members = Layout(inventory).members(task);
+    return std::any_of(members.begin(), members.end(), [&](int rank) { return ranks[rank].mig; });
   }
   // Every node has such a task in each round, so its ranks are found through the links of one of them.
   const int first = some_rank_on(ranks, task.group);
@@ -42,13 +48,36 @@ bool has_mig(const Inventory& inventory, const Task& task) {
   return inventory.ranks.at(task.src).mig || inventory.ranks.at(task.dst).mig;
 }
 
+std::string missing_in_library(const Case& what) {
+  if (what.in_place && (what.op == Op::alltoall || what.op == Op::sendrecv)) {
+    return fmt::format("{} cannot run in place", name_of(what.op));
+  }
+  if (what.engine != Engine::mpi) return {};
+  if (what.dtype == DataType::half || what.dtype == DataType::bfloat16) {
+    return fmt::format("MPI has no data type {}", name_of(what.dtype));
+  }
+  if (what.redop == RedOp::avg) return "MPI has no reduction avg";
+  return what.graph ? "MPI calls cannot be captured in a CUDA graph" : "";
+}
+
+bool lacks_tma(const Inventory& inventory, const Task& task) {
+  const int capability =
+      inventory.ranks.at(task.what.initiator == Initiator::dst ? task.dst : task.src).compute_capability;
+  return capability > 0 && capability < 90;
+}
+
 }  // namespace
 
 std::string why_skipped(const Inventory& inventory, Source backend, const Task& task) {
-  if (backend == Source::cpu) return {};
   const Case& what = task.what;
+  if (std::string reason = missing_in_library(what); !reason.empty()) return reason;
+  if (what.numa >= 0 && !holds(memory_nodes(inventory.nodes.at(inventory.ranks.at(task.src).node)), what.numa)) {
+    return fmt::format("the job cannot allocate on NUMA node {} here", what.numa);
+  }
+  if (backend == Source::cpu) return {};
+  if (what.engine == Engine::tma && lacks_tma(inventory, task)) return "tma needs compute capability 9.0 or later";
   if (what.engine == Engine::nccl && has_mig(inventory, task)) return "NCCL does not support MIG instances";
-  if (what.test != Test::p2p) return {};
+  if (what.test != Test::p2p && (what.test != Test::latency || task.src == task.dst)) return {};
   if (has_mig(inventory, task)) return "MIG instances cannot reach another GPU's memory";
   if (what.route != Route::direct) return {};
   const Link* link = what.initiator == Initiator::dst ? find_link(inventory, task.dst, task.src)

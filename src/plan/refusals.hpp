@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/job.hpp"
+
+namespace fabricvet::plan {
+
+/// Why a plan is empty: no case was `chosen`, or the job has no ranks to run them on.
+std::string nothing_to_run(const Job& job, const std::vector<Case>& chosen);
+
+}  // namespace fabricvet::plan

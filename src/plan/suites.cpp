@@ -1,0 +1,236 @@
+#include "plan/suites.hpp"
+
+#include <set>
+
+#include "plan/axes.hpp"
+#include "plan/catalogue.hpp"
+
+namespace fabricvet::plan {
+namespace {
+
+/// Each entry admits the cases that fit it (see is_usual). None: the suite lacks the test.
+using Defaults = std::vector<Selection>;
+
+/// The values that hold wherever a default names none. An entry of `full` that wants them all lists them.
+Selection plain(Selection usual) {
+  const auto fill = [](auto& list, auto value) {
+    if (list.empty()) list.push_back(value);
+  };
+  fill(usual.routes, Route::direct);
+  fill(usual.dtypes, DataType::float32);
+  fill(usual.redops, RedOp::sum);
+  fill(usual.duplex, 0);
+  fill(usual.in_place, 0);
+  fill(usual.graph, 0);
+  fill(usual.numas, kNearNuma);
+  return usual;
+}
+
+/// Any other scope would repeat these, or have nothing to exchange.
+std::vector<Scope> distinct_scopes(const Layout& layout) {
+  if (layout.nodes() == 1) return {Scope::node};
+  return layout.rails() == 1 ? std::vector{Scope::world} : all_values<Scope>();
+}
+
+std::vector<int> distinct_numas(const Job& job) {
+  const std::vector<Node>& nodes = job.inventory.nodes;
+  const auto count = [&](auto fits) {
+    return std::count_if(nodes.begin(), nodes.end(), [&](const Node& node) { return fits(memory_nodes(node).size()); });
+  };
+  if (count([](std::size_t size) { return size > 1; }) == 0) return {kNearNuma};
+  std::vector<int> numas = job.numas;
+  if (count([](std::size_t size) { return size == 0; }) > 0) numas.push_back(kNearNuma);
+  return numas;
+}
+
+Selection writes(const std::vector<Engine>& engines, const std::vector<Load>& loads) {
+  return {.engines = engines, .initiators = {Initiator::src}, .loads = loads};
+}
+
+/// For a test that the user named.
+Defaults wide_defaults(const Job& job, Test test) {
+  const std::vector<Engine> copiers = copy_engines(job.request.backend);
+  switch (test) {
+    case Test::host:
+    case Test::local: return {Selection{.engines = copiers, .loads = {Load::alone, Load::together}}};
+    case Test::staging: return {Selection{.numas = distinct_numas(job)}};
+    case Test::p2p:
+    case Test::latency: return {Selection{.engines = copiers, .loads = {Load::alone}}};
+    case Test::net: return {Selection{.ops = {Op::copy}, .memories = {Memory::pinned}}};
+    case Test::collective: return {Selection{.scopes = distinct_scopes(job.layout)}};
+  }
+  return {};
+}
+
+Defaults quick_defaults(const Job& job, Test test) {
+  const Engine copier = copy_engines(job.request.backend).front();
+  std::vector<Scope> scopes = distinct_scopes(job.layout);
+  std::erase(scopes, Scope::rail);
+  if (test == Test::local && job.layout.ranks() > 1 && !holds(job.request.tests, test)) return {};
+  switch (test) {
+    case Test::host:
+    case Test::local: return {Selection{.engines = {copier}, .loads = {Load::alone}}};
+    case Test::p2p: return {writes({copier}, {job.layout.rails() <= 4 ? Load::alone : Load::together})};
+    case Test::net:
+      return {Selection{.ops = {Op::copy},
+                        .engines = {library_engine(job.request.backend)},
+                        .memories = {Memory::pinned},
+                        .loads = {Load::together}}};
+    case Test::collective: return {Selection{.ops = {Op::all_reduce}, .scopes = scopes}};
+    default: return {};
+  }
+}
+
+Defaults acceptance_defaults(const Job& job, Test test) {
+  if (holds(job.request.tests, test)) return wide_defaults(job, test);
+  const std::vector<Engine> copiers = copy_engines(job.request.backend);
+  const Engine library = library_engine(job.request.backend);
+  switch (test) {
+    case Test::host:
+    case Test::local: return wide_defaults(job, test);
+    case Test::p2p:
+      return {writes({copiers.front()}, {Load::alone}), writes({copiers.back(), library}, {Load::together})};
+    case Test::latency:
+      if (job.request.backend == Source::cpu) return {};
+      return {Selection{.ops = {Op::copy}, .engines = {Engine::ce}, .loads = {Load::together}}};
+    case Test::net:
+      return {
+          Selection{.engines = {library}, .memories = {Memory::pinned}},
+          Selection{
+              .ops = {Op::copy}, .engines = {Engine::mpi}, .memories = {Memory::pinned}, .loads = {Load::together}}};
+    case Test::collective:
+      return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::alltoall}, .scopes = distinct_scopes(job.layout)}};
+    default: return {};
+  }
+}
+
+Defaults compare_defaults(const Job& job, Test test) {
+  std::vector<Engine> engines = copy_engines(job.request.backend);
+  engines.push_back(library_engine(job.request.backend));
+  Selection pairs = writes(engines, {Load::alone});
+  pairs.duplex = {0, 1};
+  if (test == Test::p2p) return {pairs};
+  if (test == Test::host && job.layout.rails() < 2) return {Selection{.engines = engines, .loads = {Load::alone}}};
+  if (test != Test::collective) return {};
+  return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter, Op::alltoall, Op::sendrecv},
+                    .scopes = {Scope::node}}};
+}
+
+/// The wide defaults, and each further value once, with the other axes at their plainest.
+Defaults full_defaults(const Job& job, Test test) {
+  const std::vector<Engine> copier{copy_engines(job.request.backend).front()};
+  const std::vector<Scope> scope{distinct_scopes(job.layout).front()};
+  Defaults all = wide_defaults(job, test);
+  const auto add = [&](const Defaults& more) { all.insert(all.end(), more.begin(), more.end()); };
+  switch (test) {
+    case Test::host:
+      add({Selection{.loads = {Load::alone}, .duplex = {0, 1}}, Selection{.engines = copier},
+           Selection{.engines = copier, .loads = {Load::together}, .duplex = {1}},
+           Selection{.engines = copier, .loads = {Load::alone}, .numas = distinct_numas(job)}});
+      break;
+    case Test::p2p:
+      add({Selection{.initiators = {Initiator::src},
+                     .routes = all_values<Route>(),
+                     .loads = {Load::alone, Load::together},
+                     .duplex = {0, 1}},
+           writes(copier, {Load::fan_in, Load::fan_out})});
+      break;
+    case Test::collective:
+      add({Selection{.ops = {Op::all_reduce}, .scopes = scope, .dtypes = all_values<DataType>()},
+           Selection{.ops = {Op::all_reduce}, .scopes = scope, .redops = all_values<RedOp>()},
+           Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter}, .scopes = scope, .in_place = {1}},
+           Selection{.ops = {Op::all_reduce}, .scopes = scope, .graph = {1}}});
+      break;
+    case Test::staging: break;
+    default: return {Selection{}};
+  }
+  return all;
+}
+
+Defaults suite_defaults(const Job& job, Test test) {
+  switch (job.request.suite) {
+    case Suite::quick: return quick_defaults(job, test);
+    case Suite::compare: return compare_defaults(job, test);
+    case Suite::full: return full_defaults(job, test);
+    default: return acceptance_defaults(job, test);
+  }
+}
+
+/// Whether --gpu or --pair speaks of this case.
+bool is_placed(const Request& request, const Case& what) {
+  if (what.test == Test::net || what.test == Test::collective) return false;
+  return is_pair_case(what) ? !request.pairs.empty() : !request.gpus.empty();
+}
+
+/// The test's cases that the selection and one of the defaults admit, in the defaults' order.
+std::vector<Case> admitted_cases(const Job& job, Test test, const Defaults& defaults) {
+  if (defaults.empty()) return {};
+  const Request& request = job.request;
+  std::vector<int> numas = job.numas;
+  numas.insert(numas.begin(), kNearNuma);
+  std::vector<Case> cases = catalogue(test, request.backend, job.threads, numas);
+  std::erase_if(cases, [&](const Case& what) { return !is_selected(what, job.only); });
+
+  Selection only = job.only;
+  const auto placed = [&](const Case& what) { return is_placed(request, what); };
+  if (std::any_of(cases.begin(), cases.end(), placed)) {
+    // Any load but "alone" brings in other GPUs, so it has to be asked for.
+    if (only.loads.empty()) only.loads = {Load::alone};
+    std::erase_if(cases, [&](const Case& what) { return !placed(what) || !holds(only.loads, what.load); });
+  } else if (request.tests.empty() && !(request.gpus.empty() && request.pairs.empty())) {
+    return {};
+  }
+
+  std::vector<Case> admitted;
+  std::set<Case> seen;
+  for (const Selection& entry : defaults) {
+    const Selection usual = plain(entry);
+    for (const Case& what : cases) {
+      if (is_usual(what, usual, only) && seen.insert(what).second) admitted.push_back(what);
+    }
+  }
+  return admitted;
+}
+
+/// Appends the test's wide cases that have a selected value which `cases` lacks.
+void add_missing_values(const Job& job, Test test, std::vector<Case>& cases) {
+  std::vector<Case> wide = admitted_cases(job, test, wide_defaults(job, test));
+  std::erase_if(wide, [&](const Case& what) { return !adds_a_value(what, cases, job.only); });
+  cases.insert(cases.end(), wide.begin(), wide.end());
+}
+
+}  // namespace
+
+std::vector<Case> chosen_cases(const Job& job) {
+  const std::vector<Test>& named = job.request.tests;
+  std::vector<Case> chosen;
+  std::vector<Test> outside_suite;
+  for (const Test test : all_values<Test>()) {
+    if (!named.empty() && !holds(named, test)) continue;
+    Defaults defaults = suite_defaults(job, test);
+    if (defaults.empty() && named.empty()) {
+      outside_suite.push_back(test);
+      continue;
+    }
+    if (defaults.empty()) defaults = wide_defaults(job, test);
+    std::vector<Case> cases = admitted_cases(job, test, defaults);
+    add_missing_values(job, test, cases);
+    chosen.insert(chosen.end(), cases.begin(), cases.end());
+  }
+  // A test joins the suite, with all its selected cases, where it alone has a selected value.
+  const std::vector<Case> in_suite = chosen;
+  for (const Test test : outside_suite) {
+    const std::vector<Case> cases = admitted_cases(job, test, wide_defaults(job, test));
+    const auto adds = [&](const Case& what) { return adds_a_value(what, in_suite, job.only); };
+    if (std::any_of(cases.begin(), cases.end(), adds)) chosen.insert(chosen.end(), cases.begin(), cases.end());
+  }
+  return chosen;
+}
+
+bool runs_on_one_matching(const Job& job, const Case& what) {
+  const Request& request = job.request;
+  return request.suite == Suite::acceptance && request.tests.empty() && request.only.engines.empty() &&
+         request.only.memories.empty() && what.engine != library_engine(request.backend);
+}
+
+}  // namespace fabricvet::plan

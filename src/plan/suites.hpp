@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/job.hpp"
+
+namespace fabricvet::plan {
+
+/// The cases to run, without sizes, test by test: the suite's or the named tests', as the selection changes them.
+std::vector<Case> chosen_cases(const Job& job);
+
+/// Whether a net case is a cross-check that one matching of the nodes is enough for.
+bool runs_on_one_matching(const Job& job, const Case& what);
+
+}  // namespace fabricvet::plan
