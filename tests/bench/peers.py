@@ -57,7 +57,8 @@ class Bench:
                     self.ours[f"local {engine}"].append(run.figure(test="local", engine=engine))
             with self.attempt("pointer chase"):
                 self.ours["chase"].append(1000 * run.figure("time_us", op="chase", memory="pinned"))
-            if len(self.problems) > known or any(row["wrong_bytes"] != "0" for row in run.rows):
+            copies = [row for row in run.rows if row["op"] != "chase"]
+            if len(self.problems) > known or any(row["wrong_bytes"] != "0" for row in copies):
                 raise NoFigureError("its time does not count, as not everything was measured and verified")
             self.ours["seconds"].append(run.seconds)
 

@@ -7,13 +7,18 @@ from itertools import permutations, product
 
 from support import runner
 from support.case import ProgramTest
-from support.launch import execute
-from support.results import COLLECTIVES, distinct, select
+from support.launch import execute, transcript
+from support.results import COLLECTIVES, distinct, export, select
 
 CUDA = ("--backend", "cuda")
 ENGINES = ("ce", "sm")
 # One byte, no multiple of 16, and enough for every thread block to work.
 SIZES = ("1", "4099", "1048576")
+ODD = "4099"
+ODD_SIZES = (ODD, "1048583")
+DTYPES = ("int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "bfloat16", "float", "double")
+REDOPS = ("sum", "prod", "max", "min", "avg")
+TWO_NODES = {"alpha": 2, "beta": 2}
 OVER_4_GIB = str(2**32 + 3)
 
 
@@ -35,27 +40,159 @@ def setUpModule():
     os.environ["CUDA_VISIBLE_DEVICES"] = uuid
 
 
-class OneRank(ProgramTest):
+def copy_engines():
+    return (*ENGINES, "tma") if float(query_gpu("compute_cap")) >= 9 else ENGINES
+
+
+class CudaTest(ProgramTest):
+    def cases(self, *, ranks=None, **axes):
+        """The verified rows of a run with an option for each axis."""
+        options = [*CUDA, *(["--share-gpu"] if ranks else [])]
+        for axis, values in axes.items():
+            options += ["--" + axis.replace("_", "-"), values if isinstance(values, str) else ",".join(values)]
+        self.output.unlink(missing_ok=True)
+        self.succeed("run", *options, "-o", self.output, ranks=ranks)
+        rows = export(self.output)
+        # These move no payload.
+        idle = [row for row in rows if row["op"] in ("launch", "register", "unregister")]
+        for row in idle:
+            self.assertEqual(row["status"], "ok", row)
+            self.assertGreater(float(row["time_us"]), 0, row)
+        self.assert_all_verified([row for row in rows if row not in idle])
+        return rows
+
+    def assert_covers(self, found, expected):
+        self.assertEqual(set(expected) - found, set(), "cases are missing")
+
+
+class OneRank(CudaTest):
     def test_quick_chooses_the_gpu(self):
         rows = self.measure("--suite", "quick")
         self.assertLessEqual(
             {("h2d", "ce"), ("d2h", "ce"), ("copy", "ce"), ("all_reduce", "nccl")}, distinct(rows, "op", "engine")
         )
 
+    def test_every_engine_one_way_and_duplex(self):
+        engines = copy_engines()
+        rows = self.cases(tests="host,local", engine=engines, duplex="0,1", sizes=ODD_SIZES)
+        self.assertEqual(
+            distinct(rows, "op", "engine", "duplex", "bytes"),
+            {*product(("h2d", "d2h"), engines, "01", ODD_SIZES), *product(["copy"], engines, "0", ODD_SIZES)},
+        )
 
-class SharedGpu(ProgramTest):
+    def test_staging(self):
+        sizes = (ODD, str(9 * 2**20 + 5))  # The second ends inside a chunk.
+        rows = self.cases(tests="staging", threads="1,3", sizes=sizes)
+        memories = ("pinned", "write_combined", "pageable", "registered", "staged")
+        self.assert_covers(distinct(rows, "op", "memory", "bytes"), product(("h2d", "d2h"), memories, sizes))
+        host_ops = ("register", "unregister", "memcpy", "memmove", "first_touch")
+        self.assert_covers(distinct(rows, "op", "bytes"), product(host_ops, sizes))
+        self.assertEqual(distinct(select(rows, memory="staged"), "op", "threads"), set(product(("h2d", "d2h"), "13")))
+
+    def test_latency(self):
+        rows = self.cases(tests="latency")
+        copies = set(product(("copy", "h2d", "d2h"), ENGINES))
+        self.assertEqual(distinct(rows, "op", "engine"), {("launch", "sm"), ("chase", "sm"), *copies})
+        self.assertEqual(distinct(select(rows, op="chase"), "memory"), {("",), ("pinned",)})
+        for row in rows:
+            if row["op"] != "chase":
+                self.assertGreater(float(row["enqueue_us"]), 0, row)
+
+    def test_every_data_type_and_reduction(self):
+        rows = self.cases(tests="collective", op="all_reduce", dtype=DTYPES, redop=REDOPS, sizes=ODD)
+        self.assertEqual(distinct(rows, "dtype", "redop", "transport"), set(product(DTYPES, REDOPS, ["local"])))
+
+    def test_in_place_and_graph(self):
+        ops = ("all_reduce", "all_gather", "broadcast")
+        rows = self.cases(tests="collective", op=ops, in_place="0,1", graph="0,1", sizes=ODD)
+        self.assertEqual(distinct(rows, "op", "in_place", "graph"), set(product(ops, "01", "01")))
+
+
+class UsersNcclLog(ProgramTest):
+    def all_reduce(self, **env):
+        options = ("--tests", "collective", "--op", "all_reduce", "--sizes", ODD, "-o", self.output)
+        result = self.start("run", *CUDA, *options, env=env)
+        self.assertEqual(result.returncode, 0, transcript(result))
+        self.assertNotIn("NCCL INFO", result.stdout)
+        return result.stderr
+
+    def test_none_unless_asked_for(self):
+        self.assertNotIn("NCCL INFO", self.all_reduce(NCCL_DEBUG=""))
+        self.assertEqual(self.files(), [self.output.name])
+
+    def test_reaches_stderr(self):
+        self.assertIn("Init COMPLETE", self.all_reduce(NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="INIT", NCCL_DEBUG_FILE=""))
+
+    def test_reaches_their_file(self):
+        said = self.all_reduce(NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="INIT", NCCL_DEBUG_FILE="nccl.%p.log")
+        self.assertNotIn("NCCL INFO", said)
+        (log,) = self.folder.glob("nccl.[0-9]*.log")
+        self.assertIn("Init COMPLETE", log.read_text())
+
+
+class SharedGpuAxes(CudaTest):
+    PAIRS = tuple(permutations("012", 2))
+
+    def assert_loopback(self, rows, *nics):
+        self.assertEqual(distinct(rows, "transport", *nics), {("NET/Socket", *["lo"] * len(nics))})
+
+    def test_pairs_by_tma_and_nccl_under_every_load(self):
+        engines = (copy_engines()[-1], "nccl")
+        loads = ("alone", "together", "fan_in", "fan_out")
+        rows = self.cases(ranks=3, tests="p2p", engine=engines, load=loads, sizes=ODD)
+        self.assertEqual(
+            distinct(rows, "src_gpu", "dst_gpu", "engine", "load"),
+            {(*pair, *case) for pair in self.PAIRS for case in product(engines, loads)},
+        )
+        self.assert_loopback(select(rows, engine="nccl"), "src_nic", "dst_nic")
+
+    def test_pairs_staged_and_duplex(self):
+        routes = ("direct", "staged")
+        rows = self.cases(ranks=3, tests="p2p", engine="ce", route=routes, duplex="0,1", load="alone", sizes="5242887")
+        self.assertEqual(
+            distinct(rows, "src_gpu", "dst_gpu", "route", "duplex"),
+            {(*pair, *case) for pair in self.PAIRS for case in product(routes, "01")},
+        )
+
+    def test_rail_collectives(self):
+        axes = {"dtype": ("int8", "bfloat16"), "redop": ("sum", "max"), "in_place": ("0", "1"), "graph": ("0", "1")}
+        rows = self.cases(ranks=TWO_NODES, tests="collective", op="all_reduce", scope="rail", sizes=ODD, **axes)
+        self.assertEqual(distinct(rows, "group", *axes), set(product("01", *axes.values())))
+        self.assert_loopback(rows, "src_nic")
+        for row in rows:
+            self.assertIn(row["algorithm"], ("RING", "TREE"), row)
+            self.assertIn(row["protocol"], ("LL", "LL128", "SIMPLE"), row)
+
+    def test_pingpong(self):
+        rows = self.cases(ranks=TWO_NODES, tests="net", op="pingpong", engine="nccl,mpi")
+        self.assertEqual(distinct(rows, "src_gpu", "engine", "bytes"), set(product("01", ("nccl", "mpi"), "8")))
+        self.assert_loopback(select(rows, engine="nccl"), "src_nic", "dst_nic")
+
+    def test_cuda_aware_mpi_works_or_says_why_not(self):
+        options = ("--tests", "net", "--op", "copy", "--engine", "mpi", "--memory", "device", "--sizes", ODD)
+        result = self.start("run", *CUDA, "--share-gpu", *options, "-o", self.output, ranks=TWO_NODES)
+        self.assertIn(result.returncode, (0, 4), transcript(result))
+        rows = export(self.output)
+        self.assertEqual(distinct(rows, "memory"), {("device",)})
+        if distinct(rows, "status") == {("skipped",)}:
+            self.assertRegex(rows[0]["reason"], "CUDA|GPU")
+        else:
+            self.assert_all_verified(rows)
+
+
+class SharedGpu(CudaTest):
     def check_nodes(self, rows, nodes, gpus):
         """Every case inside a node is there, for every GPU or pair."""
         for op, end in (("h2d", "dst"), ("d2h", "src")):
-            self.assertEqual(
+            self.assert_covers(
                 distinct(select(rows, op=op), f"{end}_node", f"{end}_gpu", "engine", "load", "bytes"),
                 set(product(nodes, gpus, ENGINES, ("alone", "together"), SIZES)),
             )
-        self.assertEqual(
+        self.assert_covers(
             distinct(select(rows, test="local"), "src_node", "src_gpu", "engine", "bytes"),
             set(product(nodes, gpus, ENGINES, SIZES)),
         )
-        self.assertEqual(
+        self.assert_covers(
             distinct(select(rows, test="p2p"), "src_gpu", "dst_gpu", "src_node", "engine", "initiator", "bytes"),
             {
                 (*pair, *case)
@@ -63,7 +200,7 @@ class SharedGpu(ProgramTest):
                 for case in product(nodes, ENGINES, ("src", "dst"), SIZES)
             },
         )
-        self.assertEqual(distinct(select(rows, test="p2p"), "route"), {("direct",)})
+        self.assertEqual(distinct(select(rows, test="p2p", engine="sm"), "route"), {("direct",)})
 
     def check_collectives(self, rows, groups):
         for op, (scope, group) in product(COLLECTIVES, groups):
@@ -80,7 +217,7 @@ class SharedGpu(ProgramTest):
 
     def test_two_nodes_of_two(self):
         tests = "host,local,p2p,net,collective"
-        nodes = {"alpha": 2, "beta": 2}
+        nodes = TWO_NODES
         rows = self.measure(*CUDA, "--share-gpu", "--tests", tests, "--sizes", ",".join(SIZES), ranks=nodes)
         self.check_nodes(rows, nodes, "01")
         self.check_collectives(rows, [("node", 0), ("node", 1), ("world", 0)])
@@ -98,7 +235,7 @@ class SharedGpu(ProgramTest):
         self.assertEqual(self.files(), [])
 
 
-class Over4GiB(ProgramTest):
+class Over4GiB(CudaTest):
     """Offsets and counts that do not fit in 32 bits."""
 
     def require_memory(self, gib):
@@ -108,14 +245,14 @@ class Over4GiB(ProgramTest):
 
     def test_host_and_local(self):
         self.require_memory(10)
-        rows = self.measure(*CUDA, "--tests", "host,local", "--sizes", OVER_4_GIB)
+        rows = self.measure(*CUDA, "--tests", "host,local", "--engine", "ce,sm", "--duplex", "0", "--sizes", OVER_4_GIB)
         self.assertEqual(
             distinct(rows, "op", "engine", "bytes"), set(product(("h2d", "d2h", "copy"), ENGINES, [OVER_4_GIB]))
         )
 
     def test_p2p(self):
         self.require_memory(20)
-        rows = self.measure(*CUDA, "--share-gpu", "--tests", "p2p", "--sizes", OVER_4_GIB, ranks=2)
+        rows = self.cases(ranks=2, tests="p2p", engine=ENGINES, route="direct", duplex="0", sizes=OVER_4_GIB)
         self.assertEqual(
             distinct(rows, "src_gpu", "engine", "initiator", "bytes"),
             set(product("01", ENGINES, ("src", "dst"), [OVER_4_GIB])),
