@@ -6,6 +6,7 @@ namespace {
 
 constexpr unsigned kSpreadThreads = 256;
 constexpr unsigned kStridedThreads = 512;
+constexpr unsigned kDuplexThreads = 1024;
 constexpr unsigned kWarp = 32;
 // 96 KiB in flight for each block: with a block on every SM, several times what NVLink holds in one round trip.
 constexpr unsigned kLoadsInFlight = 12;
@@ -16,11 +17,13 @@ __global__ void __launch_bounds__(kSpreadThreads) spread_kernel(Copy copy) {
   copy_remainder(copy.to, copy.from, copy.bytes);
 }
 
-/// Elements `i`, `i` + `stride`, and so on. Loads bypass L1, which may otherwise serve a peer's memory.
-__device__ void copy_elements(const Copy& copy, std::uint64_t i, std::uint64_t stride) {
+// Loads bypass L1, which may otherwise serve a peer's memory.
+__global__ void __launch_bounds__(kStridedThreads, 2) strided_kernel(Copy copy) {
   auto* to = reinterpret_cast<uint4*>(copy.to);
   const auto* from = reinterpret_cast<const uint4*>(copy.from);
   const std::uint64_t elements = copy.bytes / 16;
+  const std::uint64_t stride = thread_count();
+  std::uint64_t i = thread_index();
   for (; i + (kLoadsInFlight - 1) * stride < elements; i += kLoadsInFlight * stride) {
     uint4 held[kLoadsInFlight];
 #pragma unroll
@@ -29,17 +32,17 @@ __device__ void copy_elements(const Copy& copy, std::uint64_t i, std::uint64_t s
     for (unsigned k = 0; k < kLoadsInFlight; ++k) __stcg(to + i + k * stride, held[k]);
   }
   for (; i < elements; i += stride) __stcg(to + i, __ldcg(from + i));
-}
-
-__global__ void __launch_bounds__(kStridedThreads, 2) strided_kernel(Copy copy) {
-  copy_elements(copy, thread_index(), thread_count());
   copy_remainder(copy.to, copy.from, copy.bytes);
 }
 
-__global__ void __launch_bounds__(kStridedThreads) duplex_kernel(Copy one, Copy other) {
+// A block ends only when both of its directions have, so neither can run ahead and leave the other to finish alone.
+__global__ void __launch_bounds__(kDuplexThreads) duplex_kernel(Copy one, Copy other) {
   const std::uint64_t warp = thread_index() / kWarp;
   const Copy mine = warp % 2 == 0 ? one : other;
-  copy_elements(mine, warp / 2 * kWarp + threadIdx.x % kWarp, thread_count() / 2);
+  const std::uint64_t i = warp / 2 * kWarp + threadIdx.x % kWarp;
+  if (i < mine.bytes / 16) {
+    __stcg(reinterpret_cast<uint4*>(mine.to) + i, __ldcg(reinterpret_cast<const uint4*>(mine.from) + i));
+  }
   copy_remainder(one.to, one.from, one.bytes);
   copy_remainder(other.to, other.from, other.bytes);
 }
@@ -56,8 +59,8 @@ cudaError_t copy_strided(const Copy& copy, unsigned blocks, cudaStream_t stream)
   return cudaGetLastError();
 }
 
-cudaError_t copy_duplex(const Copy& one, const Copy& other, unsigned blocks, cudaStream_t stream) {
-  duplex_kernel<<<blocks_for(one.bytes / 16, kStridedThreads / 2, blocks), kStridedThreads, 0, stream>>>(one, other);
+cudaError_t copy_duplex(const Copy& one, const Copy& other, cudaStream_t stream) {
+  duplex_kernel<<<blocks_for(one.bytes / 16, kDuplexThreads / 2), kDuplexThreads, 0, stream>>>(one, other);
   return cudaGetLastError();
 }
 

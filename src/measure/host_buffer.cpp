@@ -1,10 +1,15 @@
 #include "measure/host_buffer.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
+
+#include "measure/thread_lane.hpp"
+#include "model/units.hpp"
 
 namespace fabricvet::measure {
 namespace {
@@ -30,17 +35,33 @@ void with_host_type(DataType type, auto&& use) {
 std::uint64_t wrong_in_slot(const std::byte* at, std::uint64_t bytes, std::uint64_t payload, std::uint64_t seed,
                             std::uint64_t index) {
   std::uint64_t wrong = 0;
-  for (std::uint64_t done = 0; done < bytes; done += 8, ++index) {
+  std::uint64_t done = 0;
+  // The words that are all payload, or in an unused slot all poison.
+  const std::uint64_t flip = payload == 0 ? ~0ULL : 0;
+  for (const std::uint64_t end = payload == 0 ? bytes : std::min(payload, bytes); done + 8 <= end; done += 8, ++index) {
+    std::uint64_t found = 0;
+    std::memcpy(&found, at + done, 8);
+    wrong += nonzero_bytes(found ^ pattern_word(seed, index) ^ flip);
+  }
+  for (; done < bytes; done += 8, ++index) {
     const std::uint64_t expected = expected_word(seed, index, payload - std::min(payload, done));
     std::uint64_t found = expected;
-    if (bytes - done >= 8) {
-      std::memcpy(&found, at + done, 8);  // A constant length makes it one load.
-    } else {
-      std::memcpy(&found, at + done, bytes - done);
-    }
+    std::memcpy(&found, at + done, std::min<std::uint64_t>(8, bytes - done));
     wrong += nonzero_bytes(found ^ expected);
   }
   return wrong;
+}
+
+/// Calls `work(start, length)` on stretches of whole words that cover `bytes`; for a large buffer, on all of the rank's
+/// cores, since one would take far longer over it than the transfer did.
+void in_stretches(std::uint64_t bytes, const std::function<void(std::uint64_t, std::uint64_t)>& work) {
+  constexpr std::uint64_t kShortest = 16 * kMiB;
+  cpu_set_t allowed;
+  const int cores =
+      bytes >= 2 * kShortest && sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const auto threads = static_cast<int>(std::clamp<std::uint64_t>(bytes / kShortest, 1, std::min(cores, 8)));
+  const auto edge = [&](int thread) { return thread == threads ? bytes : bytes / 8 * thread / threads * 8; };
+  time_in_parallel(threads, {}, [&](int thread) { work(edge(thread), edge(thread + 1) - edge(thread)); });
 }
 
 }  // namespace
@@ -56,22 +77,29 @@ Mapping map_for(const Case& what, std::uint64_t bytes, Affinity& affinity) {
 
 void HostBuffer::fill(std::uint64_t offset, std::uint64_t bytes, std::uint64_t seed, bool complement) {
   const std::uint64_t flip = complement ? ~0ULL : 0;
-  std::byte* at = data_ + offset;
-  for (std::uint64_t index = 0; index < bytes / 8; ++index, at += 8) {
-    const std::uint64_t word = pattern_word(seed, index) ^ flip;
-    std::memcpy(at, &word, 8);
-  }
-  const std::uint64_t last = pattern_word(seed, bytes / 8) ^ flip;
-  std::memcpy(at, &last, bytes % 8);
+  in_stretches(bytes, [data = data_ + offset, seed, flip](std::uint64_t start, std::uint64_t length) {
+    const std::uint64_t end = (start + length) / 8;
+    for (std::uint64_t index = start / 8; index < end; ++index) {
+      const std::uint64_t word = pattern_word(seed, index) ^ flip;
+      std::memcpy(data + index * 8, &word, 8);
+    }
+    const std::uint64_t last = pattern_word(seed, end) ^ flip;
+    std::memcpy(data + end * 8, &last, length % 8);
+  });
 }
 
 std::uint64_t HostBuffer::count_wrong(std::uint64_t offset, const Slots& slots, std::uint64_t written,
                                       std::uint64_t seed) {
-  std::uint64_t wrong = 0;
-  for (std::uint64_t slot = 0; slot < slots.count; ++slot) {
-    const std::uint64_t start = slot * slots.stride;
-    wrong += wrong_in_slot(data_ + offset + start, slots.stride, slot < written ? slots.bytes : 0, seed, start / 8);
-  }
+  std::atomic<std::uint64_t> wrong = 0;
+  in_stretches(extent(slots), [&](std::uint64_t start, std::uint64_t length) {
+    for (std::uint64_t at = start; at < start + length;) {
+      const std::uint64_t inside = at % slots.stride;
+      const std::uint64_t bytes = std::min(slots.stride - inside, start + length - at);
+      const std::uint64_t payload = at / slots.stride < written ? slots.bytes - std::min(slots.bytes, inside) : 0;
+      wrong += wrong_in_slot(data_ + offset + at, bytes, payload, seed, at / 8);
+      at += bytes;
+    }
+  });
   return wrong;
 }
 

@@ -9,7 +9,7 @@ namespace fabricvet::measure {
 /// How much time a round may spend on precision.
 struct Effort {
   double sample_s = 0.005;  ///< The length of one sample, unless an operation takes longer.
-  double warm_up_s = 0.08;  ///< Sampling starts after this, steady or not.
+  double warm_up_s = 0.06;  ///< Sampling starts after this, steady or not.
   double sampling_s = 0.2;  ///< Sampling ends after this, settled or not.
 };
 
@@ -22,7 +22,7 @@ struct CrewState {
   double fastest_s = 0;
   double last_stop_s = 0;   ///< When the last team stopped its clock, from the release.
   double first_idle_s = 0;  ///< When the first team ran out of work.
-  double burst_s = 0;       ///< Wall time of the burst, barriers included.
+  double burst_s = 0;       ///< Wall time since the burst before, barriers and verifying included.
   bool several_teams = false;
   bool several_ranks = false;
   bool unsteady = false;   ///< Some team's time, or some GPU's clock, differs from the burst before.

@@ -19,7 +19,7 @@ Slots slots_for(const Case& what, std::size_t members, std::uint64_t window) {
     return {kSlot, kSlot, what.memory == Memory::pinned ? 16 : std::max<std::uint64_t>(1, window / kSlot)};
   }
   const auto bytes = static_cast<std::uint64_t>(what.bytes);
-  const std::uint64_t stride = round_up(bytes, kSlotAlignment);
+  const std::uint64_t stride = round_up(std::max<std::uint64_t>(bytes, 1), kSlotAlignment);
   // Smaller operations than this allows for are bound by their launch, cached or not.
   std::uint64_t most = 65536;
   if (what.engine == Engine::nccl || what.engine == Engine::mpi) {

@@ -34,11 +34,11 @@ class RoundRunner {
     open();
     connect();
     prepare();
+    Stopwatch since_last;
     while (!pacer_.finished()) {
-      Stopwatch burst_time;
       for (Team& team : teams_) team.burst = pacer_.next_burst(team.operation_s);
       run_burst();
-      if (!evaluate_burst(burst_time)) break;
+      if (!evaluate_burst(since_last.lap())) break;
       if (!in_place_) check_burst();
     }
     // Repeating a collective in place feeds it its own results, so it is checked by one more, on fresh data.
@@ -146,7 +146,7 @@ class RoundRunner {
   }
 
   /// Agrees on each team's time and then on the crew's state. False if no team is left.
-  bool evaluate_burst(const Stopwatch& burst_time) {
+  bool evaluate_burst(double wall_s) {
     // Minima travel negated, because ballots merge by maximum.
     enum Value { slowest, fastest, stop, idle, top_team, low_team, ranks, unsteady, unsettled, broke, in_place, wall };
     Ballot crew{kCrewKey, std::vector<double>(wall + 1, kNothing)};
@@ -177,7 +177,7 @@ class RoundRunner {
           raise(broke, ballot.values.at(4));
           raise(in_place, flag(task.what.in_place));
         });
-    raise(wall, burst_time.seconds());
+    raise(wall, wall_s);
     const std::vector<double> all = bench_.comm->agree(crew_, {crew}).front().values;
     if (all[slowest] == kNothing) return false;
     in_place_ = all[in_place] > 0;

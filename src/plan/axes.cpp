@@ -29,8 +29,10 @@ std::vector<Case> product(Test test, const Selection& values) {
 
 bool is_selected(const Case& what, const Selection& only) {
   bool fits = true;
-  each_axis([&](const char*, auto list, auto member) {
-    if (!(only.*list).empty() && !holds(only.*list, what.*member)) fits = false;
+  each_axis([&](const char* name, auto list, auto member) {
+    // A choice of thread counts keeps the cases that have none: they are what the threads are compared with.
+    const bool unthreaded = std::string_view(name) == "threads" && what.threads < 0;
+    if (!(only.*list).empty() && !unthreaded && !holds(only.*list, what.*member)) fits = false;
   });
   return fits;
 }

@@ -129,8 +129,9 @@ TEST(Rounds, AllNineCollectivesAreRightInEachNodeAndOverTheJob) {
 }
 
 TEST(Rounds, DamageIsCountedExactlyAndTheNextRoundIsSound) {
-  const Tamper damage = watch([](const Leg& leg, Step step, const Burst&, Timing&) {
-    if (step != Step::done || !is_victim(leg.part.task)) return;
+  const Tamper damage = watch([](const Leg& leg, Step step, const Burst& burst, Timing&) {
+    // Only the burst after the pilot, which later ones overwrite.
+    if (step != Step::done || burst.first != 1 || !is_victim(leg.part.task)) return;
     for (const int at : {0, 777, 99999}) leg.destination[at] ^= std::byte{1};
   });
   // The destination reads, so its lane has the address; and the size leaves one slot, which every burst rewrites.

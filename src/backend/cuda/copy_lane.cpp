@@ -39,7 +39,7 @@ class CopyLane : public StreamLane {
     } else if (what_.engine == Engine::tma) {
       FABRICVET_CUDA(kernels::copy_bulk(copy, what_.test == Test::local ? 0 : 4 * blocks_, stream()));
     } else if (legs_.size() == 2) {
-      FABRICVET_CUDA(kernels::copy_duplex(copy, copy_of(legs_.back(), operation), blocks_, stream()));
+      FABRICVET_CUDA(kernels::copy_duplex(copy, copy_of(legs_.back(), operation), stream()));
     } else if (what_.test == Test::local || what_.test == Test::latency) {
       FABRICVET_CUDA(kernels::copy_spread(copy, stream()));
     } else {

@@ -43,7 +43,7 @@ class NcclLane : public StreamLane {
   bool ready() override { return communicator().idle(); }
 
   void arm(const Burst& burst) override {
-    if (burst.first == 0) log_->use(communicator().connections());
+    if (!piloted_) log_->use(communicator().connections());
     // The pilot has made the connections, which a capture cannot.
     if (piloted_ && !graph_ && legs_.front().part.task.what.graph) graph_ = capture(stream(), [&] { start(0); });
     piloted_ = true;

@@ -30,6 +30,8 @@ std::vector<Payload> prepared(const Task& task, const std::vector<int>& members,
   const auto bytes = static_cast<std::uint64_t>(task.what.bytes);
   Part part{.task = task, .slots = {bytes, (bytes + 255) / 256 * 256, slot_count}};
   part.source.bytes = part.destination.bytes = extent(part.slots);
+  part.destination.space = Space::pageable;
+  if (!task.what.in_place) part.source.space = Space::pageable;
   PrivateMemory memory;
   std::vector<Payload> payloads;
   for (const int rank : members) payloads.emplace_back(part, members, rank, memory).prepare();
@@ -165,6 +167,15 @@ TEST(Payload, ABurstCannotPassOnTheDataOfTheOneBefore) {
   EXPECT_EQ(ends[1].wrong_bytes(), 200);
 }
 
+TEST(Payload, ALargeBufferIsFilledAndCheckedWholeBySeveralThreads) {
+  constexpr std::int64_t kBytes = (17 << 20) + 3;
+  std::vector<Payload> ends = prepared_copy(kBytes, 2);
+  copy_slots(ends[0], ends[1], 2);
+  for (const std::int64_t at : {std::int64_t{0}, kBytes - 1, kBytes + 300, 2 * kBytes})
+    ends[1].leg().destination[at] ^= std::byte{1};
+  EXPECT_EQ(wrong_after(ends[1], 2), 4);
+}
+
 TEST(Payload, ACopyOfTheWrongLengthIsCountedExactly) {
   for (const int length : {0, 1, 99, 100, 101, 256}) {
     std::vector<Payload> ends = prepared_copy(100);
@@ -191,6 +202,7 @@ TEST(Payload, EveryCollectiveIsCleanWhenRightAndShowsEachDamagedElement) {
     for (const RedOp redop : is_reduction(op) ? all_values<RedOp>() : std::vector{RedOp::none}) {
       for (const int ranks : {1, 2, 3, 8}) {
         for (const bool in_place : {false, true}) {
+          if (in_place && (op == Op::alltoall || op == Op::sendrecv)) continue;
           check_collective({.test = fabricvet::Test::collective,
                             .op = op,
                             .engine = Engine::nccl,

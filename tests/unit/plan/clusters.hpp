@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/error.hpp"
 #include "plan/plan.hpp"
 
 namespace fabricvet::plan {
@@ -34,6 +35,25 @@ inline std::vector<Task> tasks_of(const Inventory& inventory, const Request& req
     tasks.insert(tasks.end(), round.tasks.begin(), round.tasks.end());
   }
   return tasks;
+}
+
+/// The cases in the order in which they first appear.
+inline std::vector<std::string> cases_of(const Inventory& inventory, const Request& request) {
+  std::vector<std::string> names;
+  for (const Task& task : tasks_of(inventory, request)) {
+    const std::string name = describe(task.what);
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
+  }
+  return names;
+}
+
+inline std::string refusal(const Inventory& inventory, const Request& request) {
+  try {
+    make_plan(inventory, request);
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "accepted";
 }
 
 }  // namespace fabricvet::plan

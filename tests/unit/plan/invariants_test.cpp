@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <map>
 #include <random>
 #include <set>
 
 #include "model/collective.hpp"
+#include "plan/catalogue.hpp"
 #include "unit/plan/clusters.hpp"
 
 namespace fabricvet::plan {
@@ -12,7 +14,8 @@ namespace {
 
 using Family = fabricvet::Test;
 
-void for_random_jobs(auto&& check) {
+/// `suites` limits the jobs to the first so many of quick, acceptance, full and compare.
+void for_random_jobs(auto&& check, unsigned suites = 4) {
   std::mt19937 random(2);
   for (int trial = 0; trial < 120 && !testing::Test::HasFailure(); ++trial) {
     SCOPED_TRACE(trial);
@@ -22,10 +25,12 @@ void for_random_jobs(auto&& check) {
     }
     const int per_leaf = static_cast<int>(1 + random() % 5);
     const Inventory inventory = cluster(counts, per_leaf, random() % 2 == 0);
-    Request request{.suite = random() % 3 == 0 ? Suite::quick : Suite::acceptance,
-                    .backend = random() % 3 == 0 ? Source::cpu : Source::cuda};
+    Request request{
+        .suite = std::array{Suite::quick, Suite::acceptance, Suite::full, Suite::compare}.at(random() % suites),
+        .backend = random() % 3 == 0 ? Source::cpu : Source::cuda};
     if (random() % 4 == 0) request.tests = {Family::host, Family::p2p, Family::net, Family::collective};
     if (random() % 4 == 0) request.sizes = {1, 40};
+    request.all_node_pairs = random() % 4 == 0;
     check(Layout(inventory), make_plan(inventory, request));
   }
 }
@@ -47,11 +52,18 @@ TEST(Invariants, ARoundHasOneKindOfWorkAndNoRankTwice) {
         } else {
           ASSERT_EQ(what.bytes, first.bytes);
         }
-        if (what.test == Family::p2p && what.load == Load::together) {
+        if (what.load == Load::fan_in || what.load == Load::fan_out) {
+          ASSERT_TRUE(busy.insert(what.load == Load::fan_in ? task.src : task.dst).second);
+        } else if (what.test == Family::host && what.duplex) {
+          ASSERT_TRUE((what.op == Op::h2d ? receiving : busy).insert(task.src).second);
+        } else if (is_pair_case(what) && (what.load == Load::together || what.duplex)) {
           ASSERT_TRUE(busy.insert(task.src).second && receiving.insert(task.dst).second);
         } else {
           for (const int rank : members) ASSERT_TRUE(busy.insert(rank).second) << describe(what);
         }
+      }
+      if (first.duplex) {
+        ASSERT_EQ(busy, receiving);
       }
     }
   });
@@ -62,7 +74,8 @@ TEST(Invariants, AloneMeansOneTransferOnANode) {
     for (const Round& round : rounds) {
       std::set<int> busy;
       for (const Task& task : round.tasks) {
-        if (task.what.load != Load::alone || task.what.test == Family::local) continue;
+        if (task.what.load != Load::alone || task.what.test == Family::local || task.what.op == Op::pingpong) continue;
+        if (task.what.duplex && (task.src > task.dst || task.what.op == Op::d2h)) continue;
         for (const int node : std::set{layout.node_of(task.src), layout.node_of(task.dst)}) {
           ASSERT_TRUE(busy.insert(node).second) << describe(task.what);
         }
@@ -90,7 +103,9 @@ TEST(Invariants, EveryPairCaseCoversEveryOrderedPair) {
       for (const Task& task : round.tasks) {
         if (task.what.test != Family::p2p) continue;
         ASSERT_TRUE(task.src != task.dst && !layout.crosses_nodes(task));
-        pairs[task.what].emplace(task.src, task.dst);
+        Case any_size = task.what;
+        any_size.bytes = 0;
+        pairs[any_size].emplace(task.src, task.dst);
       }
     }
     std::size_t ordered_pairs = 0;
@@ -101,22 +116,24 @@ TEST(Invariants, EveryPairCaseCoversEveryOrderedPair) {
 }
 
 TEST(Invariants, EveryRailThatTwoNodesHaveIsUsedBothWays) {
-  for_random_jobs([](const Layout& layout, const std::vector<Round>& rounds) {
-    std::set<int> senders;
-    std::set<int> receivers;
-    for (const Round& round : rounds) {
-      for (const Task& task : round.tasks) {
-        if (task.what.test != Family::net) continue;
-        ASSERT_TRUE(layout.crosses_nodes(task) && layout.rail_of(task.src) == layout.rail_of(task.dst));
-        senders.insert(task.src);
-        receivers.insert(task.dst);
-      }
-    }
-    ASSERT_EQ(senders, receivers);
-    for (int rank = 0; rank < layout.ranks(); ++rank) {
-      ASSERT_EQ(senders.contains(rank), layout.group(Scope::rail, layout.rail_of(rank)).size() > 1) << rank;
-    }
-  });
+  for_random_jobs(
+      [](const Layout& layout, const std::vector<Round>& rounds) {
+        std::set<int> senders;
+        std::set<int> receivers;
+        for (const Round& round : rounds) {
+          for (const Task& task : round.tasks) {
+            if (task.what.test != Family::net) continue;
+            ASSERT_TRUE(layout.crosses_nodes(task) && layout.rail_of(task.src) == layout.rail_of(task.dst));
+            senders.insert(task.src);
+            receivers.insert(task.dst);
+          }
+        }
+        ASSERT_EQ(senders, receivers);
+        for (int rank = 0; rank < layout.ranks(); ++rank) {
+          ASSERT_EQ(senders.contains(rank), layout.group(Scope::rail, layout.rail_of(rank)).size() > 1) << rank;
+        }
+      },
+      3);
 }
 
 TEST(Invariants, ARankNeverReturnsToAnEarlierPartner) {
@@ -136,12 +153,12 @@ TEST(Invariants, ARankNeverReturnsToAnEarlierPartner) {
 }
 
 TEST(Invariants, RoundsDoNotGrowWithTheCluster) {
-  // host 2 x 2 x (8 + 1), local 2, p2p 56 + 7, net 6 x (1 + 8) + 2, collective 2 x 3 x 4.
-  constexpr std::size_t kRounds = 36 + 2 + 63 + 56 + 24;
+  // host 2 x 2 x (8 + 1), local 2, p2p 56 + 2 x 7, latency 7, net 6 x (1 + 8) + 2 + 3, collective 3 x 3 x 4.
+  constexpr std::size_t kRounds = 36 + 2 + 70 + 7 + 59 + 36;
   for (const int per_leaf : {9, 16, 64})
     EXPECT_EQ(make_plan(cluster(std::vector(64, 8), per_leaf), {}).size(), kRounds);
   EXPECT_EQ(make_plan(cluster(std::vector(1024, 8), 9), {}).size(), kRounds);
-  EXPECT_EQ(make_plan(cluster(std::vector(63, 8)), {}).size(), kRounds + 18);
+  EXPECT_EQ(make_plan(cluster(std::vector(63, 8)), {}).size(), kRounds + 19);
 }
 
 }  // namespace

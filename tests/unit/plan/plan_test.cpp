@@ -3,7 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "model/error.hpp"
 #include "unit/plan/clusters.hpp"
 
 namespace fabricvet::plan {
@@ -13,31 +12,12 @@ using Family = fabricvet::Test;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// The cases in the order in which they first appear.
-std::vector<std::string> cases_of(const Inventory& inventory, const Request& request) {
-  std::vector<std::string> names;
-  for (const Task& task : tasks_of(inventory, request)) {
-    const std::string name = describe(task.what);
-    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
-  }
-  return names;
-}
-
 std::set<std::int64_t> sizes_of(const Request& request, std::string_view name) {
   std::set<std::int64_t> sizes;
   for (const Task& task : tasks_of(cluster({2, 2, 2, 2}), request)) {
-    if (describe(task.what).starts_with(name)) sizes.insert(task.what.bytes);
+    if (describe(task.what).starts_with(name) && !is_latency(task.what)) sizes.insert(task.what.bytes);
   }
   return sizes;
-}
-
-std::string refusal(const Inventory& inventory, const Request& request) {
-  try {
-    make_plan(inventory, request);
-  } catch (const UsageError& error) {
-    return error.what();
-  }
-  return "accepted";
 }
 
 TEST(Suites, QuickTouchesEachKindOfLink) {
@@ -60,16 +40,16 @@ TEST(Suites, NamingATestWidensIt) {
               ElementsAre("p2p ce write", "p2p ce read", "p2p sm write", "p2p sm read"));
   EXPECT_THAT(cases_of(cluster({2, 2}), {.tests = {Family::net}}),
               ElementsAre("net nccl together", "net nccl", "net mpi pinned together", "net mpi pinned"));
-  EXPECT_EQ(cases_of(cluster({2, 2}), {.tests = {Family::collective}}).size(), 2U * 9);
+  EXPECT_EQ(cases_of(cluster({2, 2}), {.tests = {Family::collective}}).size(), 3U * 9);
 }
 
 TEST(Selection, ReplacesTheSuitesValuesAndLeavesOutOtherTests) {
   const Inventory two = cluster({2, 2});
   EXPECT_THAT(cases_of(two, {.only = {.initiators = {Initiator::dst}}}),
-              ElementsAre("p2p ce read", "p2p sm read together"));
-  EXPECT_THAT(
-      cases_of(two, {.only = {.engines = {Engine::sm, Engine::mpi}, .loads = {Load::together}}}),
-      ElementsAre("host h2d sm together", "host d2h sm together", "p2p sm write together", "net mpi pinned together"));
+              ElementsAre("p2p ce read", "p2p sm read together", "latency chase sm read"));
+  EXPECT_THAT(cases_of(two, {.only = {.engines = {Engine::sm, Engine::mpi}, .loads = {Load::together}}}),
+              ElementsAre("host h2d sm together", "host d2h sm together", "p2p sm write together",
+                          "latency copy sm write together", "net mpi pinned together"));
   EXPECT_THAT(cases_of(cluster({2}), {.only = {.ops = {Op::h2d, Op::gather}, .scopes = {Scope::world}}}),
               ElementsAre("collective gather nccl world"));
 }
@@ -79,7 +59,7 @@ TEST(Selection, OfNothingIsRefusedWithTheReason) {
   EXPECT_THAT(refusal(cluster({4}), {.tests = {Family::net}}), HasSubstr("two nodes"));
   EXPECT_THAT(refusal(cluster({1, 1}), {.only = {.loads = {Load::together}}}), HasSubstr("'together' needs"));
   EXPECT_THAT(refusal(cluster({2}), {.backend = Source::cpu, .only = {.engines = {Engine::ce}}}),
-              HasSubstr("cpu backend: host has no case"));
+              HasSubstr("cpu backend: host has no case with that --engine"));
 }
 
 TEST(Sizes, DefaultsFitTheBackendAndTheMemory) {
@@ -147,8 +127,9 @@ TEST(Skips, MigRulesOutThePairAndNcclTasksThatTouchIt) {
       const Layout layout(inventory);
       for (const Task& task : tasks_of(inventory, {})) {
         const auto members = layout.members(task);
-        const bool ruled_out = (task.what.test == Family::p2p || task.what.engine == Engine::nccl) &&
-                               std::find(members.begin(), members.end(), mig) != members.end();
+        const bool ruled_out =
+            (task.what.test == Family::p2p || task.what.test == Family::latency || task.what.engine == Engine::nccl) &&
+            std::find(members.begin(), members.end(), mig) != members.end();
         ASSERT_EQ(!why_skipped(inventory, Source::cuda, task).empty(), ruled_out) << describe(task.what);
       }
     }
@@ -158,9 +139,10 @@ TEST(Skips, MigRulesOutThePairAndNcclTasksThatTouchIt) {
 TEST(Estimate, HasAFloorAndFollowsTheSlowestTask) {
   const Task small{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 8}};
   const Task large{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 10'000'000}};
-  EXPECT_NEAR(estimated_seconds({{small}}, {}), 0.07, 1e-9);
-  EXPECT_NEAR(estimated_seconds({{small, large}}, {.net_gbps = 1}), 0.11, 1e-9);
-  EXPECT_NEAR(estimated_seconds({{large, small}}, {.net_gbps = 0.01}), 4.03, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{small}}, {}), 0.1, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{Task{.what = {.test = Family::latency}}}}, {}), 0.02, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{small, large}}, {.net_gbps = 1}), 0.14, 1e-9);
+  EXPECT_NEAR(estimated_seconds({{large, small}}, {.net_gbps = 0.01}), 4.04, 1e-9);
 }
 
 }  // namespace
