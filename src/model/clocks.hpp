@@ -8,7 +8,7 @@ namespace fabricvet {
 struct Clocks {
   std::int32_t sm_mhz = -1;
   std::int32_t mem_mhz = -1;
-  std::int64_t throttle = -1;  ///< NVML's clock event reasons.
+  std::int64_t throttle = -1;    ///< NVML's clock event reasons.
   std::int32_t max_sm_mhz = -1;  ///< The highest that this GPU can reach.
 };
 
