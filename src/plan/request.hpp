@@ -16,7 +16,8 @@ inline constexpr int kMostRepeats = 1000;
 inline constexpr std::int64_t kMostTasks = 20'000'000;
 
 /// The values that the user chose on each axis. An empty list leaves the choice to the suite. Any other replaces the
-/// suite's, and leaves out the cases that have none of its values. A case without flags has them at 0, and is near.
+/// suite's, and leaves out the cases that have none of its values. A case without flags has them at 0, and is near;
+/// one without threads is kept.
 struct Selection {
   std::vector<Op> ops;
   std::vector<Engine> engines;

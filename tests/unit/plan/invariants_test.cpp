@@ -89,6 +89,7 @@ TEST(Invariants, NothingIsPlannedTwice) {
     std::set<Task> seen;
     for (const Round& round : rounds) {
       for (Task task : round.tasks) {
+        if (task.what.load == Load::pair) continue;  // A GPU runs once with each partner.
         task.round = 0;
         ASSERT_TRUE(seen.insert(task).second) << describe(task.what);
       }
