@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
+
 #include "plan/axes.hpp"
 #include "plan/catalogue.hpp"
 
@@ -19,18 +22,41 @@ std::string missing_ranks(const Job& job, const Case& what) {
                      name_of(what.load));
 }
 
-/// Names the first option that the test has no value of, if one is to blame by itself.
-std::string missing_case(const Job& job, Test test) {
+/// The first option that the test has no value of, if one is to blame by itself.
+std::string what_it_lacks(const Job& job, Test test) {
   std::vector<int> numas = job.numas;
   numas.push_back(kNearNuma);
   const std::vector<Case> cases = catalogue(test, job.request.backend, job.threads, numas);
   std::string culprit;
-  each_axis([&](const char* option, auto list, auto member) {
-    if (!culprit.empty() || (job.only.*list).empty()) return;
-    const auto fits = [&](const Case& what) { return holds(job.only.*list, what.*member); };
+  each_axis([&](const char* option, auto list, auto) {
+    if (!culprit.empty()) return;
+    Selection one_axis;
+    one_axis.*list = job.only.*list;
+    const auto fits = [&](const Case& what) { return is_selected(what, one_axis); };
     if (std::none_of(cases.begin(), cases.end(), fits)) culprit = fmt::format("that --{}", option);
   });
-  return fmt::format("{} has no case with {}", name_of(test), culprit.empty() ? "these values together" : culprit);
+  return culprit.empty() ? "these values together" : culprit;
+}
+
+/// One reason for all the tests that lack the same thing.
+std::vector<std::string> missing_cases(const Job& job, const std::vector<Test>& tests) {
+  std::map<std::string, std::vector<std::string_view>> lacking;
+  for (const Test test : tests) lacking[what_it_lacks(job, test)].push_back(name_of(test));
+  std::vector<std::string> reasons;
+  for (const auto& [lack, names] : lacking) {
+    if (names.size() == all_values<Test>().size()) return {"no test has a case with " + lack};
+    reasons.push_back(
+        fmt::format("{} {} no case with {}", fmt::join(names, ", "), names.size() == 1 ? "has" : "have", lack));
+  }
+  return reasons;
+}
+
+std::string_view advice(const Job& job, const std::vector<Case>& chosen) {
+  if (!chosen.empty()) return "Select other cases, or start more ranks.";
+  const auto is_of_cpu = [](Engine engine) { return engine == Engine::cpu || engine == Engine::mpi; };
+  if (job.request.backend == Source::cpu && !std::all_of(job.only.engines.begin(), job.only.engines.end(), is_of_cpu))
+    return "This backend has the engines cpu and mpi.";
+  return "See 'fabricvet list' for each test's values.";
 }
 
 }  // namespace
@@ -40,14 +66,15 @@ std::string nothing_to_run(const Job& job, const std::vector<Case>& chosen) {
   for (const Case& what : chosen) {
     if (std::string reason = missing_ranks(job, what); !holds(reasons, reason)) reasons.push_back(std::move(reason));
   }
+  std::vector<Test> without_case;
   for (const Test test : chosen.empty() && job.request.tests.empty() ? all_values<Test>() : job.request.tests) {
     const auto is_of_test = [&](const Case& what) { return what.test == test; };
-    if (std::none_of(chosen.begin(), chosen.end(), is_of_test)) reasons.push_back(missing_case(job, test));
+    if (std::none_of(chosen.begin(), chosen.end(), is_of_test)) without_case.push_back(test);
   }
-  return fmt::format(
-      "nothing to run with {} on {} and the {} backend: {}. {}", counted(job.layout.ranks(), "rank"),
-      counted(job.layout.nodes(), "node"), name_of(job.request.backend), fmt::join(reasons, "; "),
-      chosen.empty() ? "See 'fabricvet list' for each test's values." : "Select other cases, or start more ranks.");
+  for (std::string& reason : missing_cases(job, without_case)) reasons.push_back(std::move(reason));
+  return fmt::format("nothing to run with {} on {} and the {} backend: {}. {}", counted(job.layout.ranks(), "rank"),
+                     counted(job.layout.nodes(), "node"), name_of(job.request.backend), fmt::join(reasons, "; "),
+                     advice(job, chosen));
 }
 
 }  // namespace fabricvet::plan

@@ -59,7 +59,7 @@ TEST(Selection, OfNothingIsRefusedWithTheReason) {
   EXPECT_THAT(refusal(cluster({4}), {.tests = {Family::net}}), HasSubstr("two nodes"));
   EXPECT_THAT(refusal(cluster({1, 1}), {.only = {.loads = {Load::together}}}), HasSubstr("'together' needs"));
   EXPECT_THAT(refusal(cluster({2}), {.backend = Source::cpu, .only = {.engines = {Engine::ce}}}),
-              HasSubstr("cpu backend: host has no case with that --engine"));
+              HasSubstr("cpu backend: no test has a case with that --engine"));
 }
 
 TEST(Sizes, DefaultsFitTheBackendAndTheMemory) {
