@@ -131,8 +131,10 @@ void answer_sharing(const std::vector<Series>& all, const Run& run, std::ostream
     what.load = Load::together;
     tell_together(run, alone, rows_of(all, what), out);
     what.load = Load::pair;
-    tell_uplinks(run, what, alone, out);
+    if (run.source != Source::cpu) tell_uplinks(run, what, alone, out);
   }
+  if (asked && run.source == Source::cpu)
+    say("On the cpu backend each GPU is a rank's CPU, and there is no uplink to share.", out);
 }
 
 }  // namespace fabricvet::report
