@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <functional>
 
+#include "judge/criteria.hpp"
 #include "model/run.hpp"
+#include "model/verdict.hpp"
 #include "plan/request.hpp"
 #include "ports/executor.hpp"
 
@@ -14,10 +16,12 @@ struct Progress {
   std::size_t total = 0;
   double seconds_left = 0;
   Case next;
+  bool retest = false;
 };
 
-/// Plans the request for the run's inventory, and runs it. The run is whole between rounds, so if the executor throws,
-/// it holds everything measured so far.
-void conduct(Run& run, plan::Request request, Executor& executor, const std::function<void(const Progress&)>& report);
+/// Plans the request for the run's inventory, runs it, retests the suspects, and judges. The run is whole between
+/// rounds, so if the executor throws, it holds everything measured so far.
+Verdict conduct(Run& run, plan::Request request, const judge::Criteria& criteria, Executor& executor,
+                const std::function<void(const Progress&)>& report);
 
 }  // namespace fabricvet::campaign

@@ -5,15 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "model/baseline.hpp"
 #include "model/inventory.hpp"
 #include "model/measurement.hpp"
 
 namespace fabricvet {
 
 /// Where the figures come from.
-enum class Source : std::uint8_t { cuda, cpu };
+enum class Source : std::uint8_t { cuda, cpu, simulated };
 template <>
-inline constexpr auto kNames<Source> = words("cuda", "cpu");
+inline constexpr auto kNames<Source> = words("cuda", "cpu", "simulated");
 
 enum class Suite : std::uint8_t { quick, acceptance, compare, full };
 template <>
@@ -26,10 +27,12 @@ struct Run {
   bool complete = false;   ///< Every planned round ran.
   bool share_gpu = false;  ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
   double duration_s = kUnknown;
+  std::string criteria;  ///< The text of the criteria file that the run used; empty if none.
 
   Inventory inventory;
   std::vector<Task> plan;  ///< In round order. A task with no measurement was not run.
   std::vector<Measurement> measurements;
+  Baseline baseline;  ///< What the run was held against; empty if nothing.
   /// Command, versions, start time, Slurm job, and the allowed environment variables as "env.NAME".
   std::map<std::string, std::string> provenance;
 
@@ -39,6 +42,8 @@ struct Run {
     visit("complete", self.complete, "");
     visit("share_gpu", self.share_gpu, "");
     visit("duration_s", self.duration_s, "s");
+    visit("criteria", self.criteria, "");
+    visit("baseline", self.baseline.name, "");
   }
 };
 

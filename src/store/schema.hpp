@@ -21,6 +21,9 @@ void tables(auto& run, auto&& visit) {
   visit("nodes", run.inventory.nodes, "name");
   visit("ranks", run.inventory.ranks, "node_index,gpu");
   visit("links", run.inventory.links, "");
+  visit("nics", run.inventory.nics, "");
+  visit("baseline_parts", run.baseline.parts, "");
+  visit("baseline_figures", run.baseline.figures, "");
   visit("plan", run.plan, "test,op,engine,bytes,round,src_rank,dst_rank,group");
   visit("measurements", run.measurements, "test,op,engine,bytes,round,src_rank,dst_rank,group,status,wrong_bytes");
 }

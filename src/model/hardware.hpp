@@ -1,0 +1,188 @@
+#pragma once
+
+// The parts of a cluster, as a rank can see them without root. See Case for how "unknown" is written.
+
+#include <cstdint>
+#include <string>
+
+namespace fabricvet {
+
+/// The PCIe link above a GPU or NIC.
+struct PcieLink {
+  std::int32_t gen = -1;  ///< What it ran at under load: an idle link slows down.
+  std::int32_t width = -1;
+  std::int32_t device_gen = -1;  ///< What the device can do.
+  std::int32_t device_width = -1;
+  /// What the narrowest link between the device and the root complex can do, the device aside. Unknown where that path
+  /// is hidden, as in most virtual machines.
+  std::int32_t slot_gen = -1;
+  std::int32_t slot_width = -1;
+  std::string narrow_bridge;  ///< A bridge further up whose link had fewer lanes than both its ends can do.
+
+  static void fields(auto& self, auto&& visit) {
+    visit("pcie_gen", self.gen, "");
+    visit("pcie_width", self.width, "lanes");
+    visit("pcie_device_gen", self.device_gen, "");
+    visit("pcie_device_width", self.device_width, "lanes");
+    visit("pcie_slot_gen", self.slot_gen, "");
+    visit("pcie_slot_width", self.slot_width, "lanes");
+    visit("pcie_narrow_bridge", self.narrow_bridge, "");
+  }
+};
+
+/// An error counter, read before the first round and after the last.
+struct Counter {
+  std::int64_t before = -1;
+  std::int64_t after = -1;
+
+  [[nodiscard]] std::int64_t rise() const { return before >= 0 && after > before ? after - before : 0; }
+};
+
+struct Node {
+  std::string name;     ///< Slurm's name for it, else the host name.
+  std::string leaf;     ///< Its leaf switch.
+  std::string boot_id;  ///< The same for nodes that are containers or namespaces of one machine.
+  std::string kernel;
+  std::string driver;
+  std::string cuda;  ///< The newest CUDA version that the driver supports.
+  std::string nccl;
+  std::string iommu;  ///< "off", "passthrough" or "translated".
+  std::string acs;  ///< "on" if a bridge above a GPU redirects peer traffic, else "off". Mostly only root can read it.
+  std::int64_t memlock = -1;      ///< The ranks' limit on locked memory; the largest int64 if there is none.
+  std::string memory_nodes;       ///< The NUMA nodes that the job may allocate on, as a list such as "0-1".
+  std::int32_t pci_gpus = -1;     ///< NVIDIA GPUs on the PCI bus, usable or not.
+  std::int64_t free_memory = -1;  ///< What the job may still take: the lower of the machine's and its cgroup's.
+  std::int64_t free_shared_memory = -1;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("name", self.name, "");
+    visit("leaf", self.leaf, "");
+    visit("boot_id", self.boot_id, "");
+    visit("kernel", self.kernel, "");
+    visit("driver", self.driver, "");
+    visit("cuda", self.cuda, "");
+    visit("nccl", self.nccl, "");
+    visit("iommu", self.iommu, "");
+    visit("acs", self.acs, "");
+    visit("memlock", self.memlock, "B");
+    visit("memory_nodes", self.memory_nodes, "");
+    visit("pci_gpus", self.pci_gpus, "");
+    visit("free_memory", self.free_memory, "B");
+    visit("free_shared_memory", self.free_shared_memory, "B");
+  }
+};
+
+/// An MPI rank and its GPU.
+struct Rank {
+  std::int32_t node = 0;  ///< An index into Inventory::nodes.
+  std::int32_t gpu = 0;   ///< In the node's PCI order. The local rank on the cpu backend, or where a GPU is shared.
+  std::string model;
+  std::string uuid;
+  std::string pci;       ///< In lower case, as sysfs has it: "0000:1b:00.0".
+  std::string pci_path;  ///< The root complex and bridges above the GPU, from the top, joined by '/'.
+  std::string cpus;      ///< What the rank is really bound to, as a list such as "0-11,96-107".
+  std::int32_t cpu_count = -1;
+  std::int32_t numa = -1;                ///< The NUMA node nearest to the GPU.
+  std::int32_t memory_numa = -1;         ///< Where the rank's host memory really lies.
+  std::int32_t compute_capability = -1;  ///< 90 for 9.0.
+  std::int64_t free_device_memory = -1;
+  std::int32_t idle_sm_mhz = -1;  ///< The SM clock before the rank put any work on the GPU, and after its warm-up.
+  std::int32_t warm_sm_mhz = -1;
+  std::int32_t warm_up_ms = -1;
+  bool mig = false;
+  std::string vbios;
+  std::string nic;  ///< The name of the nearest NIC: an RDMA one if the node has any.
+  PcieLink pcie;
+  bool c2c = false;           ///< The host is reached over NVLink-C2C, so the PCIe link says nothing.
+  std::int32_t nvlinks = -1;  ///< How many are up.
+  bool nvswitch = false;      ///< They lead to switches, not to other GPUs.
+  Counter pcie_replays;
+  Counter nvlink_errors;  ///< CRC, replay and recovery errors of all its links.
+  Counter ecc_errors;     ///< Uncorrected ones.
+
+  static void fields(auto& self, auto&& visit) {
+    visit("node_index", self.node, "");
+    visit("gpu", self.gpu, "");
+    visit("model", self.model, "");
+    visit("uuid", self.uuid, "");
+    visit("pci", self.pci, "");
+    visit("pci_path", self.pci_path, "");
+    visit("cpus", self.cpus, "");
+    visit("cpu_count", self.cpu_count, "");
+    visit("numa", self.numa, "");
+    visit("memory_numa", self.memory_numa, "");
+    visit("compute_capability", self.compute_capability, "");
+    visit("free_device_memory", self.free_device_memory, "B");
+    visit("idle_sm_mhz", self.idle_sm_mhz, "MHz");
+    visit("warm_sm_mhz", self.warm_sm_mhz, "MHz");
+    visit("warm_up_ms", self.warm_up_ms, "ms");
+    visit("mig", self.mig, "");
+    visit("vbios", self.vbios, "");
+    visit("nic", self.nic, "");
+    PcieLink::fields(self.pcie, visit);
+    visit("c2c", self.c2c, "");
+    visit("nvlinks", self.nvlinks, "");
+    visit("nvswitch", self.nvswitch, "");
+    visit("pcie_replays_before", self.pcie_replays.before, "");
+    visit("pcie_replays_after", self.pcie_replays.after, "");
+    visit("nvlink_errors_before", self.nvlink_errors.before, "");
+    visit("nvlink_errors_after", self.nvlink_errors.after, "");
+    visit("ecc_errors_before", self.ecc_errors.before, "");
+    visit("ecc_errors_after", self.ecc_errors.after, "");
+  }
+};
+
+/// What one rank can do with the memory of another on its node.
+struct Link {
+  std::int32_t from = 0;
+  std::int32_t to = 0;
+  bool peer_access = false;
+  std::int32_t nvlinks =
+      -1;  ///< The links that are up between the two GPUs; through switches, those of the one with fewer.
+
+  static void fields(auto& self, auto&& visit) {
+    visit("from_rank", self.from, "");
+    visit("to_rank", self.to, "");
+    visit("peer_access", self.peer_access, "");
+    visit("nvlinks", self.nvlinks, "");
+  }
+};
+
+/// A network port.
+struct Nic {
+  std::int32_t node = 0;
+  std::int32_t gpu = -1;  ///< The nearest of the job's GPUs, as Rank::gpu.
+  std::string name;       ///< As NCCL has it: "mlx5_3" for an RDMA device, else the interface, such as "eth0".
+  std::string pci;
+  std::string pci_path;
+  std::string state;  ///< "up", "down", or "init" for a port that no subnet manager has configured.
+  std::string firmware;
+  std::string leaf;  ///< The switch that this port is cabled to, if a map says so.
+  std::int32_t numa = -1;
+  std::int32_t rate_gbit = -1;  ///< As negotiated.
+  bool rdma = false;
+  PcieLink pcie;
+  Counter errors;  ///< Symbol, receive and integrity errors.
+  Counter link_downs;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("node_index", self.node, "");
+    visit("gpu", self.gpu, "");
+    visit("name", self.name, "");
+    visit("pci", self.pci, "");
+    visit("pci_path", self.pci_path, "");
+    visit("state", self.state, "");
+    visit("firmware", self.firmware, "");
+    visit("leaf", self.leaf, "");
+    visit("numa", self.numa, "");
+    visit("rate_gbit", self.rate_gbit, "Gb/s");
+    visit("rdma", self.rdma, "");
+    PcieLink::fields(self.pcie, visit);
+    visit("errors_before", self.errors.before, "");
+    visit("errors_after", self.errors.after, "");
+    visit("link_downs_before", self.link_downs.before, "");
+    visit("link_downs_after", self.link_downs.after, "");
+  }
+};
+
+}  // namespace fabricvet
