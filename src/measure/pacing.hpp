@@ -8,8 +8,8 @@ namespace fabricvet::measure {
 
 /// How much time a round may spend on precision.
 struct Effort {
-  double sample_s = 0.016;  ///< The length of one sample, unless an operation takes longer.
-  double warm_up_s = 0.06;  ///< Sampling starts after this, steady or not.
+  double sample_s = 0.016;   ///< The length of one sample, unless an operation takes longer.
+  double warm_up_s = 0.06;   ///< Sampling starts after this, steady or not.
   double sampling_s = 0.25;  ///< Sampling ends after this, settled or not.
 };
 
