@@ -21,6 +21,7 @@ include(cmake/Cuda.cmake)
 include(cmake/Layers.cmake)
 
 add_subdirectory(src/model)
+add_subdirectory(src/input)
 add_subdirectory(src/ports)
 add_subdirectory(src/plan)
 add_subdirectory(src/probe)
