@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <ostream>
 
-#include "model/ends.hpp"
+#include "input/columns.hpp"
 
 namespace fabricvet::report {
 namespace {
@@ -29,31 +28,18 @@ std::string csv_text(std::string_view text) {
 
 template <class T>
 std::string csv_cell(const T& value) {
-  if constexpr (std::is_enum_v<T>) {
-    return std::string(name_of(value));
-  } else if constexpr (std::is_same_v<T, bool>) {
-    return value ? "1" : "0";
-  } else if constexpr (std::is_integral_v<T>) {
-    return value == -1 ? "" : fmt::to_string(value);
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return std::isnan(value) ? "" : fmt::to_string(value);
-  } else {
+  if constexpr (std::is_convertible_v<T, std::string_view>) {
     return csv_text(value);
+  } else {
+    return input::cell_of(value);
   }
-}
-
-void csv_fields(const Run& run, const Measurement& row, const Ends& ends, auto&& visit) {
-  Ends::fields(ends, visit);
-  Measurement::fields(row, visit);
-  visit("source", run.source, "");
-  visit("share_gpu", run.share_gpu, "");
 }
 
 }  // namespace
 
 void write_csv(const Run& run, std::ostream& out) {
   std::vector<std::string> cells;
-  csv_fields(run, {}, {}, [&](const char* name, const auto&, const char*) { cells.emplace_back(name); });
+  input::visit_columns(run, {}, {}, [&](const char* name, const auto&, const char*) { cells.emplace_back(name); });
   std::vector<std::size_t> order(cells.size());
   std::iota(order.begin(), order.end(), 0);
   const auto place = [&](std::size_t i) { return std::find(kLeadingColumns.begin(), kLeadingColumns.end(), cells[i]); };
@@ -69,8 +55,8 @@ void write_csv(const Run& run, std::ostream& out) {
   put_line();
   for (const Measurement& row : run.measurements) {
     cells.clear();
-    csv_fields(run, row, ends_of(run.inventory, row.task),
-               [&](const char*, const auto& value, const char*) { cells.push_back(csv_cell(value)); });
+    input::visit_columns(run, row, ends_of(run.inventory, row.task),
+                         [&](const char*, const auto& value, const char*) { cells.push_back(csv_cell(value)); });
     put_line();
   }
 }

@@ -129,6 +129,8 @@ void write_not_ok(const Run& run, std::ostream& out) {
 
 void write_summary(const Run& run, std::ostream& out) {
   std::ostringstream text;
+  if (run.source == Source::simulated)
+    text << "\nSIMULATED figures: they come from a model, and no link was measured.\n";
   if (run.share_gpu) {
     write_functional_check(run, text);
     answer_staged_route_verified(run, text);

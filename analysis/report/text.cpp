@@ -13,13 +13,6 @@ namespace {
 
 constexpr std::size_t kGap = 2;
 
-std::string printable(std::string_view text) {
-  std::string clean(text);
-  std::replace_if(
-      clean.begin(), clean.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
-  return clean;
-}
-
 struct ColumnWidth {
   std::size_t text = 0;
   std::size_t marks = 0;
@@ -28,6 +21,13 @@ struct ColumnWidth {
 };
 
 }  // namespace
+
+std::string printable(std::string_view text) {
+  std::string clean(text);
+  std::replace_if(
+      clean.begin(), clean.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+  return clean;
+}
 
 std::string paragraph(std::string_view text, std::size_t indent) {
   const std::string clean = printable(text);

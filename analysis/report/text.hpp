@@ -10,8 +10,10 @@ namespace fabricvet::report {
 
 inline constexpr std::size_t kLineWidth = 100;
 
-/// The text as lines that fit, each ended by a newline, the later ones indented further. Control characters become
-/// spaces, so that a name or a reason cannot steer the terminal.
+/// Control characters become spaces, so that a name or a reason cannot steer the terminal.
+std::string printable(std::string_view text);
+
+/// The printable text as lines that fit, each ended by a newline, the later ones indented further.
 std::string paragraph(std::string_view text, std::size_t indent = 0);
 
 struct Cell {

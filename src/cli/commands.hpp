@@ -9,10 +9,11 @@ namespace fabricvet::cli {
 inline constexpr int kExitInternal = 1;
 inline constexpr int kExitUsage = 2;
 inline constexpr int kExitFail = 3;
-inline constexpr int kExitIncomplete = 4;
 
 // Each takes the words after its name and returns the exit code. They may throw UsageError.
 int run_command(Words words);
+int simulate_command(Words words);
+int check_command(Words words);
 int export_command(Words words);
 int list_command(Words words);
 

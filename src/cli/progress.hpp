@@ -18,6 +18,7 @@ class ProgressLine {
   bool terminal_ = on_terminal();
   measure::Stopwatch since_shown_;
   std::optional<Test> shown_test_;
+  bool shown_retest_ = false;
 };
 
 }  // namespace fabricvet::cli

@@ -6,14 +6,16 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/conclusion.hpp"
 #include "cli/dry_run.hpp"
 #include "cli/gpu_access.hpp"
 #include "cli/launch.hpp"
 #include "cli/progress.hpp"
 #include "cli/provenance.hpp"
+#include "input/file.hpp"
 #include "model/error.hpp"
 #include "mpi/executor.hpp"
-#include "report/summary.hpp"
+#include "probe/switch_map.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
@@ -43,17 +45,15 @@ class RunSession {
   int run(GpuAccess* gpus) {
     const bool leading = job_->rank() == 0;
     together(*job_, [&] {
-      if (leading && !options_->dry_run) store::require_writable(output_, options_->force);
+      if (leading) open_files();
     });
     launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
     campaign::Sizing sizing;
     together(*job_, [&] {
-      plan::Request request = options_->request;
-      request.backend = launch_->source();
-      if (leading) sizing = campaign::fit_memory(launch_->inventory(), request);
+      if (leading) sizing = prepare();
     });
     if (options_->dry_run) {
-      if (leading) write_dry_run(launch_->inventory(), sizing, std::cout);
+      if (leading) write_dry_run(run_.inventory, sizing, std::cout);
       return 0;
     }
     launch_->reserve(sizing.footprint);
@@ -69,29 +69,47 @@ class RunSession {
     const bool known = lost.rank() < std::ssize(run_.inventory.ranks);
     complain(fmt::format("rank {}{} {}, so the job ends.", lost.rank(),
                          known ? fmt::format(" ({})", name_of_rank(run_.inventory, lost.rank())) : "", lost.what()));
-    if (known) save();
+    if (known && measuring_) save_results(run_, output_);
     mpi::Job::abort(kExitFail);
   }
 
  private:
-  int lead(const campaign::Sizing& sizing) {
-    run_.source = sizing.request.backend;
-    run_.suite = sizing.request.suite;
-    run_.share_gpu = sizing.request.share_gpu;
+  /// Before the launch, so that a mistake in a file costs no set-up.
+  void open_files() {
+    if (!options_->dry_run) store::require_writable(output_, options_->force);
+    standards_ = Standards(options_->standards);
+    if (!options_->switch_map.empty()) switch_map_ = input::read_small_file(options_->switch_map);
+  }
+
+  void copy_inventory() {
     run_.inventory = launch_->inventory();
+    if (!options_->switch_map.empty())
+      probe::apply_switch_map(switch_map_, options_->switch_map.string(), run_.inventory);
+  }
+
+  /// Holds the options and files against what the launch found.
+  campaign::Sizing prepare() {
+    plan::Request request = options_->request;
+    request.backend = launch_->source();
+    run_.source = request.backend;
+    run_.suite = request.suite;
+    run_.share_gpu = request.share_gpu;
     if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
+    criteria_ = standards_.apply_to(run_);
+    copy_inventory();
+    return campaign::fit_memory(run_.inventory, request);
+  }
+
+  int lead(const campaign::Sizing& sizing) {
+    copy_inventory();  // The warm-up has added to it.
+    measuring_ = true;
     mpi::RankExecutor executor(*job_, launch_->bench(), sizing.window);
-    campaign::conduct(run_, sizing.request, executor, [&](const campaign::Progress& now) { progress_.show(now); });
+    const Verdict verdict = campaign::conduct(run_, sizing.request, criteria_, executor,
+                                              [&](const campaign::Progress& now) { progress_.show(now); });
     progress_.clear();
     executor.dismiss();
     mention_absent_tests();
-    const bool saved = save();
-    std::cout << report::headline(run_) << "\n\n";
-    report::write_summary(run_, std::cout);
-    if (saved) std::cout << "\nResults: " << output_.string() << '\n';
-    std::cout.flush();
-    const int code = report::exit_code(run_);
-    return saved || code != 0 ? code : kExitIncomplete;
+    return conclude(run_, sizing.request, verdict, output_);
   }
 
   void mention_absent_tests() const {
@@ -102,21 +120,15 @@ class RunSession {
     }
   }
 
-  bool save() {
-    try {
-      store::write(run_, output_);
-      return true;
-    } catch (const store::WriteError& error) {
-      complain(error.what());
-      return false;
-    }
-  }
-
   mpi::Job* job_;
   const RunOptions* options_;
   const probe::Environment* environment_;
   std::filesystem::path output_;
+  Standards standards_;
+  judge::Criteria criteria_;
+  std::string switch_map_;
   Run run_;
+  bool measuring_ = false;
   ProgressLine progress_;
   std::unique_ptr<Launch> launch_;
 };

@@ -15,8 +15,9 @@ constexpr int kMostThreads = 256;
 
 Syntax run_syntax() {
   constexpr const char* kSelection = "Selection";
-  return {"run",
-          "Measure the interconnect, with one MPI rank for each GPU. Start it with srun, with mpirun, or alone.",
+  return {
+      "run", "Measure the interconnect, with one MPI rank for each GPU. Start it with srun, with mpirun, or alone.",
+      with_standards(
           {{"suite", "S", "quick, acceptance (the default), compare or full"},
            {"tests", "T,...", "Only these tests, each in more variants; see 'fabricvet list'"},
            {"backend", "B", "auto (the default), cuda or cpu"},
@@ -27,6 +28,7 @@ Syntax run_syntax() {
            {"share-gpu", "", "Let ranks share a GPU: checks function, not speed"},
            {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
            {"repeat", "N", "Run the whole plan N times over (at most 1000)"},
+           {"switch-map", "FILE", "The leaf switch that each node or NIC is cabled to, where Slurm does not tell"},
            {"op", "OP,...", "copy, h2d, all_reduce, chase, ...; 'fabricvet list' has each test's values", kSelection},
            {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu", kSelection},
            {"initiator", "I,...", "src (or write), dst (or read)", kSelection},
@@ -43,7 +45,7 @@ Syntax run_syntax() {
            {"numa", "N,...", "Where host memory lies: near, each, or NUMA node numbers", kSelection},
            {"gpu", "N,...", "These GPUs of each node, in host, staging, local and latency", kSelection},
            {"pair", "A:B,...", "From GPU A to GPU B of each node, in p2p and latency", kSelection},
-           {"node-pairs", "P", "For net: sampled (the default) or all", kSelection}}};
+           {"node-pairs", "P", "For net: sampled (the default) or all", kSelection}})};
 }
 
 int parse_whole(std::string_view word, std::string_view option, int least, int most) {
@@ -139,6 +141,8 @@ RunOptions parse_run_options(Words words) {
   options.request.share_gpu = arguments.has("share-gpu");
   options.backend = parse_backend(arguments.text("backend", "auto"));
   options.output = arguments.text("output");
+  options.standards = standard_files(arguments);
+  options.switch_map = arguments.text("switch-map");
   options.force = arguments.has("force");
   options.dry_run = arguments.has("dry-run");
   if (arguments.has("timeout")) options.timeout_s = parse_seconds(arguments.text("timeout"));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/arguments.hpp"
+#include "cli/standards.hpp"
 #include "plan/request.hpp"
 
 namespace fabricvet::cli {
@@ -14,6 +15,8 @@ struct RunOptions {
   plan::Request request;          ///< Its backend is settled at launch.
   std::optional<Source> backend;  ///< Nothing for auto.
   std::filesystem::path output;   ///< Empty for the default name.
+  StandardFiles standards;
+  std::filesystem::path switch_map;  ///< Empty for none.
   bool force = false;
   bool dry_run = false;
   double timeout_s = 60;

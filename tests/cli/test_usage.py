@@ -11,7 +11,7 @@ SHORT_RUN = (*RUN, "--tests", "local", "--sizes", "4K")
 class Information(ProgramTest):
     def test_help_names_the_commands(self):
         text = self.succeed("--help").stdout
-        for command in ("run", "export", "list"):
+        for command in ("run", "simulate", "check", "export", "list"):
             self.assertRegex(text, rf"\b{command}\b")
 
     def test_help_for_run_names_its_options(self):

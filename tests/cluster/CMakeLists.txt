@@ -1,1 +1,2 @@
 fabricvet_end_to_end_test(cluster slurm 900)
+fabricvet_end_to_end_test(cluster verdicts 900)

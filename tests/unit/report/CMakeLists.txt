@@ -1,1 +1,1 @@
-fabricvet_unit_test(report SOURCES answers_test.cpp report_test.cpp)
+fabricvet_unit_test(report SOURCES answers_test.cpp report_test.cpp verdict_test.cpp LINKS nlohmann_json::nlohmann_json)

@@ -80,27 +80,12 @@ TEST(Csv, TextStaysText) {
   EXPECT_THAT(sample.text(write_csv), HasSubstr(",\"'@a \"\"b\"\",\nc\","));
 }
 
-TEST(Headline, ClaimsOnlyWhatIsKnown) {
-  Sample sample(2, 2);
-  sample.run.source = Source::cpu;
-  sample.run.duration_s = 12;
-  sample.run.provenance["backend_note"] = "no GPU found";
-  sample.add(kHost, 0, 0, 1).wrong_bytes = -1;
-  EXPECT_THAT(headline(sample.run), StartsWith("COMPLETE: no data was verified"));
-  EXPECT_THAT(headline(sample.run), HasSubstr("cpu backend (no GPU found), 4 ranks on 2 nodes, 12 s"));
-  sample.add(kHost, 1, 1, 1);
-  sample.add(kHost, 2, 2, 1).status = Status::skipped;
-  EXPECT_THAT(headline(sample.run), StartsWith("COMPLETE: data correct in 1 verified measurement, 1 skipped"));
-  EXPECT_EQ(exit_code(sample.run), 0);
-  sample.run.complete = false;
-  EXPECT_THAT(headline(sample.run), StartsWith("INCOMPLETE"));
-  EXPECT_EQ(exit_code(sample.run), 4);
-  for (const Status status : {Status::timeout, Status::error, Status::corrupt}) {
-    sample.run.measurements[0].status = status;
-    EXPECT_THAT(headline(sample.run), StartsWith("FAILED"));
-    EXPECT_EQ(exit_code(sample.run), 3);
-  }
-  EXPECT_THAT(headline(sample.run), HasSubstr("WRONG DATA in 1 of 3"));
+TEST(Summary, SimulatedFiguresSaySoFirst) {
+  Sample sample(1, 1);
+  sample.add(kHost, 0, 0, 48);
+  EXPECT_THAT(sample.text(), Not(HasSubstr("SIMULATED")));
+  sample.run.source = Source::simulated;
+  EXPECT_THAT(sample.text(), StartsWith("SIMULATED"));
 }
 
 TEST(Totals, AddRatesWithinEachSample) {
@@ -145,7 +130,6 @@ TEST(Summary, ARetestReplacesAFigureButNotWrongBytes) {
   EXPECT_THAT(sample.text(), HasSubstr("222r"));
   EXPECT_THAT(sample.text(), Not(HasSubstr("111")));
   EXPECT_THAT(sample.text(), HasSubstr("n0 GPU 0 -> 1, 7 wrong bytes"));
-  EXPECT_EQ(exit_code(sample.run), 3);
 }
 
 TEST(Summary, SweepsHaveALineForEachSize) {
@@ -192,7 +176,7 @@ TEST(Summary, AnyRunFitsTheWidthAndKeepsControlCharactersOut) {
         row.reason = std::string(below(600), 'x') + "\r\n";
       }
     }
-    const std::string text = headline(sample.run) + "\n" + sample.text();
+    const std::string text = sample.text();
     EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos);
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) ASSERT_LE(line.size(), 100U) << "seed " << seed << ": " << line;

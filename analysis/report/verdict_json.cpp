@@ -1,0 +1,51 @@
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "model/hostlist.hpp"
+#include "report/verdict.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// The library writes NaN and infinity as null.
+Json json_of(const Finding& finding) {
+  return {{"severity", name_of(finding.severity)},
+          {"code", finding.code},
+          {"part", name_of(finding.part)},
+          {"nodes", finding.nodes},
+          {"gpus", finding.gpus},
+          {"switch", text_or_null(finding.leaf)},
+          {"basis", name_of(finding.basis)},
+          {"measured", finding.measured},
+          {"expected", finding.expected},
+          {"unit", text_or_null(finding.unit)},
+          {"summary", finding.summary},
+          {"evidence", finding.evidence},
+          {"action", finding.action}};
+}
+
+}  // namespace
+
+void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
+  Json findings = Json::array();
+  for (const Finding& finding : verdict.findings) findings.push_back(json_of(finding));
+  const Coverage& coverage = verdict.coverage;
+  const Json document{{"schema", 1},
+                      {"verdict", name_of(verdict.decision)},
+                      {"source", name_of(run.source)},
+                      {"exclude", compress_hostlist(verdict.exclude)},
+                      {"findings", std::move(findings)},
+                      {"coverage",
+                       {{"measured", coverage.measured},
+                        {"skipped", coverage.skipped},
+                        {"not_run", coverage.not_run},
+                        {"unjudged", coverage.unjudged}}},
+                      {"gaps", verdict.gaps}};
+  out << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+}  // namespace fabricvet::report

@@ -1,0 +1,122 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "model/hostlist.hpp"
+#include "report/text.hpp"
+#include "report/verdict.hpp"
+#include "report/wording.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+// On one screen.
+constexpr std::ptrdiff_t kLinesOfFindings = 26;
+constexpr std::size_t kMostEvidence = 3;
+constexpr std::size_t kMostGaps = 4;
+constexpr std::size_t kMostDrains = 5;
+
+constexpr std::size_t kMostCausesInReason = 3;
+constexpr auto kSeverityLabels = words("note", "WARN", "FAIL");
+
+std::size_t shown_of(std::size_t count, std::size_t most, Detail detail) {
+  return detail == Detail::all ? count : std::min(count, most);
+}
+
+std::string finding_text(const Finding& finding, Detail detail) {
+  std::string text = paragraph(fmt::format("{} [{}] {}", kSeverityLabels.at(static_cast<std::size_t>(finding.severity)),
+                                           finding.code, finding.summary));
+  if (finding.severity == Severity::info && detail == Detail::one_screen) return text;
+  text += paragraph(comparison_of(finding), 5);
+  const std::size_t shown = shown_of(finding.evidence.size(), kMostEvidence, detail);
+  for (std::size_t i = 0; i < shown; ++i) text += paragraph("- " + finding.evidence[i], 5);
+  if (shown < finding.evidence.size()) text += fmt::format("     - and {} more\n", finding.evidence.size() - shown);
+  if (!finding.action.empty()) text += paragraph("Next: " + finding.action, 5);
+  return text;
+}
+
+void write_findings(std::span<const Finding> findings, Detail detail, std::ostream& out) {
+  std::ptrdiff_t lines = 0;
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    const std::string text = "\n" + finding_text(findings[i], detail);
+    lines += std::count(text.begin(), text.end(), '\n');
+    if (detail == Detail::one_screen && i > 0 && lines > kLinesOfFindings) {
+      out << fmt::format("\nNot shown: {}. 'fabricvet check FILE.h5 --all' shows everything.\n",
+                         count_by_severity(findings.subspan(i)));
+      return;
+    }
+    out << text;
+  }
+}
+
+void write_gaps(const std::vector<std::string>& gaps, Detail detail, std::ostream& out) {
+  const std::size_t shown = shown_of(gaps.size(), kMostGaps, detail);
+  for (std::size_t i = 0; i < shown; ++i) out << paragraph("Incomplete: " + gaps[i], 2);
+  if (shown < gaps.size()) out << fmt::format("  and {} more, which --all shows\n", gaps.size() - shown);
+}
+
+// Commands are never wrapped, so that they can be pasted.
+void write_exclude(const Run& run, const Verdict& verdict, std::ostream& out) {
+  out << (run.source == Source::simulated ? "To keep jobs off the failed nodes, were they not SIMULATED:\n"
+                                          : "To keep jobs off the failed nodes:\n");
+  out << "  sbatch --exclude=" << printable(shell_quoted(compress_hostlist(verdict.exclude))) << '\n';
+}
+
+/// For each node that a failure lies inside, what failed: "slow-nic GPU 3".
+std::map<std::string, std::vector<std::string>> causes_by_node(const Verdict& verdict) {
+  std::map<std::string, std::vector<std::string>> causes;
+  for (const Finding& finding : verdict.findings) {
+    const bool between_nodes =
+        finding.part == PartKind::pair && !finding.nodes.empty() && finding.nodes.front() != finding.nodes.back();
+    if (finding.severity != Severity::fail || between_nodes) continue;
+    std::string cause = finding.code;
+    if (!finding.gpus.empty()) cause += fmt::format(" GPU {}", fmt::join(finding.gpus, ","));
+    for (const std::string& node : finding.nodes) {
+      std::vector<std::string>& known = causes[node];
+      if (known.size() < kMostCausesInReason && std::find(known.begin(), known.end(), cause) == known.end()) {
+        known.push_back(cause);
+      }
+    }
+  }
+  return causes;
+}
+
+void write_drains(const Verdict& verdict, Detail detail, std::ostream& out) {
+  auto causes = causes_by_node(verdict);
+  out << "To drain them (fabricvet never does):\n";
+  const std::size_t shown = shown_of(verdict.exclude.size(), kMostDrains, detail);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const std::string& node = verdict.exclude[i];
+    const std::string reason = fmt::format("fabricvet: {}", fmt::join(causes[node], "; "));
+    out << printable(fmt::format("  scontrol update NodeName={} State=DRAIN Reason={}", shell_quoted(node),
+                                 shell_quoted(reason)))
+        << '\n';
+  }
+  if (shown < verdict.exclude.size()) {
+    out << fmt::format("  # and {} more, which check --all shows\n", verdict.exclude.size() - shown);
+  }
+}
+
+}  // namespace
+
+void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::ostream& out) {
+  // Kept to one line however long, for scripts that take the first.
+  out << printable(verdict_line(run, verdict)) << '\n';
+  write_gaps(verdict.gaps, detail, out);
+  write_findings(verdict.findings, detail, out);
+  out << '\n' << paragraph(coverage_line(run, verdict.coverage));
+  if (verdict.exclude.empty()) return;
+  out << '\n';
+  write_exclude(run, verdict, out);
+  write_drains(verdict, detail, out);
+}
+
+void write_reminder(const Run& run, const Verdict& verdict, std::ostream& out) {
+  out << printable(verdict_line(run, verdict)) << '\n';
+  if (!verdict.exclude.empty()) write_exclude(run, verdict, out);
+}
+
+}  // namespace fabricvet::report

@@ -1,0 +1,76 @@
+#include "report/wording.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/units.hpp"
+
+namespace fabricvet::report {
+namespace {
+
+constexpr auto kDecisionWords = words("PASS", "FAIL", "INCOMPLETE");
+constexpr auto kSeverityNouns = words("note", "warning", "failure");
+
+std::string setting_of(const Run& run) {
+  const bool gpus = run.source != Source::cpu && !run.share_gpu;
+  std::string text = fmt::format("{} on {}", counted(std::ssize(run.inventory.ranks), gpus ? "GPU" : "rank"),
+                                 counted(std::ssize(run.inventory.nodes), "node"));
+  if (run.source != Source::simulated) text += fmt::format(", {} backend", name_of(run.source));
+  if (const auto note = run.provenance.find("backend_note"); note != run.provenance.end() && !note->second.empty()) {
+    text += fmt::format(" ({})", note->second);
+  }
+  return text;
+}
+
+/// Counts of lanes, links and errors are whole, and are shown so.
+std::string with_unit(double value, const std::string& unit) {
+  const std::string figure = value == std::floor(value) ? fmt::format("{:.0f}", value) : format_figure(value);
+  return unit.empty() ? figure : fmt::format("{} {}", figure, unit);
+}
+
+}  // namespace
+
+std::string count_by_severity(std::span<const Finding> findings) {
+  std::vector<std::string> counts;
+  for (const Severity severity : {Severity::fail, Severity::warn, Severity::info}) {
+    const auto count =
+        std::count_if(findings.begin(), findings.end(), [&](const Finding& each) { return each.severity == severity; });
+    if (count > 0) counts.push_back(counted(count, kSeverityNouns.at(static_cast<std::size_t>(severity))));
+  }
+  return fmt::format("{}", fmt::join(counts, ", "));
+}
+
+std::string verdict_line(const Run& run, const Verdict& verdict) {
+  std::string line(kDecisionWords.at(static_cast<std::size_t>(verdict.decision)));
+  if (run.source == Source::simulated) line += " (SIMULATED)";
+  if (run.share_gpu) line += " (functional check: ranks shared a GPU)";
+  line += ": ";
+  if (!verdict.findings.empty()) line += count_by_severity(verdict.findings) + "; ";
+  line += setting_of(run);
+  if (run.share_gpu) return line + "; speeds are not judged";
+  if (verdict.coverage.unjudged == 0) return line;
+  return fmt::format("{}; {} of {} unjudged", line, verdict.coverage.unjudged,
+                     counted(verdict.coverage.measured, "speed"));
+}
+
+std::string comparison_of(const Finding& finding) {
+  if (!std::isfinite(finding.measured)) return fmt::format("Basis: {}.", name_of(finding.basis));
+  std::string text = "Measured " + with_unit(finding.measured, finding.unit);
+  if (std::isfinite(finding.expected)) text += ", expected " + with_unit(finding.expected, finding.unit);
+  return fmt::format("{} (basis: {}).", text, name_of(finding.basis));
+}
+
+std::string coverage_line(const Run& run, const Coverage& coverage) {
+  std::string line =
+      fmt::format("Coverage: {} measured, {} skipped, {} not run, {} unjudged; {} suite", coverage.measured,
+                  coverage.skipped, coverage.not_run, coverage.unjudged, name_of(run.suite));
+  if (std::isfinite(run.duration_s)) line += ", " + format_seconds(run.duration_s);
+  if (!run.criteria.empty()) line += "; with criteria";
+  if (!run.baseline.name.empty()) line += "; baseline " + run.baseline.name;
+  return line;
+}
+
+}  // namespace fabricvet::report

@@ -1,0 +1,24 @@
+#pragma once
+
+// The sentences that the verdict's formats share.
+
+#include <span>
+#include <string>
+
+#include "model/run.hpp"
+#include "model/verdict.hpp"
+
+namespace fabricvet::report {
+
+/// "FAIL: 2 failures, 1 warning; 4 nodes, 32 GPUs, cuda backend; 12 of 900 measurements unjudged".
+std::string verdict_line(const Run& run, const Verdict& verdict);
+
+/// "2 failures, 1 warning, 3 notes"; empty for none.
+std::string count_by_severity(std::span<const Finding> findings);
+
+/// "Measured 24.1 GB/s, expected 48.9 GB/s (basis: peers)."
+std::string comparison_of(const Finding& finding);
+
+std::string coverage_line(const Run& run, const Coverage& coverage);
+
+}  // namespace fabricvet::report

@@ -1,0 +1,42 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/standards.hpp"
+#include "judge/judge.hpp"
+#include "report/summary.hpp"
+#include "report/verdict.hpp"
+#include "store/store.hpp"
+
+namespace fabricvet::cli {
+
+int check_command(Words words) {
+  const Arguments arguments(
+      {"check", "Judge a results file, by default with the criteria and the baseline that the run used.",
+       with_standards({{"format", "F", "text (the default), json or junit"},
+                       {"all", "", "Every finding, with all its evidence (json and junit always have them)"},
+                       {"figures", "", "After the text of the verdict, the summary of the figures"}}),
+       "FILE.h5"},
+      words);
+  if (arguments.help()) {
+    std::cout << *arguments.help();
+    return 0;
+  }
+  constexpr auto kFormats = fabricvet::words("text", "json", "junit");
+  const std::string_view format = kFormats.at(find_word(arguments.text("format", "text"), kFormats, "format"));
+  const Standards standards(standard_files(arguments));
+  Run run = store::read(arguments.operand());
+  const judge::Criteria criteria = standards.apply_to(run);
+  const Verdict verdict = judge::judge(run, criteria).verdict;
+  if (format == "json") {
+    report::write_json(run, verdict, std::cout);
+  } else if (format == "junit") {
+    report::write_junit(run, verdict, std::cout);
+  } else {
+    report::write_verdict(run, verdict, arguments.has("all") ? report::Detail::all : report::Detail::one_screen,
+                          std::cout);
+    if (arguments.has("figures")) report::write_summary(run, std::cout << '\n');
+  }
+  return exit_code(verdict.decision);
+}
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,44 @@
+#include <iostream>
+
+#include "campaign/campaign.hpp"
+#include "cli/commands.hpp"
+#include "cli/conclusion.hpp"
+#include "cli/provenance.hpp"
+#include "cli/standards.hpp"
+#include "input/file.hpp"
+#include "sim/cluster.hpp"
+#include "sim/simulator.hpp"
+#include "store/store.hpp"
+
+namespace fabricvet::cli {
+
+int simulate_command(Words words) {
+  const Arguments arguments(
+      {"simulate", "Run a suite on a model of a described cluster, and judge it. Nothing is measured.",
+       with_standards({{"suite", "S", "quick, acceptance (the default), compare or full"},
+                       {"o,output", "FILE.h5", "The results file (default: named by the time)"},
+                       {"force", "", "Replace the results file if it exists"}}),
+       "CLUSTER.yaml"},
+      words);
+  if (arguments.help()) {
+    std::cout << *arguments.help();
+    return 0;
+  }
+  const plan::Request request{.suite = parse_name<Suite>(arguments.text("suite", "acceptance"), "suite"),
+                              .backend = Source::cuda};
+  const std::string description = input::read_small_file(arguments.operand());
+  const sim::Cluster cluster = sim::parse_cluster(description, arguments.operand());
+  Run run{.source = Source::simulated, .suite = request.suite, .provenance = own_provenance("simulate", words)};
+  const judge::Criteria criteria = Standards(standard_files(arguments)).apply_to(run);
+  const std::filesystem::path output = arguments.text("output", default_output_name("simulated"));
+  store::require_writable(output, arguments.has("force"));
+
+  sim::Simulator simulator{cluster};
+  run.inventory = simulator.inventory();
+  const Verdict verdict = campaign::conduct(run, request, criteria, simulator, [](const campaign::Progress&) {});
+  run.duration_s = simulator.seconds();
+  run.provenance["cluster"] = description;  // Only now, for it lists the faults that the judge had to find.
+  return conclude(run, request, verdict, output);
+}
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,1 @@
+fabricvet_unit_test(input SOURCES input_test.cpp)
