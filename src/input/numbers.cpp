@@ -115,7 +115,7 @@ double Value::share(double most) const {
 std::int64_t Value::size() const {
   const auto [value, unit] = quantity("a size such as 4096, 64K or 1GiB");
   try {
-    return parse_size(fmt::format("{}{}", value, excerpt(unit)));
+    return parse_size(unit.empty() ? fmt::to_string(value) : fmt::format("{} {}", value, excerpt(unit)));
   } catch (const UsageError& error) {
     refuse(fmt::format("{}: {}", key_, error.what()));
   }

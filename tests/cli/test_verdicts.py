@@ -59,7 +59,8 @@ class Criteria(VerdictTest):
     def test_the_examples_pass_their_own_hardware_only(self):
         for node_type, other in (("hgx-a100", "hgx-h100"), ("hgx-h100", "hgx-a100")):
             with self.subTest(node_type):
-                self.simulate(0, "--force", "--criteria", CHECKOUT / f"jobs/criteria-{node_type}.yaml", node_type=node_type)
+                criteria = CHECKOUT / f"jobs/criteria-{node_type}.yaml"
+                self.simulate(0, "--force", "--criteria", criteria, node_type=node_type)
                 self.check(3, "--criteria", CHECKOUT / f"jobs/criteria-{other}.yaml")
 
     def test_check_uses_the_criteria_of_the_run_unless_given_others(self):
