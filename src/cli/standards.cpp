@@ -22,6 +22,11 @@ StandardFiles standard_files(const Arguments& arguments) {
 Standards::Standards(const StandardFiles& files) {
   if (!files.criteria.empty()) {
     criteria_ = input::read_small_file(files.criteria);
+    // What a failed copy leaves must not pass for a contract that asks nothing.
+    if (trim(*criteria_).empty()) {
+      throw UsageError(
+          fmt::format("{} is empty. To ask for nothing on purpose, write {{}} in it.", files.criteria.string()));
+    }
     judge::parse_criteria(*criteria_, files.criteria.string());  // So that a mistake is told with the file's name.
   }
   if (files.baseline.empty()) return;

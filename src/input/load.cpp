@@ -114,6 +114,7 @@ void check_lines(const std::string& text, const std::string& name) {
     const std::size_t start = line.find_first_not_of(" \t");
     if (start == std::string::npos || line[start] == '#') continue;
     if (line.find('\t') < start) refuse_at(name, number, "YAML does not allow tabs for indentation. Use spaces.");
+    if (line.starts_with("```")) refuse_at(name, number, "this is a Markdown fence, not YAML. Remove the line.");
     for (const char c : line) {
       if (c == ']' || c == '}') --brackets;
       if ((c == '[' || c == '{') && ++brackets > kMostOpenBrackets) refuse_at(name, number, too_deep());

@@ -68,7 +68,8 @@ class Criteria(VerdictTest):
         self.simulate(3, "--criteria", strict)
         (self.folder / strict).unlink()
         self.assertIn("criteria", {each["basis"] for each in self.check(3)["findings"]})
-        self.check(0, "--criteria", self.write("none.yaml", ""))
+        self.check(0, "--criteria", self.write("none.yaml", "{}"))
+        self.assert_refused(self.start("check", self.output, "--criteria", self.write("empty.yaml", "")), "is empty")
 
     def test_a_limit_that_matches_nothing_is_incomplete(self):
         self.simulate(0)
