@@ -1,0 +1,198 @@
+#include "sim/inventory.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "model/units.hpp"
+#include "sim/design.hpp"
+#include "sim/health.hpp"
+#include "sim/random.hpp"
+
+namespace fabricvet::sim {
+namespace {
+
+constexpr int kLanes = 16;
+constexpr int kCpusPerGpu = 12;
+constexpr Counter kCleanCounter{.before = 0};
+
+using LinkCounts = std::array<std::array<int, kGpusPerNode>, kGpusPerNode>;
+
+std::string random_uuid(Random random) {
+  const std::string hex = fmt::format("{:016x}", random.bits()) + fmt::format("{:016x}", scramble(random.bits()));
+  return fmt::format("{}-{}-{}-{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 4), hex.substr(16, 4),
+                     hex.substr(20));
+}
+
+struct PciPlace {
+  std::string address;
+  std::string path;
+};
+
+/// Each PCIe switch hangs under a root port of its own, and has a port for each of its GPUs and NICs.
+PciPlace pci_place(const Design& design, int gpu, bool nic) {
+  const int root = 0x10 + gpu / design.gpus_per_switch * design.gpus_per_switch * 0x1c;
+  const int port = gpu % design.gpus_per_switch * 2 + (nic ? 1 : 0);
+  return {fmt::format("0000:{:02x}:00.0", root + 3 + port),
+          fmt::format("pci0000:{0:02x}/0000:{0:02x}:01.0/0000:{1:02x}:00.0/0000:{2:02x}:{3:02x}.0", root, root + 1,
+                      root + 2, port)};
+}
+
+/// A link trains down by halves: first its lanes, then its generation.
+PcieLink trained_link(int gen, double factor) {
+  const int halvings = factor < 1 ? std::max(1, static_cast<int>(std::lround(-std::log2(factor)))) : 0;
+  const int of_lanes = std::min(halvings, 4);
+  return {.gen = std::max(1, gen - (halvings - of_lanes)),
+          .width = kLanes / (1 << of_lanes),
+          .device_gen = gen,
+          .device_width = kLanes,
+          .slot_gen = gen,
+          .slot_width = kLanes};
+}
+
+int negotiated_gbit(int nominal, double factor) {
+  if (factor >= 1) return nominal;
+  const auto distance = [&](int rate) { return std::abs(std::log(rate / (nominal * factor))); };
+  int best = 10;
+  for (const int rate : {25, 40, 50, 100, 200}) {
+    if (rate < nominal && distance(rate) < distance(best)) best = rate;
+  }
+  return best;
+}
+
+int nvlinks_left(int nominal, double factor) {
+  if (factor >= 1 || nominal == 0) return nominal;
+  return std::clamp(static_cast<int>(std::lround(nominal * factor)), 1, nominal - 1);
+}
+
+int links_of_gpu(const LinkCounts& counts, int gpu) {
+  int sum = 0;
+  for (const int count : counts.at(gpu)) sum += count;
+  return sum;
+}
+
+/// A link of the mesh that is down is down at both its ends. Double links lose theirs first.
+LinkCounts mesh_links(const Design& design, const std::array<int, kGpusPerNode>& left) {
+  LinkCounts counts{};
+  for (int a = 0; a < kGpusPerNode; ++a) {
+    for (int b = 0; b < kGpusPerNode; ++b) counts.at(a).at(b) = nvlinks_between(design, a, b);
+  }
+  for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+    auto& row = counts.at(gpu);
+    while (links_of_gpu(counts, gpu) > left.at(gpu)) {
+      const auto peer = std::max_element(row.begin(), row.end()) - row.begin();
+      --row.at(peer);
+      --counts.at(peer).at(gpu);
+    }
+  }
+  return counts;
+}
+
+/// For the node whose ranks were added last.
+void add_nvlinks(Inventory& inventory, const Design& design, const Health& health) {
+  const int first = static_cast<int>(inventory.ranks.size()) - kGpusPerNode;
+  const bool mesh = design.wiring == Wiring::cube_mesh;
+  std::array<int, kGpusPerNode> left{};
+  for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+    left.at(gpu) = nvlinks_left(design.nvlinks, health.of(Part::nvlink, first + gpu).shown_factor);
+  }
+  const LinkCounts counts = mesh ? mesh_links(design, left) : LinkCounts{};
+  for (int a = 0; a < kGpusPerNode; ++a) {
+    inventory.ranks[first + a].nvlinks = mesh ? links_of_gpu(counts, a) : left.at(a);
+    for (int b = 0; b < kGpusPerNode; ++b) {
+      if (a == b) continue;
+      inventory.links.push_back({.from = first + a,
+                                 .to = first + b,
+                                 .peer_access = true,
+                                 .nvlinks = mesh ? counts.at(a).at(b) : std::min(left.at(a), left.at(b))});
+    }
+  }
+}
+
+Node described_node(const Cluster& cluster, int node) {
+  return {.name = node_name(node),
+          .leaf = leaf_name(cluster.leaf_of(node)),
+          .boot_id = random_uuid(Random(cluster.seed, Stream::identity, node)),
+          .kernel = "6.8.0-60-generic",
+          .driver = "570.148.08",
+          .cuda = "12.8",
+          .nccl = "2.27.7",
+          .iommu = "passthrough",
+          .acs = "off",
+          .memlock = std::numeric_limits<std::int64_t>::max(),
+          .memory_nodes = "0-1",
+          .pci_gpus = kGpusPerNode,
+          .free_memory = 960 * kGiB,
+          .free_shared_memory = 480 * kGiB};
+}
+
+Rank described_rank(const Cluster& cluster, const Condition& pcie, int node, int gpu) {
+  const Design& design = design_of(cluster.node_type);
+  const PciPlace place = pci_place(design, gpu, false);
+  return {.node = node,
+          .gpu = gpu,
+          .model = std::string(design.model),
+          .uuid = "GPU-" + random_uuid(Random(cluster.seed, Stream::identity, node, gpu)),
+          .pci = place.address,
+          .pci_path = place.path,
+          .cpus = fmt::format("{}-{}", gpu * kCpusPerGpu, (gpu + 1) * kCpusPerGpu - 1),
+          .cpu_count = kCpusPerGpu,
+          .numa = gpu / kGpusPerSocket,
+          .memory_numa = gpu / kGpusPerSocket,
+          .compute_capability = design.compute_capability,
+          .free_device_memory = design.memory_gib * kGiB,
+          .idle_sm_mhz = 210,
+          .warm_sm_mhz = design.sm_mhz,
+          .warm_up_ms = 200,
+          .vbios = std::string(design.vbios),
+          .nic = nic_name(gpu),
+          .pcie = trained_link(design.pcie_gen, pcie.shown_factor),
+          .nvswitch = design.wiring == Wiring::nvswitch,
+          .pcie_replays = kCleanCounter,
+          .nvlink_errors = design.nvlinks > 0 ? kCleanCounter : Counter{},
+          .ecc_errors = kCleanCounter};
+}
+
+Nic described_nic(const Design& design, const Condition& nic, int node, int gpu) {
+  const PciPlace place = pci_place(design, gpu, true);
+  return {.node = node,
+          .gpu = gpu,
+          .name = nic_name(gpu),
+          .pci = place.address,
+          .pci_path = place.path,
+          .state = "up",
+          .firmware = std::string(design.nic_firmware),
+          .numa = gpu / kGpusPerSocket,
+          .rate_gbit = negotiated_gbit(design.nic_gbit, nic.shown_factor),
+          .rdma = true,
+          .pcie = trained_link(design.pcie_gen, 1),
+          .errors = kCleanCounter,
+          .link_downs = kCleanCounter};
+}
+
+}  // namespace
+
+std::string node_name(int node) { return fmt::format("node{:04}", node + 1); }
+std::string leaf_name(int leaf) { return fmt::format("leaf{:02}", leaf + 1); }
+std::string nic_name(int gpu) { return "mlx5_" + std::to_string(gpu); }
+
+Inventory inventory_of(const Cluster& cluster) {
+  const Design& design = design_of(cluster.node_type);
+  const Health health(cluster);
+  Inventory inventory;
+  for (int node = 0; node < cluster.nodes; ++node) {
+    inventory.nodes.push_back(described_node(cluster, node));
+    for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+      const int rank = node * kGpusPerNode + gpu;
+      inventory.ranks.push_back(described_rank(cluster, health.of(Part::pcie, rank), node, gpu));
+      inventory.nics.push_back(described_nic(design, health.of(Part::nic, rank), node, gpu));
+    }
+    add_nvlinks(inventory, design, health);
+  }
+  return inventory;
+}
+
+}  // namespace fabricvet::sim

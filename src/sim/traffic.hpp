@@ -1,0 +1,26 @@
+#pragma once
+
+// How each task loads the fabric.
+
+#include <span>
+
+#include "model/measurement.hpp"
+#include "sim/fabric.hpp"
+
+namespace fabricvet::sim {
+
+/// One operation takes startup_us + bytes / the flow's rate.
+struct Traffic {
+  Flow flow;
+  double startup_us = 0;
+  double bytes = 0;
+
+  /// `share` is how much of the resource's capacity this kind of traffic turns into payload.
+  void use(int resource, double share = 1) { flow.uses.push_back({resource, 1 / share}); }
+};
+
+/// Both take the row's task, and write into the row what NCCL's log would say about it.
+Traffic transfer_traffic(const Fabric& fabric, Measurement& row);
+Traffic collective_traffic(const Fabric& fabric, std::span<const int> members, Measurement& row);
+
+}  // namespace fabricvet::sim
