@@ -7,7 +7,7 @@
 namespace fabricvet::mpi {
 namespace {
 
-enum class Wish : std::uint8_t { measure, leave };
+enum class Wish : std::uint8_t { measure, inspect, leave };
 
 struct Command {
   Wish wish = Wish::measure;
@@ -31,13 +31,27 @@ std::vector<Measurement> RankExecutor::execute(const Round& round) {
   return measure::join(round, std::move(outcomes));
 }
 
+void RankExecutor::inspect(Inventory& inventory) {
+  job_->broadcast(Command{Wish::inspect});
+  gather_health(*job_, *bench_.telemetry, inventory);
+}
+
 void RankExecutor::dismiss() { job_->broadcast(Command{Wish::leave}); }
+
+void gather_health(Job& job, Telemetry& telemetry, Inventory& inventory) {
+  int rank = 0;
+  for (const Health& health : job.gather(telemetry.health())) record_health(health, rank++, inventory);
+}
 
 void serve(Job& job, const measure::Bench& bench) {
   while (true) {
     const auto command = job.receive<Command>(0);
     if (command.wish == Wish::leave) return;
-    job.gather(measure::run_order(command.order, bench));
+    if (command.wish == Wish::inspect) {
+      job.gather(bench.telemetry->health());
+    } else {
+      job.gather(measure::run_order(command.order, bench));
+    }
   }
 }
 

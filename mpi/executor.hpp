@@ -16,6 +16,7 @@ class RankExecutor : public Executor {
       : job_(&job), bench_(bench), window_(window) {}
 
   std::vector<Measurement> execute(const Round& round) override;
+  void inspect(Inventory& inventory) override;
 
   /// Lets the other ranks return from `serve`.
   void dismiss();
@@ -25,6 +26,9 @@ class RankExecutor : public Executor {
   measure::Bench bench_;
   std::uint64_t window_;
 };
+
+/// Enters every rank's health in rank 0's inventory. Collective.
+void gather_health(Job& job, Telemetry& telemetry, Inventory& inventory);
 
 /// The other ranks' side: carries out orders until dismissed.
 void serve(Job& job, const measure::Bench& bench);

@@ -8,8 +8,13 @@
 #include "measure/warm_up.hpp"
 #include "model/error.hpp"
 #include "mpi/engine.hpp"
+#include "mpi/executor.hpp"
 #include "probe/gpu_choice.hpp"
+#include "probe/isolation.hpp"
+#include "probe/nics.hpp"
 #include "probe/node.hpp"
+#include "probe/nvml.hpp"
+#include "probe/wiring.hpp"
 
 namespace fabricvet::cli {
 
@@ -38,6 +43,7 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
       mpi_engine_(mpi::make_engine(job.rank())) {
   find_nodes(options.backend);
   choose_gpus();
+  inspect_hardware();
   together(job, [&] {
     backend_ = source_ == Source::cpu ? cpu::make_backend(job.rank(), layout_, topology_)
                                       : gpus_->open(layout_, job, topology_, rank_);
@@ -65,6 +71,10 @@ void Launch::find_nodes(std::optional<Source> wanted) {
   job_->set_layout(layout_);
   rank_.node = layout_.node_of(job_->rank());
   local_rank_ = layout_.rail_of(job_->rank());
+  if (local_rank_ != 0) return;  // The inventory takes each node from its first rank.
+  const std::vector<std::string> gpus = probe::pci_gpus();
+  node_.iommu = probe::iommu_mode(gpus);
+  node_.acs = probe::acs_state(gpus);
 }
 
 void Launch::choose_gpus() {
@@ -88,8 +98,9 @@ void Launch::choose_gpus() {
     openable_ = nvml.uuids();
     rank_.mig = nvml.is_mig(rank_.uuid);
     rank_.pci_path = probe::pci_path(rank_.pci);
-    telemetry_ = nvml.telemetry(rank_.uuid);
-    rank_.idle_sm_mhz = telemetry_->clocks().sm_mhz;
+    nvlink_ends_ = nvml.describe(rank_);
+    gauge_ = nvml.gauge(rank_.uuid);
+    rank_.idle_sm_mhz = gauge_->clocks().sm_mhz;
   });
   std::vector<std::string> addresses;
   for (const auto& entry : share_on_node(rank_.pci)) addresses.push_back(entry.second);
@@ -122,7 +133,22 @@ void Launch::choose_gpus() {
   layout_ = Layout(node_of_rank, job_->broadcast(gpu_of_rank));
 }
 
-void Launch::take_inventory() { inventory_.ranks = job_->gather(rank_); }
+void Launch::inspect_hardware() {
+  const bool reads_nics = local_rank_ == 0;
+  inspector_ = std::make_unique<probe::Inspector>(std::move(gauge_), rank_, reads_nics);
+  rank_.pcie = inspector_->pcie();
+  std::vector<Nic> nics = reads_nics ? probe::probe_nics() : std::vector<Nic>();
+  for (Nic& nic : nics) nic.node = rank_.node;
+  // Nodes are numbered in the order of their first ranks, so this sorts the NICs by node.
+  for (const std::vector<Nic>& of_rank : job_->gather(nics)) {
+    inventory_.nics.insert(inventory_.nics.end(), of_rank.begin(), of_rank.end());
+  }
+}
+
+void Launch::take_inventory() {
+  inventory_.ranks = job_->gather(rank_);
+  if (job_->rank() == 0) probe::pair_nics(inventory_);
+}
 
 void Launch::find_links() {
   std::string offer;
@@ -138,6 +164,7 @@ void Launch::find_links() {
   for (const std::vector<Link>& of_rank : job_->gather(links)) {
     inventory_.links.insert(inventory_.links.end(), of_rank.begin(), of_rank.end());
   }
+  probe::count_nvlinks(job_->gather(nvlink_ends_), inventory_);
 }
 
 std::map<int, std::string> Launch::share_on_node(const std::string& text) {
@@ -163,16 +190,22 @@ void Launch::reserve(const Footprint& footprint) {
   handles.erase(job_->rank());
   together(*job_, [&] {
     backend_->meet(handles);
-    if (source_ == Source::cuda) measure::warm_up([&] { backend_->exercise(); }, *telemetry_, rank_);
+    const auto exercise = [&] {
+      backend_->exercise();
+      inspector_->note_load();
+    };
+    if (source_ == Source::cuda) measure::warm_up(exercise, *inspector_, rank_);
   });
   take_inventory();
+  // Only now, so that what a link counts while it wakes up is not taken for errors under load.
+  mpi::gather_health(*job_, *inspector_, inventory_);
 }
 
 measure::Bench Launch::bench() const {
   return {job_,
           backend_.get(),
           mpi_engine_.get(),
-          telemetry_.get(),
+          inspector_.get(),
           &layout_,
           share_gpu_ ? measure::kFunctionalEffort : measure::Effort{}};
 }

@@ -10,7 +10,7 @@
 #include "cli/run_options.hpp"
 #include "measure/runner.hpp"
 #include "mpi/job.hpp"
-#include "probe/nvml.hpp"
+#include "probe/inspector.hpp"
 #include "probe/topology.hpp"
 
 namespace fabricvet::cli {
@@ -26,7 +26,7 @@ class Launch {
  public:
   Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus);
 
-  /// Allocates what rank 0 asks for, and warms the GPUs up.
+  /// Allocates what rank 0 asks for, warms the GPUs up, and reads the error counters for the first time.
   void reserve(const Footprint& footprint);
 
   [[nodiscard]] Source source() const { return source_; }
@@ -37,6 +37,7 @@ class Launch {
  private:
   void find_nodes(std::optional<Source> wanted);
   void choose_gpus();
+  void inspect_hardware();
   void take_inventory();
   void find_links();
   /// The text of each of the node's ranks, by MPI rank.
@@ -51,10 +52,12 @@ class Launch {
   Rank rank_;
   int local_rank_ = 0;
   std::vector<std::string> openable_;  ///< The UUIDs of the GPUs that this rank may open.
+  std::vector<std::string> nvlink_ends_;
   Inventory inventory_;
   Layout layout_{Inventory{}};
   probe::Topology topology_;
-  std::unique_ptr<Telemetry> telemetry_ = probe::no_telemetry();
+  std::unique_ptr<probe::GpuGauge> gauge_ = std::make_unique<probe::GpuGauge>();  ///< Until the inspector takes it.
+  std::unique_ptr<probe::Inspector> inspector_;
   std::unique_ptr<LaneFactory> mpi_engine_;
   std::unique_ptr<Backend> backend_;
 };

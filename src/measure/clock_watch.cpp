@@ -23,6 +23,7 @@ bool ClockWatch::read() {
   constexpr double kIntervalSeconds = 0.004;  // A reading can take longer than a burst of small operations.
   if (has_read_ && since_read_.seconds() < kIntervalSeconds) return false;
   const Clocks before = last_;
+  telemetry_->note_load();
   last_ = telemetry_->clocks();
   has_read_ = true;
   since_read_.lap();

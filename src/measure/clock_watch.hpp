@@ -11,7 +11,8 @@ class ClockWatch {
  public:
   explicit ClockWatch(Telemetry& telemetry) : telemetry_(&telemetry) {}
 
-  /// Reads the clocks, unless it has just done so. True if they differ from the reading before.
+  /// For right after a burst. Reads the clocks and the link, unless it has just done so. True if the clocks differ from
+  /// the reading before.
   bool read();
 
   /// Counts the last reading as one that held during a sample.

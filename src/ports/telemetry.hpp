@@ -1,14 +1,21 @@
 #pragma once
 
 #include "model/clocks.hpp"
+#include "ports/health.hpp"
 #include "ports/interface.hpp"
 
 namespace fabricvet {
 
-/// Reads the state of this rank's GPU. It never throws: what cannot be read is unknown.
+/// Reads the state of this rank's hardware. It never throws: what cannot be read is unknown.
 class Telemetry : public Interface {
  public:
   virtual Clocks clocks() = 0;
+
+  /// Says that the GPU has just worked, so that its PCIe link is awake and worth reading.
+  virtual void note_load() {}
+
+  /// Takes milliseconds, so it belongs between rounds.
+  virtual Health health() { return {}; }
 };
 
 }  // namespace fabricvet

@@ -1,5 +1,6 @@
 #include "probe/node.hpp"
 
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -77,6 +78,12 @@ std::int64_t free_shared_memory_under(const std::filesystem::path& root) {
   return static_cast<std::int64_t>(std::min<std::uintmax_t>(space.available, INT64_MAX));
 }
 
+std::int64_t memlock_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return -1;
+  return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT64_MAX));
+}
+
 }  // namespace
 
 std::string host_name() {
@@ -95,6 +102,7 @@ Node probe_node(const Environment& environment, const std::filesystem::path& roo
   node.kernel = read_text(root / "proc/sys/kernel/osrelease");
   node.memory_nodes = field_of(read_text(root / "proc/self/status"), "Mems_allowed_list:");
   if (node.memory_nodes.empty()) node.memory_nodes = read_text(root / "sys/devices/system/node/has_memory");
+  node.memlock = memlock_limit();
   node.pci_gpus = count_gpus(root);
   node.free_memory = free_memory_under(root);
   node.free_shared_memory = free_shared_memory_under(root);

@@ -11,7 +11,8 @@ namespace fabricvet::probe {
 
 std::string host_name();
 
-/// Describes this machine, except for its driver and library versions. /proc, /sys and /dev are read under `root`.
+/// Describes this machine, except for its driver and library versions and what probe/isolation.hpp reads. /proc, /sys
+/// and /dev are read under `root`.
 Node probe_node(const Environment& environment, const std::filesystem::path& root = "/");
 
 }  // namespace fabricvet::probe

@@ -1,9 +1,11 @@
 #include "probe/nvml.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
+#include "probe/nvlink.hpp"
 #include "probe/nvml_library.hpp"
 #include "probe/pci.hpp"
 
@@ -23,10 +25,16 @@ std::optional<nvmlDevice_t> find_gpu(const NvmlLibrary* nvml, const std::string&
   return nvml->mig_parent(device, &parent) ? parent : device;
 }
 
-class NvmlTelemetry : public Telemetry {
+/// A generation or a width, of which 0 means unknown.
+std::int32_t link_figure(const NvmlFunction<nvmlDevice_t, unsigned*>& read, nvmlDevice_t device) {
+  unsigned value = 0;
+  return read(device, &value) && value >= 1 && value <= 32 ? static_cast<std::int32_t>(value) : -1;
+}
+
+class NvmlGauge : public GpuGauge {
  public:
-  NvmlTelemetry(std::shared_ptr<const NvmlLibrary> nvml, nvmlDevice_t device)
-      : nvml_(std::move(nvml)), device_(device) {
+  NvmlGauge(std::shared_ptr<const NvmlLibrary> nvml, nvmlDevice_t device)
+      : nvml_(std::move(nvml)), device_(device), nvlinks_(*nvml_, device) {
     unsigned value = 0;
     if (nvml_->max_clock(device_, NVML_CLOCK_SM, &value)) max_sm_mhz_ = static_cast<std::int32_t>(value);
   }
@@ -38,7 +46,24 @@ class NvmlTelemetry : public Telemetry {
             max_sm_mhz_};
   }
 
+  LinkMode link() override { return {link_figure(nvml_->pcie_gen, device_), link_figure(nvml_->pcie_width, device_)}; }
+
+  Health health() override {
+    Health health{.nvlinks = nvlinks_.up(), .pcie_replays = pcie_replays(), .nvlink_errors = nvlinks_.errors()};
+    unsigned long long count = 0;
+    if (nvml_->ecc_errors(device_, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC, &count)) {
+      health.ecc_errors = static_cast<std::int64_t>(count);
+    }
+    return health;
+  }
+
  private:
+  [[nodiscard]] std::int64_t pcie_replays() const {
+    unsigned count = 0;
+    if (nvml_->pcie_replays(device_, &count)) return count;
+    return read_fields(*nvml_, device_, {{NVML_FI_DEV_PCIE_REPLAY_COUNTER}}).front();
+  }
+
   [[nodiscard]] std::int32_t megahertz(nvmlClockType_t type) const {
     unsigned value = 0;
     return nvml_->clock(device_, type, &value) ? static_cast<std::int32_t>(value) : -1;
@@ -46,6 +71,7 @@ class NvmlTelemetry : public Telemetry {
 
   std::shared_ptr<const NvmlLibrary> nvml_;
   nvmlDevice_t device_;
+  NvLinks nvlinks_;
   std::int32_t max_sm_mhz_ = -1;
 };
 
@@ -91,10 +117,28 @@ std::string Nvml::pci_of(const std::string& uuid) const {
   return gpu && library_->pci(*gpu, &info) ? normal_pci(info.busId) : "";
 }
 
-std::unique_ptr<Telemetry> Nvml::telemetry(const std::string& uuid) const {
+std::vector<std::string> Nvml::describe(Rank& rank) const {
+  const auto gpu = find_gpu(library_.get(), rank.uuid);
+  if (!gpu) return {};
+  std::array<char, NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE> text{};
+  if (library_->vbios(*gpu, text.data(), text.size())) rank.vbios = text.data();
+  rank.pcie.device_gen = link_figure(library_->pcie_device_gen, *gpu);
+  if (rank.pcie.device_gen < 0) rank.pcie.device_gen = link_figure(library_->pcie_max_gen, *gpu);
+  rank.pcie.device_width = link_figure(library_->pcie_max_width, *gpu);
+  constexpr unsigned kC2cLinkCount = 170;  // NVML_FI_DEV_C2C_LINK_COUNT, which older headers lack.
+  constexpr unsigned kC2cLinkStatus = 171;
+  // Only an active link proves that the host is reached this way.
+  const std::int64_t c2c_links = std::min<std::int64_t>(read_fields(*library_, *gpu, {{kC2cLinkCount}}).front(), 64);
+  std::vector<NvmlField> statuses;
+  for (unsigned link = 0; link < c2c_links; ++link) statuses.push_back({kC2cLinkStatus, link});
+  for (const std::int64_t status : read_fields(*library_, *gpu, statuses)) rank.c2c = rank.c2c || status > 0;
+  return NvLinks(*library_, *gpu).describe(rank);
+}
+
+std::unique_ptr<GpuGauge> Nvml::gauge(const std::string& uuid) const {
   const auto gpu = find_gpu(library_.get(), uuid);
-  if (!gpu) return no_telemetry();
-  return std::make_unique<NvmlTelemetry>(library_, *gpu);
+  if (!gpu) return std::make_unique<GpuGauge>();
+  return std::make_unique<NvmlGauge>(library_, *gpu);
 }
 
 }  // namespace fabricvet::probe

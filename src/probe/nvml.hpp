@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "ports/telemetry.hpp"
+#include "probe/gpu_gauge.hpp"
 
 namespace fabricvet::probe {
 
@@ -24,14 +24,14 @@ class Nvml {
   [[nodiscard]] bool is_mig(const std::string& uuid) const;
   /// As sysfs spells it.
   [[nodiscard]] std::string pci_of(const std::string& uuid) const;
+  /// Sets what the driver knows of the GPU with `rank.uuid`: VBIOS, C2C, NVLinks, and the most that its PCIe link can
+  /// do. Returns the NVLinks' far ends, as count_nvlinks takes them.
+  std::vector<std::string> describe(Rank& rank) const;
   /// Never null. It may outlive this object.
-  [[nodiscard]] std::unique_ptr<Telemetry> telemetry(const std::string& uuid) const;
+  [[nodiscard]] std::unique_ptr<GpuGauge> gauge(const std::string& uuid) const;
 
  private:
   std::shared_ptr<const NvmlLibrary> library_;
 };
-
-/// For a rank without a GPU.
-std::unique_ptr<Telemetry> no_telemetry();
 
 }  // namespace fabricvet::probe

@@ -9,6 +9,7 @@ std::string Nvml::driver_version() const { return ""; }
 std::vector<std::string> Nvml::uuids() const { return {}; }
 bool Nvml::is_mig(const std::string& /*uuid*/) const { return false; }
 std::string Nvml::pci_of(const std::string& /*uuid*/) const { return ""; }
-std::unique_ptr<Telemetry> Nvml::telemetry(const std::string& /*uuid*/) const { return no_telemetry(); }
+std::vector<std::string> Nvml::describe(Rank& /*rank*/) const { return {}; }
+std::unique_ptr<GpuGauge> Nvml::gauge(const std::string& /*uuid*/) const { return std::make_unique<GpuGauge>(); }
 
 }  // namespace fabricvet::probe

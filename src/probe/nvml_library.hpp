@@ -60,6 +60,21 @@ class NvmlLibrary : public Interface {
   const NvmlFunction<nvmlDevice_t, nvmlClockType_t, unsigned*> max_clock{so_.get(), {"nvmlDeviceGetMaxClockInfo"}};
   const NvmlFunction<nvmlDevice_t, unsigned long long*> clock_reasons{
       so_.get(), {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}};
+  const NvmlFunction<nvmlDevice_t, char*, unsigned> vbios{so_.get(), {"nvmlDeviceGetVbiosVersion"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_gen{so_.get(), {"nvmlDeviceGetCurrPcieLinkGeneration"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_width{so_.get(), {"nvmlDeviceGetCurrPcieLinkWidth"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_device_gen{so_.get(), {"nvmlDeviceGetGpuMaxPcieLinkGeneration"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_max_gen{so_.get(), {"nvmlDeviceGetMaxPcieLinkGeneration"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_max_width{so_.get(), {"nvmlDeviceGetMaxPcieLinkWidth"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> pcie_replays{so_.get(), {"nvmlDeviceGetPcieReplayCounter"}};
+  const NvmlFunction<nvmlDevice_t, nvmlMemoryErrorType_t, nvmlEccCounterType_t, unsigned long long*> ecc_errors{
+      so_.get(), {"nvmlDeviceGetTotalEccErrors"}};
+  const NvmlFunction<nvmlDevice_t, int, nvmlFieldValue_t*> fields{so_.get(), {"nvmlDeviceGetFieldValues"}};
+  const NvmlFunction<nvmlDevice_t, unsigned, nvmlEnableState_t*> nvlink_state{so_.get(), {"nvmlDeviceGetNvLinkState"}};
+  const NvmlFunction<nvmlDevice_t, unsigned, nvmlIntNvLinkDeviceType_t*> nvlink_far_type{
+      so_.get(), {"nvmlDeviceGetNvLinkRemoteDeviceType"}};
+  const NvmlFunction<nvmlDevice_t, unsigned, nvmlPciInfo_t*> nvlink_far_pci{so_.get(),
+                                                                            {"nvmlDeviceGetNvLinkRemotePciInfo_v2"}};
 };
 
 }  // namespace fabricvet::probe

@@ -61,10 +61,27 @@ int count_gpus(const std::filesystem::path& root) {
   return is_directory(root / kPciDevices, error) ? 0 : -1;
 }
 
+std::filesystem::path pci_folder(const std::string& address, const std::filesystem::path& root) {
+  return root / kPciDevices / normal_pci(address);
+}
+
+std::vector<std::string> bridges_above(const std::string& address, const std::filesystem::path& root) {
+  std::vector<std::string> bridges;
+  for (const std::string& name : split(pci_path(address, root), '/')) {
+    // A root complex can hang below a device, as with Intel's VMD. What lies above it is no part of the link.
+    if (name.starts_with("pci")) {
+      bridges.clear();
+    } else {
+      bridges.push_back(name);
+    }
+  }
+  return bridges;
+}
+
 std::string pci_path(const std::string& address, const std::filesystem::path& root) {
   // The link leads to a place such as ../../../devices/pci0000:15/0000:15:01.0/0000:1b:00.0.
   std::error_code error;
-  const std::filesystem::path target = read_symlink(root / kPciDevices / normal_pci(address), error);
+  const std::filesystem::path target = read_symlink(pci_folder(address, root), error);
   std::vector<std::string> above;
   for (const std::filesystem::path& part : target.parent_path()) {
     const std::string name = part.string();

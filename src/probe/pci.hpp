@@ -19,6 +19,12 @@ std::vector<std::string> pci_gpus(const std::filesystem::path& root = "/");
 /// The GPUs on the bus. Where a sandbox hides the bus, those that the driver's files show; -1 if nothing can be read.
 int count_gpus(const std::filesystem::path& root = "/");
 
+/// A device's folder in sysfs.
+std::filesystem::path pci_folder(const std::string& address, const std::filesystem::path& root = "/");
+
+/// The addresses of the bridges above a device, from its root port down.
+std::vector<std::string> bridges_above(const std::string& address, const std::filesystem::path& root = "/");
+
 /// The root complex and bridges above a device, from the top, joined by '/'. Empty if unknown.
 std::string pci_path(const std::string& address, const std::filesystem::path& root = "/");
 

@@ -50,6 +50,13 @@ void check_indices(const Run& run) {
     RowCheck{"links", i}.within("from_rank", inventory.links[i].from, ranks);
     RowCheck{"links", i}.within("to_rank", inventory.links[i].to, ranks);
   }
+  for (std::size_t i = 0; i < inventory.nics.size(); ++i) {
+    RowCheck{"nics", i}.within("node_index", inventory.nics[i].node, inventory.nodes.size());
+  }
+  for (std::size_t i = 0; i < run.baseline.figures.size(); ++i) {
+    RowCheck{"baseline_figures", i}.within("src_part", run.baseline.figures[i].src, run.baseline.parts.size());
+    RowCheck{"baseline_figures", i}.within("dst_part", run.baseline.figures[i].dst, run.baseline.parts.size());
+  }
   const Layout layout(inventory);
   for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], layout);
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {

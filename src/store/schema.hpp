@@ -69,7 +69,7 @@ struct SampleRange {
   }
 };
 
-/// Throws Problem if a row refers to a rank, node or group that the inventory lacks.
+/// Throws Problem if a row refers to a rank, node or group that the inventory lacks, or a part that the baseline does.
 void check_indices(const Run& run);
 
 }  // namespace fabricvet::store

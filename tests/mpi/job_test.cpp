@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "measure/outcome.hpp"
+#include "mpi/executor.hpp"
 #include "world.hpp"
 
 namespace fabricvet::mpi {
@@ -33,6 +34,26 @@ TEST(Job, GathersInRankOrderWhateverTheLengths) {
   const std::vector<std::string> letters = world().gather(letter_of(world().rank()));
   ASSERT_EQ(std::ssize(letters), world().rank() == 0 ? world().size() : 0);
   for (int rank = 0; rank < std::ssize(letters); ++rank) EXPECT_TRUE(letters[rank] == letter_of(rank));
+}
+
+TEST(Executor, InspectionReadsEveryRankAgain) {
+  struct Rising : Telemetry {
+    Clocks clocks() override { return {}; }
+    Health health() override { return {.pcie_replays = replays += world().rank()}; }
+    std::int64_t replays = 0;
+  } telemetry;
+  const measure::Bench bench{.telemetry = &telemetry};
+  Inventory inventory{.ranks = std::vector<Rank>(world().size())};
+  gather_health(world(), telemetry, inventory);
+  if (world().rank() != 0) return serve(world(), bench);
+  RankExecutor executor(world(), bench, 0);
+  executor.inspect(inventory);
+  executor.inspect(inventory);
+  executor.dismiss();
+  for (int rank = 0; rank < world().size(); ++rank) {
+    EXPECT_EQ(inventory.ranks[rank].pcie_replays.before, rank);
+    EXPECT_EQ(inventory.ranks[rank].pcie_replays.after, 3 * rank);
+  }
 }
 
 TEST(Job, BroadcastsArriveInOrder) {

@@ -1,11 +1,15 @@
 fabricvet_unit_test(probe
-  SOURCES environment_test.cpp gpu_choice_test.cpp node_test.cpp nvml_test.cpp topology_test.cpp
+  SOURCES environment_test.cpp evidence_test.cpp gpu_choice_test.cpp node_test.cpp nvml_test.cpp switch_map_test.cpp
+          topology_test.cpp
   LINKS PkgConfig::hwloc Threads::Threads)
 
 if(FABRICVET_HAVE_NVML)
-  add_library(fake_nvml MODULE fake_nvml.cpp)
-  target_include_directories(fake_nvml SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
-  target_link_libraries(fake_nvml PRIVATE fabricvet_options)
-  target_compile_definitions(unit_probe PRIVATE FABRICVET_FAKE_NVML="$<TARGET_FILE:fake_nvml>")
-  add_dependencies(unit_probe fake_nvml)
+  foreach(driver fake_nvml fake_nvml_links)
+    add_library(${driver} MODULE ${driver}.cpp)
+    target_include_directories(${driver} SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
+    target_link_libraries(${driver} PRIVATE fabricvet_options)
+    string(TOUPPER ${driver} macro)
+    target_compile_definitions(unit_probe PRIVATE FABRICVET_${macro}="$<TARGET_FILE:${driver}>")
+    add_dependencies(unit_probe ${driver})
+  endforeach()
 endif()

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <tuple>
+
 namespace fabricvet::probe {
 namespace {
 
@@ -11,7 +13,7 @@ TEST(Nvml, WithoutADriverAllIsUnknown) {
   EXPECT_EQ(nvml.driver_version() + nvml.pci_of("GPU-a"), "");
   EXPECT_TRUE(nvml.uuids().empty());
   EXPECT_FALSE(nvml.is_mig("GPU-a"));
-  EXPECT_EQ(nvml.telemetry("GPU-a")->clocks().sm_mhz, -1);
+  EXPECT_EQ(nvml.gauge("GPU-a")->clocks().sm_mhz, -1);
 }
 
 TEST(Nvml, ReadsAnOldDriverByUuid) {
@@ -29,11 +31,53 @@ TEST(Nvml, ReadsAnOldDriverByUuid) {
   EXPECT_TRUE(nvml.is_mig("GPU-c"));
   EXPECT_TRUE(nvml.is_mig("GPU-m"));
 
-  const auto outlives_its_source = Nvml(FABRICVET_FAKE_NVML).telemetry("GPU-a");
+  const auto outlives_its_source = Nvml(FABRICVET_FAKE_NVML).gauge("GPU-a");
   const Clocks clocks = outlives_its_source->clocks();
   EXPECT_EQ(clocks.sm_mhz, 1980);
   EXPECT_EQ(clocks.mem_mhz, -1);
   EXPECT_EQ(clocks.throttle, 4);
+
+  Rank rank{.uuid = "GPU-a"};
+  nvml.describe(rank);
+  EXPECT_EQ(std::tuple(rank.nvlinks, rank.pcie.device_gen, rank.vbios), std::tuple(-1, -1, ""));
+  EXPECT_EQ(outlives_its_source->health().nvlink_errors, -1);
+#endif
+}
+
+TEST(Nvml, DescribesEachKindOfGpu) {
+#ifndef FABRICVET_FAKE_NVML_LINKS
+  GTEST_SKIP() << "built without nvml.h";
+#else
+  const Nvml nvml(FABRICVET_FAKE_NVML_LINKS);
+  const auto described = [&](Rank rank) {
+    nvml.describe(rank);
+    return std::tuple(rank.nvlinks, rank.nvswitch, rank.c2c, rank.pcie.device_gen);
+  };
+  EXPECT_EQ(described({.uuid = "GPU-hopper"}), std::tuple(17, true, false, 5));
+  EXPECT_EQ(described({.uuid = "GPU-blackwell"}), std::tuple(18, true, true, 4));
+  EXPECT_EQ(described({.uuid = "GPU-mesh"}), std::tuple(6, false, false, 4));
+  EXPECT_EQ(described({.uuid = "GPU-lost"}), std::tuple(-1, false, false, 4));
+  const auto unsupported_on = [&](const char* model, int chip) {
+    return std::get<0>(described({.model = model, .uuid = "GPU-card", .compute_capability = chip}));
+  };
+  EXPECT_EQ(unsupported_on("NVIDIA L40S", 89), 0);
+  EXPECT_EQ(unsupported_on("NVIDIA H100 PCIe", 90), 0);
+  EXPECT_EQ(unsupported_on("NVIDIA H100 80GB HBM3", 90), -1);
+  Rank mesh{.uuid = "GPU-mesh"};
+  EXPECT_EQ(nvml.describe(mesh).at(3), "0000:1b:00.0");
+  EXPECT_EQ(mesh.vbios, "96.00.74");
+
+  const auto counted = [&](const char* uuid) {
+    const auto gauge = nvml.gauge(uuid);
+    const Health health = gauge->health();
+    EXPECT_EQ(gauge->health().nvlink_errors, health.nvlink_errors);
+    EXPECT_EQ(std::tuple(gauge->link().gen, gauge->link().width), std::tuple(4, 8));
+    return std::tuple(health.nvlinks, health.pcie_replays, health.nvlink_errors, health.ecc_errors);
+  };
+  EXPECT_EQ(counted("GPU-hopper"), std::tuple(17, 3, 6, 1));
+  EXPECT_EQ(counted("GPU-blackwell"), std::tuple(18, 5, 18, -1));
+  EXPECT_EQ(counted("GPU-mesh"), std::tuple(6, -1, 9, -1));
+  EXPECT_EQ(counted("GPU-card"), std::tuple(-1, -1, -1, -1));
 #endif
 }
 

@@ -44,6 +44,14 @@ class Tree : public Interface {
     create_directory_symlink("../../../" + folder, root_ / "sys/bus/pci/devices" / address);
   }
 
+  /// Up at 10 Gb/s, and virtual unless it has a PCI device.
+  void add_interface(const std::string& name, const std::string& device = "") const {
+    const std::string entry = "sys/class/net/" + name;
+    write(entry + "/operstate", "up");
+    write(entry + "/speed", "10000");
+    if (!device.empty()) create_directory_symlink(root_ / "sys/bus/pci/devices" / device, root_ / entry / "device");
+  }
+
   /// Four GPUs on each of two sockets. A socket has 8 cores, and core N has CPUs N and N + 16.
   [[nodiscard]] std::vector<std::string> add_eight_gpus(bool known_locality = true) const {
     std::vector<std::string> gpus;

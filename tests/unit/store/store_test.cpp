@@ -83,6 +83,9 @@ Run random_run(unsigned seed, int rows) {
     for (int n = below(6); n > 0; --n) row.samples_us.push_back(static_cast<float>(below(1000)) / 3);
     run.plan.push_back(row.task);
   }
+  run.inventory.nics = {{.node = 1, .name = "mlx5_0"}};
+  run.baseline.parts = {{.node = "n1", .gpu = 0}};
+  run.baseline.figures = {{.src = 0, .dst = 0, .figure = 48.5}};
   run.provenance = {{"command", "fabricvet run -o 'a b.h5'"}, {"env.EMPTY", ""}};
   return run;
 }
@@ -223,6 +226,10 @@ TEST_F(Store, RefusesIndicesOutOfRange) {
   expect_refusal("/ranks/node_index is out of range");
   fill_column("/links/to_rank", 4, 4);
   expect_refusal("/links/to_rank is out of range");
+  for (const std::string name : {"/nics/node_index", "/baseline_figures/src_part", "/baseline_figures/dst_part"}) {
+    fill_column(name.c_str(), 1, 2);
+    expect_refusal((name + " is out of range").c_str());
+  }
 }
 
 TEST_F(Store, RefusesAbsurdSizes) {
