@@ -1,4 +1,4 @@
 fabricvet_layer(plan
   SOURCES axes.cpp catalogue.cpp collectives.cpp estimate.cpp job.cpp net.cpp one_gpu.cpp pairs.cpp plan.cpp refusals.cpp
-          schedule.cpp sizes.cpp skips.cpp suites.cpp
+          retest.cpp schedule.cpp sizes.cpp skips.cpp suites.cpp
   USES model)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "plan/axes.hpp"
 #include "plan/catalogue.hpp"
@@ -43,19 +44,43 @@ void add_transfers(RoundWriter& out, const Job& job, Case what, const Matching& 
         Task task{.what = what, .src = job.layout.at(pair.a, rail), .dst = job.layout.at(pair.b, rail)};
         if (backwards) std::swap(task.src, task.dst);
         out.add(together ? 0 : rail, task);
+        if (what.duplex) out.add(0, {.what = what, .src = task.dst, .dst = task.src});
       }
     }
   }
+}
+
+/// Whether the matching is one of those that test the uplinks of three leaves or more. Only with traffic both ways at
+/// once are they all under full load: one way, most leaves would send from half their nodes and receive at the others.
+bool loads_uplinks(const Job& job, const Matching& pairs) {
+  std::set<std::string> leaves;
+  std::size_t crossing = 0;
+  for (const Pair& pair : pairs) {
+    const std::string& a = job.inventory.nodes[pair.a].leaf;
+    const std::string& b = job.inventory.nodes[pair.b].leaf;
+    if (a == b) continue;
+    ++crossing;
+    leaves.insert({a, b});
+  }
+  const auto other_leaf = [&](const Node& node) { return !leaves.contains(node.leaf); };
+  const bool several =
+      leaves.size() > 2 || std::any_of(job.inventory.nodes.begin(), job.inventory.nodes.end(), other_leaf);
+  return several && 4 * crossing > pairs.size() && job.request.only.duplex.empty();
 }
 
 void add_matching(RoundWriter& out, const Job& job, const std::vector<Case>& cases, const Matching& pairs) {
   Matching several_rails;
   Matching one_rail;
   for (const Pair& pair : pairs) (shared_rails(job.layout, pair) > 1 ? several_rails : one_rail).push_back(pair);
+  const bool both_ways = loads_uplinks(job, pairs);
   for (const bool backwards : {false, true}) {
     for (const Case& what : cases) {
-      if (backwards && what.op == Op::pingpong) continue;  // It has gone both ways already.
-      add_transfers(out, job, what, what.load == Load::together ? several_rails : pairs, backwards);
+      Case run_as = what;
+      run_as.duplex = both_ways && what.load == Load::together && what.op == Op::copy;
+      if (!backwards || !(run_as.duplex || what.op == Op::pingpong)) {  // Those have gone both ways already.
+        add_transfers(out, job, run_as, what.load == Load::together ? several_rails : pairs, backwards);
+      }
+      if (backwards && what.op == Op::pingpong) continue;
       // A single rail has no "together". Where a suite has nothing else, it is measured alone instead.
       Case alone = what;
       alone.load = Load::alone;

@@ -1,0 +1,166 @@
+// The run against itself: figures that cannot both be right on a healthy machine.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "judge/rules.hpp"
+#include "model/clocks.hpp"
+#include "model/statistics.hpp"
+#include "model/units.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+/// Across sockets the staged route may well win, but never by half.
+void check_direct_against_staged(const Docket& docket, std::vector<Finding>& findings) {
+  const auto comparable = [](const Case& what) {
+    return what.test == Test::p2p && what.engine == Engine::ce && what.load == Load::alone && !what.duplex &&
+           what.initiator == Initiator::src;
+  };
+  std::map<std::tuple<int, int, std::int64_t>, double> staged;
+  for (const std::size_t index : docket.current()) {
+    const Task& task = docket.task(index);
+    if (comparable(task.what) && task.what.route == Route::staged)
+      staged[{task.src, task.dst, task.what.bytes}] = docket.row(index).gbps;
+  }
+  Sightings collapse(
+      docket,
+      {.severity = Severity::fail,
+       .code = "p2p-below-staged",
+       .part = PartKind::host,
+       .basis = Basis::peers,
+       .unit = "GB/s",
+       .summary = "direct peer copies are far slower than copies through the host.",
+       .action = "Turn off ACS and IOMMU translation for the GPUs' bridges; until then, set NCCL_P2P_DISABLE=1."});
+  for (const std::size_t index : docket.current()) {
+    const Measurement& row = docket.row(index);
+    if (staged.empty() || !comparable(row.task.what) || docket.steadiness(index) != Steadiness::plain) continue;
+    const auto found = staged.find({row.task.src, row.task.dst, row.task.what.bytes});
+    if (found == staged.end() || row.gbps >= found->second / 2 || docket.over_nvlink(row.task)) continue;
+    const Rank& from = docket.rank(row.task.src);
+    collapse.add(from.node, from.gpu,
+                 fmt::format("GPU {} to {}: {} GB/s direct, {} staged.", from.gpu, docket.rank(row.task.dst).gpu,
+                             format_figure(row.gbps), format_figure(found->second)),
+                 row.gbps, found->second);
+  }
+  collapse.report(findings);
+}
+
+/// A size that takes several times as long as a larger one.
+void check_sweeps(const Docket& docket, std::vector<Finding>& findings) {
+  std::map<Case, std::vector<double>> times;
+  std::map<Case, std::size_t> example;
+  std::vector<std::vector<double>*> of_case;
+  for (const std::size_t index : docket.current()) {
+    const Measurement& row = docket.row(index);
+    if (row.task.attempt > 0 || !(row.time_us > 0) || docket.crowded(0)) continue;
+    of_case.resize(std::max<std::size_t>(of_case.size(), docket.case_id(index) + 1));
+    std::vector<double>*& list = of_case[docket.case_id(index)];
+    if (list == nullptr) {
+      list = &times[row.task.what];
+      example[row.task.what] = index;
+    }
+    list->push_back(row.time_us);
+  }
+  // The size is a case's last axis, so the sizes of one sweep follow each other here; largest first.
+  Case sweep;
+  double quickest_larger = kUnknown;
+  bool told = false;
+  for (auto each = times.rbegin(); each != times.rend(); ++each) {
+    const Case& what = each->first;
+    sweep.bytes = what.bytes;
+    if (each == times.rbegin() || sweep != what)
+      std::tie(sweep, quickest_larger, told) = std::tuple(what, kUnknown, false);
+    const double time_us = median(each->second);
+    constexpr double kNoticeableUs = 500;
+    if (!told && time_us > 3 * quickest_larger && time_us - quickest_larger > kNoticeableUs) {
+      told = true;
+      findings.push_back(
+          {.severity = Severity::warn,
+           .code = "sweep-hole",
+           .part = PartKind::cluster,
+           .basis = Basis::peers,
+           .measured = time_us,
+           .expected = quickest_larger,
+           .unit = "us",
+           .summary = fmt::format("{} has a hole at {}: it takes {} us, where a larger size takes {}.", describe(what),
+                                  format_size(what.bytes), format_figure(time_us), format_figure(quickest_larger)),
+           .action = "Repeat this size. If it stays, try another NCCL_ALGO or NCCL_PROTO, and check the network's "
+                     "eager and rendezvous limits.",
+           .row = static_cast<std::int64_t>(example[what])});
+    }
+    quickest_larger = std::fmin(quickest_larger, time_us);
+  }
+}
+
+void check_clocks(const Docket& docket, std::vector<Finding>& findings) {
+  Sightings throttled(
+      docket, {.severity = Severity::warn,
+               .code = "throttled",
+               .part = PartKind::gpu,
+               .summary = "heat or power held the clocks back.",
+               .action = "Check cooling, the power supply and the power limit (nvidia-smi -q -d PERFORMANCE)."});
+  Sightings moved(docket, {.severity = Severity::info,
+                           .code = "clocks-moved",
+                           .part = PartKind::gpu,
+                           .summary = "clocks moved while a figure was taken.",
+                           .action = "Repeat the run if those figures matter."});
+  constexpr std::int64_t kPowerCap = 0x4;  // A healthy GPU meets it under a heavy load.
+  for (const std::size_t index : docket.current()) {
+    const Measurement& row = docket.row(index);
+    if (row.task.src < 0 || row.task.src != row.task.dst) continue;  // Only here is it known whose clocks they were.
+    const bool held_back = row.throttle > 0 && (row.throttle & kThrottledMask & ~kPowerCap) != 0;
+    if (!held_back && !row.clocks_moved) continue;
+    const Rank& rank = docket.rank(row.task.src);
+    (held_back ? throttled : moved)
+        .add(rank.node, rank.gpu,
+             fmt::format("GPU {} was down to {} MHz during {}.", rank.gpu, row.sm_mhz, describe(row.task.what)));
+  }
+  throttled.report(findings);
+  moved.report(findings);
+}
+
+/// Where every leaf's uplinks are slow alike, no leaf stands out from its peers.
+void check_oversubscription(const Docket& docket, std::vector<Finding>& findings) {
+  if (docket.leaves().size() <= 2 && docket.criteria().oversubscription <= 1) return;
+  std::vector<double> inside;
+  std::vector<double> across;
+  for (const std::size_t index : docket.current()) {
+    const Task& task = docket.task(index);
+    if (task.what.test != Test::net || docket.steadiness(index) != Steadiness::loaded || task.attempt > 0) continue;
+    (docket.crosses_leaves(task) ? across : inside).push_back(docket.row(index).gbps);
+  }
+  if (across.empty() || inside.empty()) return;
+  std::sort(across.begin(), across.end());
+  const double best = across[across.size() * 19 / 20];
+  const double expected = median(inside) / docket.criteria().oversubscription;
+  if (best >= 0.8 * expected) return;
+  const bool stated = docket.criteria().oversubscription > 1;
+  findings.push_back(
+      {.severity = stated ? Severity::fail : Severity::warn,
+       .code = "oversubscribed",
+       .part = PartKind::cluster,
+       .basis = stated ? Basis::criteria : Basis::peers,
+       .measured = best,
+       .expected = expected,
+       .unit = "GB/s",
+       .summary = fmt::format(
+           "Under load, traffic between any two leaves gets at most {} GB/s for each NIC, where {} is expected.",
+           format_figure(best), format_figure(expected)),
+       .action = "If the uplinks are oversubscribed by design, state the ratio in the criteria. Else check the spine "
+                 "switches and routing."});
+}
+
+}  // namespace
+
+void check_consistency(const Docket& docket, std::vector<Finding>& findings) {
+  check_direct_against_staged(docket, findings);
+  check_sweeps(docket, findings);
+  check_clocks(docket, findings);
+  check_oversubscription(docket, findings);
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include "judge/rules.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+/// One kind of counter. Links correct a stray error by design, so a few only warn.
+class CounterRule {
+ public:
+  CounterRule(const Docket& docket, PartKind part, std::string what, std::int64_t warn_from, std::int64_t fail_from,
+              const char* action)
+      : what_(std::move(what)),
+        warn_from_(warn_from),
+        fail_from_(fail_from),
+        warnings_(docket, model(Severity::warn, part, action)),
+        failures_(docket, model(Severity::fail, part, action)) {}
+
+  void look(int node, int gpu, const std::string& label, const Counter& counter) {
+    if (counter.rise() < warn_from_) return;
+    (counter.rise() >= fail_from_ ? failures_ : warnings_)
+        .add(node, gpu, fmt::format("{}: {} rose from {} to {}.", label, what_, counter.before, counter.after),
+             static_cast<double>(counter.rise()), 0);
+  }
+
+  void report(std::vector<Finding>& findings) const {
+    failures_.report(findings);
+    warnings_.report(findings);
+  }
+
+ private:
+  [[nodiscard]] Finding model(Severity severity, PartKind part, const char* action) const {
+    return {.severity = severity,
+            .code = "rising-errors",
+            .part = part,
+            .unit = "errors",
+            .summary = what_ + " rose during the run.",
+            .action = action};
+  }
+
+  std::string what_;
+  std::int64_t warn_from_;
+  std::int64_t fail_from_;
+  Sightings warnings_;
+  Sightings failures_;
+};
+
+}  // namespace
+
+void check_counters(const Docket& docket, std::vector<Finding>& findings) {
+  constexpr const char* kCable = "Clean or swap the cable and optics, and check the switch port's counters.";
+  CounterRule replays(docket, PartKind::pcie, "PCIe replays", 10, 80,
+                      "Reseat the GPU or swap its riser, and look for AER messages in the kernel log.");
+  CounterRule nvlink(docket, PartKind::nvlink, "NVLink errors", 10, 100,
+                     "Check nvidia-smi nvlink -e, and the kernel log for Xid 74; have the board looked at.");
+  CounterRule ecc(docket, PartKind::gpu, "uncorrected ECC errors", 1, 1,
+                  "Reset the GPU so that it retires the memory; replace it if they return.");
+  for (const Rank& rank : docket.inventory().ranks) {
+    const std::string label = fmt::format("GPU {}", rank.gpu);
+    replays.look(rank.node, rank.gpu, label, rank.pcie_replays);
+    nvlink.look(rank.node, rank.gpu, label, rank.nvlink_errors);
+    ecc.look(rank.node, rank.gpu, label, rank.ecc_errors);
+  }
+  CounterRule errors(docket, PartKind::nic, "port errors", 1, 100, kCable);
+  CounterRule downs(docket, PartKind::nic, "link drops", 1, 1, kCable);
+  for (const Nic& nic : docket.inventory().nics) {
+    // A port that the job had no use for is none of its business.
+    const bool used =
+        nic.rdma || (docket.nic_of(docket.layout().at(nic.node, 0)) == &nic && docket.layout().nodes() > 1);
+    if (!used) continue;
+    errors.look(nic.node, nic.gpu, nic.name, nic.errors);
+    downs.look(nic.node, nic.gpu, nic.name, nic.link_downs);
+  }
+  for (const CounterRule* rule : {&replays, &nvlink, &ecc, &errors, &downs}) rule->report(findings);
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,93 @@
+#include "judge/floors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "model/measurement.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+// Healthy links reach 80 to 90% of their line rate. A PCIe link with half its lanes, or a generation down, stays under
+// 50%.
+constexpr double kWarnShare = 0.7;
+constexpr double kFailShare = 0.5;
+constexpr double kNvlinkFailShare = 0.6;
+
+// GB/s for each lane of generations 1 to 6, after line coding.
+constexpr std::array kLaneGbps{0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
+
+// The first match counts.
+constexpr std::array kGpus{
+    GpuSpec{"p100", "sxm", 3, 4, 20, true},   GpuSpec{"p100", "", 3, 0, 0, false},
+    GpuSpec{"v100", "sxm", 3, 6, 25, true},   GpuSpec{"v100", "", 3, 0, 0, false},
+    GpuSpec{"gv100", "", 3, 4, 25, false},    GpuSpec{"titan", "rtx", 3, 2, 25, false},
+    GpuSpec{"a100", "sxm", 4, 12, 25, true},  GpuSpec{"a100", "", 4, 12, 25, false},
+    GpuSpec{"a800", "sxm", 4, 8, 25, true},   GpuSpec{"a800", "", 4, 8, 25, false},
+    GpuSpec{"a30", "", 4, 4, 25, false},      GpuSpec{"a40", "", 4, 4, 14.06, false},
+    GpuSpec{"a6000", "", 4, 4, 14.06, false}, GpuSpec{"a5000", "", 4, 4, 14.06, false},
+    GpuSpec{"3090", "", 4, 4, 14.06, false},  GpuSpec{"h100", "pcie", 5, 12, 25, false},
+    GpuSpec{"h100", "nvl", 5, 12, 25, false}, GpuSpec{"h100", "", 5, 18, 25, true},
+    GpuSpec{"h800", "pcie", 5, 8, 25, false}, GpuSpec{"h800", "nvl", 5, 8, 25, false},
+    GpuSpec{"h800", "", 5, 8, 25, true},      GpuSpec{"h20", "", 5, 18, 25, true},
+    GpuSpec{"h200", "nvl", 5, 18, 25, false}, GpuSpec{"h200", "", 5, 18, 25, true},
+    GpuSpec{"gh200", "", 0, 18, 25, false},   GpuSpec{"b200", "", 5, 18, 50, true},
+    GpuSpec{"b300", "", 6, 18, 50, true},     GpuSpec{"gb200", "", 0, 18, 50, true},
+    GpuSpec{"gb300", "", 0, 18, 50, false},
+};
+
+int lower_of(int device, int slot) { return slot > 0 ? std::min(device, slot) : device; }
+
+}  // namespace
+
+double pcie_line_gbps(int gen, int width) {
+  if (gen < 1 || gen > std::ssize(kLaneGbps) || width < 1) return kUnknown;
+  return kLaneGbps.at(gen - 1) * width;
+}
+
+double pcie_capable_gbps(const PcieLink& link) {
+  return pcie_line_gbps(lower_of(link.device_gen, link.slot_gen), lower_of(link.device_width, link.slot_width));
+}
+
+bool slot_matches_device(const PcieLink& link) {
+  return link.device_gen > 0 && link.slot_gen >= link.device_gen && link.slot_width >= link.device_width;
+}
+
+const GpuSpec* spec_of(std::string_view model) {
+  std::string name = " " + lowercase(model) + " ";
+  std::replace(name.begin(), name.end(), '-', ' ');
+  const auto has = [&](std::string_view word, const char* end) {
+    return name.find(" " + std::string(word) + end) != std::string::npos;
+  };
+  const auto* found = std::find_if(kGpus.begin(), kGpus.end(),
+                                   [&](const GpuSpec& spec) { return has(spec.family, " ") && has(spec.form, ""); });
+  return found == kGpus.end() ? nullptr : found;
+}
+
+std::optional<Floor> host_floor(const Rank& rank) {
+  const double line = pcie_capable_gbps(rank.pcie);
+  if (rank.c2c || std::isnan(line)) return std::nullopt;
+  return Floor{kWarnShare * line, slot_matches_device(rank.pcie) ? kFailShare * line : 0};
+}
+
+std::optional<Floor> nvlink_floor(const Rank& from, const Rank& to, const Link* link) {
+  const GpuSpec* spec = spec_of(from.model);
+  if (spec == nullptr || from.model != to.model || link == nullptr || link->nvlinks <= 0) return std::nullopt;
+  // Through switches a pair should have all of a GPU's links, however many are up.
+  const double line = spec->gbps_per_nvlink * (from.nvswitch ? spec->nvlinks : std::min(link->nvlinks, spec->nvlinks));
+  if (line <= 0) return std::nullopt;
+  return Floor{kWarnShare * line, kNvlinkFailShare * line};
+}
+
+std::optional<Floor> nic_floor(const Nic& nic, const Rank& rank) {
+  if (!nic.rdma || nic.rate_gbit <= 0) return std::nullopt;
+  const double port = nic.rate_gbit / 8.0;
+  // std::fmin passes over what is unknown.
+  const double line =
+      std::fmin(port, std::fmin(pcie_capable_gbps(nic.pcie), rank.c2c ? port : pcie_capable_gbps(rank.pcie)));
+  return Floor{kWarnShare * line, kFailShare * line};
+}
+
+}  // namespace fabricvet::judge

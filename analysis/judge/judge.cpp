@@ -1,0 +1,123 @@
+#include "judge/judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "judge/accusation.hpp"
+#include "judge/coverage.hpp"
+#include "judge/rules.hpp"
+#include "model/hostlist.hpp"
+#include "model/units.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+/// The rows of an accusation that a retest would add something to.
+std::vector<std::size_t> to_retest(const Accusation& accusation, const Docket& docket) {
+  std::vector<Reading> readings = accusation.readings;
+  const bool retested = std::any_of(readings.begin(), readings.end(),
+                                    [&](const Reading& each) { return docket.task(each.row).attempt > 0; });
+  // No retest clears a failure, but other partners can show which end of a pair it belongs to.
+  if (retested || (accusation.by_status && accusation.part != PartKind::pair)) return {};
+  std::stable_sort(readings.begin(), readings.end(), [&](const Reading& a, const Reading& b) {
+    return std::tuple(docket.steadiness(a.row), a.ratio) < std::tuple(docket.steadiness(b.row), b.ratio);
+  });
+  std::vector<std::size_t> rows;
+  for (const Reading& reading : readings) rows.push_back(reading.row);
+  return rows;
+}
+
+/// A state that explains a slow part joins that part's finding.
+void add_unless_told(std::vector<Finding>& findings, std::vector<Finding> states) {
+  const std::size_t accused = findings.size();
+  for (Finding& state : states) {
+    const auto end = findings.begin() + static_cast<std::ptrdiff_t>(accused);
+    const auto same = std::find_if(findings.begin(), end, [&](const Finding& other) {
+      const bool same_cause = state.part != PartKind::cluster || other.severity >= state.severity;
+      return same_cause && other.part == state.part && other.nodes == state.nodes && other.gpus == state.gpus &&
+             other.code.starts_with("slow-");
+    });
+    if (same == end) {
+      findings.push_back(std::move(state));
+      continue;
+    }
+    same->severity = std::max(same->severity, state.severity);
+    same->evidence.insert(same->evidence.begin(), state.evidence.begin(), state.evidence.end());
+  }
+}
+
+std::vector<std::string> nodes_to_exclude(const std::vector<Finding>& findings) {
+  std::set<std::string> nodes;
+  for (const Finding& finding : findings) {
+    const bool between_nodes = finding.part == PartKind::pair && finding.nodes.front() != finding.nodes.back();
+    if (finding.severity != Severity::fail || finding.part >= PartKind::rail || between_nodes) continue;
+    nodes.insert(finding.nodes.begin(), finding.nodes.end());
+  }
+  std::vector<std::string> sorted(nodes.begin(), nodes.end());
+  std::sort(sorted.begin(), sorted.end(), natural_less);
+  return sorted;
+}
+
+/// By severity; then failures outright before slow parts, wide before narrow, and the further from what was expected.
+void sort_worst_first(std::vector<Finding>& findings) {
+  const auto order = [](const Finding& finding) {
+    const double ratio = finding.measured / finding.expected;
+    const double nearness = ratio > 0 && std::isfinite(ratio) ? std::min(ratio, 1 / ratio) : 0;
+    return std::tuple(-static_cast<int>(finding.severity), finding.code != "wrong-data",
+                      finding.code.starts_with("slow-"), finding.part < PartKind::rail, nearness);
+  };
+  std::stable_sort(findings.begin(), findings.end(),
+                   [&](const Finding& a, const Finding& b) { return order(a) < order(b); });
+}
+
+}  // namespace
+
+Judgement judge(const Run& run, const Criteria& criteria) {
+  const Docket docket(run, criteria);
+  Judgement judgement;
+  Verdict& verdict = judgement.verdict;
+
+  Blame blame(docket);
+  blame.add(by_status(docket), Basis::hardware, true);
+  std::vector<bool> judged(run.measurements.size());
+  const auto hold_against = [&](Basis basis, const std::vector<Reading>& readings) {
+    for (const Reading& reading : readings) judged[reading.row] = true;
+    blame.add(readings, basis);
+  };
+  hold_against(Basis::peers, against_peers(docket));
+  hold_against(Basis::hardware, against_hardware(docket));
+  hold_against(Basis::baseline, against_baseline(docket));
+  hold_against(Basis::criteria, against_criteria(docket, verdict.gaps));
+
+  std::int64_t unconfirmed = 0;
+  for (const Accusation& accusation : blame.result()) {
+    verdict.findings.push_back(finding_for(accusation, docket));
+    unconfirmed += accusation.unconfirmed ? 1 : 0;
+    if (std::vector<std::size_t> rows = to_retest(accusation, docket); !rows.empty())
+      judgement.suspects.push_back(std::move(rows));
+  }
+  if (unconfirmed > 0) verdict.gaps.push_back(fmt::format("no retest was made of {}", counted(unconfirmed, "suspect")));
+
+  std::vector<Finding> states;
+  check_link_states(docket, states);
+  add_unless_told(verdict.findings, std::move(states));
+  for (const auto rule : {check_counters, check_settings, check_transports, check_consistency, check_expectations,
+                          check_baseline_parts}) {
+    rule(docket, verdict.findings);
+  }
+  sort_worst_first(verdict.findings);
+  account_for_coverage(docket, judged, verdict);
+  verdict.exclude = nodes_to_exclude(verdict.findings);
+  if (!verdict.findings.empty() && verdict.findings.front().severity == Severity::fail) {
+    verdict.decision = Decision::fail;
+  } else {
+    verdict.decision = verdict.gaps.empty() ? Decision::pass : Decision::incomplete;
+  }
+  return judgement;
+}
+
+}  // namespace fabricvet::judge

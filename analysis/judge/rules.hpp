@@ -1,0 +1,57 @@
+#pragma once
+
+// The rules that look at states, counters and a run's own consistency rather than at one figure. Each adds findings.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "judge/docket.hpp"
+#include "model/verdict.hpp"
+
+namespace fabricvet::judge {
+
+/// Lanes, generations, NVLinks and ports, against what the hardware can do and what like parts have.
+void check_link_states(const Docket& docket, std::vector<Finding>& findings);
+void check_counters(const Docket& docket, std::vector<Finding>& findings);
+/// Versions that differ between nodes, and settings that are known to cost speed.
+void check_settings(const Docket& docket, std::vector<Finding>& findings);
+/// What NCCL used, against what the machine has.
+void check_transports(const Docket& docket, std::vector<Finding>& findings);
+/// The run against itself.
+void check_consistency(const Docket& docket, std::vector<Finding>& findings);
+/// The criteria's `expect`.
+void check_expectations(const Docket& docket, std::vector<Finding>& findings);
+void check_baseline_parts(const Docket& docket, std::vector<Finding>& findings);
+
+/// "node03 GPU 5", "node03 GPU 1,2", or "node03" for all of its ranks. They are on one node.
+std::string name_of_ranks(const Docket& docket, const std::vector<int>& ranks);
+
+/// Collects one kind of observation at many places, and makes one finding for each node, or a single one for the
+/// cluster where nearly all nodes have it.
+class Sightings {
+ public:
+  /// `model` has all but the place. Its summary is what follows the place's name and a colon.
+  Sightings(const Docket& docket, Finding model) : docket_(&docket), model_(std::move(model)) {}
+
+  /// `gpu` is -1 for the node as a whole.
+  void add(int node, int gpu, const std::string& evidence, double measured = kUnknown, double expected = kUnknown);
+  void report(std::vector<Finding>& findings) const;
+
+ private:
+  const Docket* docket_;
+  Finding model_;
+  std::map<int, Finding> on_node_;
+};
+
+/// The value that most of the counts are for; of two with as many, the greater.
+template <class Value>
+Value commonest(const std::map<Value, int>& counts) {
+  auto best = counts.begin();
+  for (auto each = counts.begin(); each != counts.end(); ++each) {
+    if (each->second >= best->second) best = each;
+  }
+  return best->first;
+}
+
+}  // namespace fabricvet::judge
