@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "judge/rules.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
 
@@ -49,6 +50,7 @@ Docket::Docket(const Run& run, const Criteria& criteria)
   sort_rows();
   find_nics_and_leaves();
   find_crowding();
+  find_designed_links();
 }
 
 void Docket::sort_rows() {
@@ -113,11 +115,26 @@ const Nic* Docket::find_nic(int node, std::string_view name) const {
   return found == nics.end() ? nullptr : *found;
 }
 
+void Docket::find_designed_links() {
+  const auto position = [&](const Link& link) {
+    return std::tuple(std::string_view(rank(link.from).model), rank(link.from).gpu, rank(link.to).gpu);
+  };
+  std::map<decltype(position(Link{})), std::map<int, int>> counts;
+  for (const Link& link : inventory().links) ++counts[position(link)][link.nvlinks];
+  for (const Link& link : inventory().links) {
+    designed_nvlinks_.push_back(std::max(link.nvlinks, commonest(counts[position(link)])));
+  }
+}
+
+int Docket::designed_nvlinks(const Task& task) const {
+  const Link* link = find_link(inventory(), task.src, task.dst);
+  return link == nullptr ? -1 : designed_nvlinks_[link - inventory().links.data()];
+}
+
 bool Docket::over_nvlink(const Task& task) const {
   if (task.what.route == Route::staged) return false;
   if (rank(task.src).nvswitch || rank(task.dst).nvswitch) return true;
-  const Link* link = find_link(inventory(), task.src, task.dst);
-  return link != nullptr && link->nvlinks > 0;
+  return designed_nvlinks(task) > 0;
 }
 
 bool Docket::crosses_leaves(const Task& task) const {

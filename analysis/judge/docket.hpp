@@ -38,6 +38,8 @@ class Docket {
   [[nodiscard]] int case_id(std::size_t index) const { return case_ids_[index]; }
   [[nodiscard]] Steadiness steadiness(std::size_t index) const { return steadiness_[case_id(index)]; }
 
+  /// How many NVLinks a pair inside a node is meant to have: what most nodes have between those two positions.
+  [[nodiscard]] int designed_nvlinks(const Task& task) const;
   /// Whether a pair inside a node is meant to be joined by NVLink.
   [[nodiscard]] bool over_nvlink(const Task& task) const;
 
@@ -60,6 +62,7 @@ class Docket {
   void sort_rows();
   void find_nics_and_leaves();
   void find_crowding();
+  void find_designed_links();
 
   const Run* run_;
   const Criteria* criteria_;
@@ -73,6 +76,7 @@ class Docket {
   std::vector<int> leaf_of_;
   std::vector<std::string> leaves_;
   std::vector<bool> crowded_;
+  std::vector<int> designed_nvlinks_;  ///< For each of the inventory's links.
   std::vector<bool> planned_alone_;
 };
 

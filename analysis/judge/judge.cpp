@@ -33,6 +33,17 @@ std::vector<std::size_t> to_retest(const Accusation& accusation, const Docket& d
 
 /// A state that explains a slow part joins that part's finding.
 void add_unless_told(std::vector<Finding>& findings, std::vector<Finding> states) {
+  const auto at_an_end = [](const Finding& state, const Finding& pair, std::size_t end) {
+    return state.severity == Severity::fail && state.nodes == std::vector{pair.nodes[end]} &&
+           std::count(state.gpus.begin(), state.gpus.end(), pair.gpus[end]) > 0;
+  };
+  std::erase_if(findings, [&](const Finding& pair) {
+    return pair.code == "slow-pair" && std::any_of(states.begin(), states.end(), [&](const Finding& state) {
+             const bool on_way =
+                 state.part == PartKind::pcie || (state.part == PartKind::nic) == (pair.nodes[0] != pair.nodes[1]);
+             return on_way && (at_an_end(state, pair, 0) || at_an_end(state, pair, 1));
+           });
+  });
   const std::size_t accused = findings.size();
   for (Finding& state : states) {
     const auto end = findings.begin() + static_cast<std::ptrdiff_t>(accused);

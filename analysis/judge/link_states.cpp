@@ -95,6 +95,19 @@ void check_nvlinks(const Docket& docket, std::vector<Finding>& findings) {
   Sightings below(docket, model);
   Usual<std::string> usual;
   for (const Rank& rank : docket.inventory().ranks) usual.count(rank.model, rank.nvlinks);
+  // Without switches a link is missing at both its ends. One GPU that lacks as many as all the others is the cause.
+  const auto lack_of = [&](const Rank& rank) {
+    return rank.nvlinks < 0 ? 0 : std::fmax(0, usual.of(rank.model) - rank.nvlinks);
+  };
+  const auto neighbour_explains = [&](const Rank& rank) {
+    double most = 0;
+    double all = 0;
+    for (const int other : docket.layout().on_node(rank.node)) {
+      most = std::max(most, lack_of(docket.rank(other)));
+      all += lack_of(docket.rank(other));
+    }
+    return !rank.nvswitch && lack_of(rank) < most && 2 * most == all;
+  };
   for (const Rank& rank : docket.inventory().ranks) {
     const GpuSpec* spec = spec_of(rank.model);
     const bool module = spec != nullptr && spec->always_linked;
@@ -104,7 +117,7 @@ void check_nvlinks(const Docket& docket, std::vector<Finding>& findings) {
       continue;
     const std::string state = fmt::format("GPU {} has {} up.", rank.gpu, rank.nvlinks);
     if (rank.nvlinks < usual.of(rank.model)) {
-      behind.add(rank.node, rank.gpu, state, rank.nvlinks, usual.of(rank.model));
+      if (!neighbour_explains(rank)) behind.add(rank.node, rank.gpu, state, rank.nvlinks, usual.of(rank.model));
     } else if (module && (rank.nvswitch || rank.nvlinks == 0) && rank.nvlinks < spec->nvlinks) {
       below.add(rank.node, rank.gpu, state, rank.nvlinks, spec->nvlinks);
     }

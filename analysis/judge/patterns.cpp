@@ -127,8 +127,12 @@ std::vector<Culprit> take_leaves(Readings& pairs, const Docket& docket, const st
       ++crossing[leaf];
     }
   }
+  std::map<int, std::size_t> busiest;
+  for (const auto& [key, rows] : traffic) busiest[std::get<0>(key)] = std::max(busiest[std::get<0>(key)], rows.size());
   std::map<int, Readings> suffering;
   for (const auto& [key, rows] : traffic) {
+    // A round of a few retests holds suspects only, and so says nothing about their leaf.
+    if (2 * rows.size() < busiest[std::get<0>(key)]) continue;
     if (!uplink_suffers(rows, std::get<2>(key) ? &Task::src : &Task::dst, docket, sound_elsewhere)) continue;
     Readings& all = suffering[std::get<0>(key)];
     all.insert(all.end(), rows.begin(), rows.end());

@@ -89,7 +89,7 @@ class Classifier {
     const Rank& to = docket_->rank(task.dst);
     if (docket_->over_nvlink(task)) {
       if (from.nvswitch || to.nvswitch) return kSwitchedPath;
-      return kNvlinkPaths + find_link(docket_->inventory(), task.src, task.dst)->nvlinks;
+      return kNvlinkPaths + docket_->designed_nvlinks(task);
     }
     const auto& a = bridges_[task.src];
     const auto& b = bridges_[task.dst];

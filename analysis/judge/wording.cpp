@@ -15,6 +15,8 @@
 namespace fabricvet::judge {
 namespace {
 
+constexpr std::size_t kRowsShown = 2;
+
 std::string unit_for(const Reading& reading, const Docket& docket) {
   if (reading.bound != nullptr) return reading.bound->unit;
   return is_latency(docket.task(reading.row).what) ? "us" : "GB/s";
@@ -116,7 +118,7 @@ void add_context(Finding& finding, const Accusation& accusation, const Docket& d
     if (told.insert(basis).second) evidence.push_back("Also, " + against(basis, reading, docket) + ".");
   }
   const std::size_t more =
-      accusation.readings.size() - std::min<std::size_t>(accusation.readings.size(), 3) + accusation.consequences;
+      accusation.readings.size() - std::min(accusation.readings.size(), kRowsShown) + accusation.consequences;
   if (more > 0)
     evidence.push_back(fmt::format("It explains {} more.", counted(static_cast<std::int64_t>(more),
                                                                    accusation.by_status ? "failure" : "slow figure")));
@@ -164,7 +166,7 @@ Finding finding_for(const Accusation& accusation, const Docket& docket) {
   };
   std::stable_sort(readings.begin(), readings.end(),
                    [&](const Reading& a, const Reading& b) { return gravity(a) > gravity(b); });
-  for (std::size_t i = 0; i < std::min<std::size_t>(readings.size(), 3); ++i)
+  for (std::size_t i = 0; i < std::min(readings.size(), kRowsShown); ++i)
     finding.evidence.push_back(line_for(readings[i], docket, accusation.by_status));
   add_context(finding, accusation, docket);
 

@@ -14,8 +14,9 @@ namespace fabricvet::report {
 namespace {
 
 // On one screen.
-constexpr std::ptrdiff_t kLinesOfFindings = 26;
-constexpr std::size_t kMostEvidence = 3;
+constexpr std::ptrdiff_t kLinesOfFindings = 30;
+constexpr std::ptrdiff_t kLinesOfFirstDetails = 10;
+constexpr std::size_t kMostEvidence = 4;
 constexpr std::size_t kMostGaps = 4;
 constexpr std::size_t kMostDrains = 5;
 
@@ -26,11 +27,14 @@ std::size_t shown_of(std::size_t count, std::size_t most, Detail detail) {
   return detail == Detail::all ? count : std::min(count, most);
 }
 
-std::string finding_text(const Finding& finding, Detail detail) {
-  std::string text = paragraph(fmt::format("{} [{}] {}", kSeverityLabels.at(static_cast<std::size_t>(finding.severity)),
-                                           finding.code, finding.summary));
-  if (finding.severity == Severity::info && detail == Detail::one_screen) return text;
-  text += paragraph(comparison_of(finding), 5);
+std::string finding_title(const Finding& finding) {
+  return paragraph(fmt::format("{} [{}] {}", kSeverityLabels.at(static_cast<std::size_t>(finding.severity)),
+                               finding.code, finding.summary));
+}
+
+std::string finding_details(const Finding& finding, Detail detail) {
+  if (finding.severity == Severity::info && detail == Detail::one_screen) return {};
+  std::string text = paragraph(comparison_of(finding), 5);
   const std::size_t shown = shown_of(finding.evidence.size(), kMostEvidence, detail);
   for (std::size_t i = 0; i < shown; ++i) text += paragraph("- " + finding.evidence[i], 5);
   if (shown < finding.evidence.size()) text += fmt::format("     - and {} more\n", finding.evidence.size() - shown);
@@ -38,18 +42,26 @@ std::string finding_text(const Finding& finding, Detail detail) {
   return text;
 }
 
+/// On one screen, naming every finding comes before the details of any.
 void write_findings(std::span<const Finding> findings, Detail detail, std::ostream& out) {
+  const auto lines_in = [](const std::string& text) { return std::count(text.begin(), text.end(), '\n'); };
+  std::vector<std::string> texts;
   std::ptrdiff_t lines = 0;
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    const std::string text = "\n" + finding_text(findings[i], detail);
-    lines += std::count(text.begin(), text.end(), '\n');
-    if (detail == Detail::one_screen && i > 0 && lines > kLinesOfFindings) {
-      out << fmt::format("\nNot shown: {}. 'fabricvet check FILE.h5 --all' shows everything.\n",
-                         count_by_severity(findings.subspan(i)));
-      return;
-    }
-    out << text;
+  for (const Finding& finding : findings) {
+    if (detail == Detail::one_screen && lines >= kLinesOfFindings - kLinesOfFirstDetails) break;
+    lines += lines_in(texts.emplace_back(finding_title(finding)));
   }
+  bool abridged = false;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const std::string details = finding_details(findings[i], detail);
+    lines += lines_in(details) + 1;
+    const bool first_abridged = !abridged;
+    abridged = abridged || (detail == Detail::one_screen && i > 0 && lines > kLinesOfFindings);
+    out << (first_abridged ? "\n" : "") << texts[i] << (abridged ? "" : details);
+  }
+  if (texts.size() < findings.size())
+    out << fmt::format("\nNot shown: {}.", count_by_severity(findings.subspan(texts.size())));
+  if (abridged || texts.size() < findings.size()) out << "\n'fabricvet check FILE.h5 --all' shows everything.\n";
 }
 
 void write_gaps(const std::vector<std::string>& gaps, Detail detail, std::ostream& out) {
