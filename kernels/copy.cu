@@ -7,7 +7,7 @@ namespace {
 constexpr unsigned kSpreadThreads = 256;
 constexpr unsigned kStridedThreads = 512;
 constexpr unsigned kDuplexThreads = 1024;
-constexpr unsigned kWarp = 32;
+constexpr unsigned kDuplexRun = 64;  // Neighbouring threads that copy the same way.
 // 96 KiB in flight for each block: with a block on every SM, several times what NVLink holds in one round trip.
 constexpr unsigned kLoadsInFlight = 12;
 
@@ -37,9 +37,9 @@ __global__ void __launch_bounds__(kStridedThreads, 2) strided_kernel(Copy copy) 
 
 // A block ends only when both of its directions have, so neither can run ahead and leave the other to finish alone.
 __global__ void __launch_bounds__(kDuplexThreads) duplex_kernel(Copy one, Copy other) {
-  const std::uint64_t warp = thread_index() / kWarp;
-  const Copy mine = warp % 2 == 0 ? one : other;
-  const std::uint64_t i = warp / 2 * kWarp + threadIdx.x % kWarp;
+  const std::uint64_t run = thread_index() / kDuplexRun;
+  const Copy mine = run % 2 == 0 ? one : other;
+  const std::uint64_t i = run / 2 * kDuplexRun + threadIdx.x % kDuplexRun;
   if (i < mine.bytes / 16) {
     __stcg(reinterpret_cast<uint4*>(mine.to) + i, __ldcg(reinterpret_cast<const uint4*>(mine.from) + i));
   }

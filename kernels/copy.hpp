@@ -21,7 +21,7 @@ cudaError_t copy_spread(const Copy& copy, cudaStream_t stream);
 /// At most `blocks` blocks, each thread with many loads in flight to cover a link's latency. It leaves room for others.
 cudaError_t copy_strided(const Copy& copy, unsigned blocks, cudaStream_t stream);
 
-/// Two copies of one size at once, by alternate warps. Two kernels would not share the link evenly.
+/// Two copies of one size at once, by alternate pairs of warps. Two kernels would not share the link evenly.
 cudaError_t copy_duplex(const Copy& one, const Copy& other, cudaStream_t stream);
 
 /// Whether this GPU and this build have the tensor memory accelerator's bulk copies (sm_90 and later).
