@@ -2,7 +2,7 @@
 # Sets up, builds and tests.
 #
 #   tests/run.sh [--preset PRESET] [-DNAME=VALUE...] [CTEST OPTION...]
-#   tests/run.sh -L gpu      one label alone: unit, mpi, cli, cluster or gpu
+#   tests/run.sh -L gpu      one label alone: unit, sim, mpi, cli, cluster or gpu
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../jobs/setup.sh"
