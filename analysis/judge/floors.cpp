@@ -87,7 +87,13 @@ std::optional<Floor> nic_floor(const Nic& nic, const Rank& rank) {
   // std::fmin passes over what is unknown.
   const double line =
       std::fmin(port, std::fmin(pcie_capable_gbps(nic.pcie), rank.c2c ? port : pcie_capable_gbps(rank.pcie)));
-  return Floor{kWarnShare * line, kFailShare * line};
+  // The link between two sockets may be slower than the port, and so may a slot that is hidden.
+  if (nic.numa >= 0 && rank.numa >= 0 && nic.numa != rank.numa) return Floor{kWarnShare * line, 0};
+  const auto hidden = [](const PcieLink& link) {
+    return link.slot_gen > 0 ? kUnknown : pcie_line_gbps(link.gen, link.width);
+  };
+  const double certain = std::fmin(line, std::fmin(hidden(nic.pcie), rank.c2c ? kUnknown : hidden(rank.pcie)));
+  return Floor{kWarnShare * line, kFailShare * certain};
 }
 
 }  // namespace fabricvet::judge

@@ -59,8 +59,12 @@ void check_pcie(const Docket& docket, const std::vector<Device>& devices, PartKi
     return std::tuple(device.kind, device.link->slot_gen, device.link->slot_width);
   };
   Usual<decltype(key_of(devices.front()))> usual;
-  for (const Device& device : devices)
+  // A BIOS setting can lower what a slot says that it can do, and so put its device in a class of its own.
+  Usual<std::pair<std::string, std::string>> slots;
+  for (const Device& device : devices) {
     usual.count(key_of(device), pcie_line_gbps(device.link->gen, device.link->width));
+    slots.count({device.kind, device.label}, pcie_capable_gbps(*device.link));
+  }
   for (const Device& device : devices) {
     const PcieLink& link = *device.link;
     const double now = pcie_line_gbps(link.gen, link.width);
@@ -73,6 +77,8 @@ void check_pcie(const Docket& docket, const std::vector<Device>& devices, PartKi
       behind.add(device.node, device.gpu, state, now, usual.of(key_of(device)));
     } else if (now < capable) {
       below.add(device.node, device.gpu, state, now, capable);
+    } else if (const double elsewhere = slots.of({device.kind, device.label}); capable < elsewhere) {
+      below.add(device.node, device.gpu, state + " Its slot offers less than on like nodes.", capable, elsewhere);
     } else if (!link.narrow_bridge.empty()) {
       below.add(device.node, device.gpu,
                 fmt::format("Above {}, the bridge {} has lost lanes.", device.label, link.narrow_bridge));
@@ -124,6 +130,25 @@ void check_nvlinks(const Docket& docket, std::vector<Finding>& findings) {
   }
   behind.report(findings);
   below.report(findings);
+}
+
+/// A node with half as many GPUs as the others, or fewer, is taken for another design.
+void check_gpu_counts(const Docket& docket, std::vector<Finding>& findings) {
+  Finding model = state_finding(Severity::fail, "gpu-missing", PartKind::node, Basis::peers,
+                                "fewer GPUs are on the PCI bus than in like nodes.",
+                                "Look for Xid 79 in the kernel log; power-cycle the node, then reseat the GPU.");
+  model.unit = "GPUs";
+  Sightings missing(docket, model);
+  Usual<std::string> usual;
+  std::map<int, std::string> kinds;
+  for (const Rank& rank : docket.inventory().ranks) kinds.try_emplace(rank.node, rank.model);
+  for (const auto& [node, kind] : kinds) usual.count(kind, docket.inventory().nodes[node].pci_gpus);
+  for (const auto& [node, kind] : kinds) {
+    const int count = docket.inventory().nodes[node].pci_gpus;
+    if (count < usual.of(kind) && 2 * count > usual.of(kind))
+      missing.add(node, -1, fmt::format("It has {}.", count), count, usual.of(kind));
+  }
+  missing.report(findings);
 }
 
 /// Ports are compared by name across nodes, since a node's own differ by design: many are never cabled.
@@ -189,7 +214,8 @@ void check_link_states(const Docket& docket, std::vector<Finding>& findings) {
   }
   check_pcie(docket, gpus, PartKind::pcie, findings);
   check_pcie(docket, nics, PartKind::nic, findings);
-  check_nvlinks(docket, findings);
+  if (!docket.run().share_gpu) check_nvlinks(docket, findings);
+  if (docket.run().source != Source::cpu) check_gpu_counts(docket, findings);
   check_ports(docket, findings);
 }
 

@@ -142,7 +142,9 @@ void check_expectations(const Docket& docket, std::vector<Finding>& findings) {
   Sightings nics(docket, unmet(PartKind::node, "fewer NICs are up than the criteria expect.", "NICs"));
   Sightings models(docket, unmet(PartKind::gpu, fmt::format("the GPU is no {}.", criteria.gpu_model), ""));
   for (int node = 0; node < layout.nodes(); ++node) {
-    const int count = static_cast<int>(layout.on_node(node).size());
+    std::set<std::string> uuids;
+    for (const int rank : layout.on_node(node)) uuids.insert(docket.rank(rank).uuid);
+    const int count = static_cast<int>(docket.run().share_gpu ? uuids.size() : layout.on_node(node).size());
     if (criteria.gpus_per_node && count != *criteria.gpus_per_node)
       gpus.add(node, -1, fmt::format("The job has {} there.", count), count, *criteria.gpus_per_node);
     if (criteria.nics_per_node && up[node] < *criteria.nics_per_node)
