@@ -28,6 +28,9 @@ class FakeExecutor : public Executor {
     return rows;
   }
 
+  void inspect(Inventory& /*inventory*/) override { inspected_after = rounds.size(); }
+
+  std::size_t inspected_after = 0;
   double gbps = 50;
   std::size_t fails_at = SIZE_MAX;
   std::vector<Round> rounds;
@@ -39,7 +42,7 @@ std::int64_t largest_net_size(double gbps) {
   Run run{.inventory = plan::cluster({2, 2})};
   FakeExecutor executor;
   executor.gbps = gbps;
-  conduct(run, {.tests = {fabricvet::Test::net}}, executor, quietly);
+  conduct(run, {.tests = {fabricvet::Test::net}}, {}, executor, quietly);
   EXPECT_EQ(executor.rounds.front().tasks.front().round, -1);
   EXPECT_EQ(run.measurements.size(), run.plan.size()) << "scouting is not recorded";
   std::int64_t largest = 0;
@@ -77,12 +80,13 @@ TEST(Conduct, MeasuresEveryPlannedTaskAndReportsEachRound) {
   fabricvet::Run run{.inventory = plan::cluster({3})};
   FakeExecutor executor;
   std::size_t reports = 0;
-  conduct(run, {}, executor, [&](const Progress& progress) {
+  conduct(run, {}, {}, executor, [&](const Progress& progress) {
     EXPECT_EQ(progress.done, reports++);
     EXPECT_GT(progress.seconds_left, 0);
   });
   EXPECT_TRUE(run.complete);
   EXPECT_EQ(reports, executor.rounds.size());
+  EXPECT_EQ(executor.inspected_after, executor.rounds.size());
   ASSERT_EQ(run.measurements.size(), run.plan.size());
   for (std::size_t i = 0; i < run.plan.size(); ++i) EXPECT_TRUE(run.measurements[i].task == run.plan[i]);
 }
@@ -91,7 +95,7 @@ TEST(Conduct, WhatTheMachineCannotRunIsSkippedWithAReasonAndNotExecuted) {
   fabricvet::Run run{.inventory = plan::cluster({3})};
   run.inventory.ranks[1].mig = true;
   FakeExecutor executor;
-  conduct(run, {}, executor, quietly);
+  conduct(run, {}, {}, executor, quietly);
   std::size_t executed = 0;
   for (const Round& round : executor.rounds) executed += round.tasks.size();
   std::size_t skipped = 0;
@@ -107,7 +111,7 @@ TEST(Conduct, AThrowLeavesThePlanAndTheRoundsSoFar) {
   fabricvet::Run run{.inventory = plan::cluster({2})};
   FakeExecutor executor;
   executor.fails_at = 2;
-  EXPECT_THROW(conduct(run, {}, executor, quietly), std::runtime_error);
+  EXPECT_THROW(conduct(run, {}, {}, executor, quietly), std::runtime_error);
   EXPECT_FALSE(run.complete);
   EXPECT_EQ(run.measurements.size(), executor.rounds.at(0).tasks.size() + executor.rounds.at(1).tasks.size());
   EXPECT_GT(run.plan.size(), run.measurements.size());

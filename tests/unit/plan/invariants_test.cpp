@@ -56,7 +56,7 @@ TEST(Invariants, ARoundHasOneKindOfWorkAndNoRankTwice) {
           ASSERT_TRUE(busy.insert(what.load == Load::fan_in ? task.src : task.dst).second);
         } else if (what.test == Family::host && what.duplex) {
           ASSERT_TRUE((what.op == Op::h2d ? receiving : busy).insert(task.src).second);
-        } else if (is_pair_case(what) && (what.load == Load::together || what.duplex)) {
+        } else if (what.duplex || (is_pair_case(what) && what.load == Load::together)) {
           ASSERT_TRUE(busy.insert(task.src).second && receiving.insert(task.dst).second);
         } else {
           for (const int rank : members) ASSERT_TRUE(busy.insert(rank).second) << describe(what);
@@ -156,10 +156,29 @@ TEST(Invariants, ARankNeverReturnsToAnEarlierPartner) {
 TEST(Invariants, RoundsDoNotGrowWithTheCluster) {
   // host 2 x 2 x (8 + 1), local 2, p2p 56 + 2 x 7, latency 7, net 6 x (1 + 8) + 2 + 3, collective 3 x 3 x 4.
   constexpr std::size_t kRounds = 36 + 2 + 70 + 7 + 59 + 36;
-  for (const int per_leaf : {9, 16, 64})
-    EXPECT_EQ(make_plan(cluster(std::vector(64, 8), per_leaf), {}).size(), kRounds);
-  EXPECT_EQ(make_plan(cluster(std::vector(1024, 8), 9), {}).size(), kRounds);
-  EXPECT_EQ(make_plan(cluster(std::vector(63, 8)), {}).size(), kRounds + 19);
+  const auto rounds = [](int nodes, int per_leaf) {
+    return make_plan(cluster(std::vector(nodes, 8), per_leaf), {}).size();
+  };
+  EXPECT_EQ(rounds(64, 64), kRounds);
+  // Across three leaves or more, one duplex round stands for the two directions.
+  for (const int per_leaf : {9, 16}) {
+    EXPECT_LT(rounds(64, per_leaf), kRounds);
+    EXPECT_LE(rounds(1024, per_leaf), rounds(64, per_leaf));
+  }
+  EXPECT_EQ(rounds(63, 64), kRounds + 19);
+}
+
+TEST(Invariants, OnlyLoadAcrossThreeLeavesOrMoreIsDuplex) {
+  for (const int leaves : {1, 2, 3, 4}) {
+    const Inventory inventory = cluster(std::vector(4 * leaves, 2), 4);
+    std::size_t duplex = 0;
+    for (const Task& task : tasks_of(inventory, {})) {
+      if (task.what.test != Family::net || !task.what.duplex) continue;
+      EXPECT_EQ(task.what.load, Load::together);
+      ++duplex;
+    }
+    EXPECT_EQ(duplex > 0, leaves >= 3) << leaves;
+  }
 }
 
 }  // namespace

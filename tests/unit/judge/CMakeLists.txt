@@ -1,0 +1,1 @@
+fabricvet_unit_test(judge SOURCES figures_test.cpp floors_test.cpp states_test.cpp USES campaign sim)

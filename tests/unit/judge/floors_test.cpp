@@ -1,0 +1,69 @@
+#include "judge/floors.hpp"
+
+#include <cmath>
+
+#include "unit/judge/runs.hpp"
+
+namespace fabricvet::judge {
+
+TEST(Floors, EachPcieGenerationPassesWarnsAndFails) {
+  for (const auto& [gen, line] : {std::pair(2, 8.0), {3, 15.75}, {4, 31.5}, {5, 63.0}, {6, 121.0}}) {
+    SCOPED_TRACE(gen);
+    const PcieLink link{gen, 16, gen, 16, gen, 16};
+    EXPECT_NEAR(pcie_line_gbps(gen, 16), line, 0.05);
+    EXPECT_THAT(told(one_gpu(0.75 * line, link)), IsEmpty());
+    EXPECT_EQ(verdict_of(one_gpu(0.75 * line, link)).decision, Decision::pass);
+    EXPECT_THAT(told(one_gpu(0.6 * line, link)), ElementsAre("warn slow-pcie solo 0"));
+    EXPECT_THAT(told(one_gpu(0.45 * line, link)), ElementsAre("fail slow-pcie solo 0"));
+  }
+  EXPECT_TRUE(std::isnan(pcie_line_gbps(7, 16)));
+}
+
+TEST(Floors, AnUnknownOrSlowerSlotOnlyWarns) {
+  EXPECT_THAT(told(one_gpu(12, {5, 16, 5, 16})), ElementsAre("warn slow-pcie solo 0"));
+  EXPECT_THAT(told(one_gpu(12, {3, 16, 5, 16, 3, 16})), IsEmpty());
+  EXPECT_THAT(told(one_gpu(5, {3, 16, 5, 16, 3, 16})), ElementsAre("warn slow-pcie solo 0"));
+}
+
+TEST(Floors, UnknownHardwareIsUnjudgedAndKeepsAcceptanceIncomplete) {
+  Record run = one_gpu(1, {});
+  const Verdict verdict = verdict_of(run);
+  EXPECT_THAT(verdict.findings, IsEmpty());
+  EXPECT_EQ(verdict.coverage.unjudged, 1);
+  EXPECT_EQ(verdict.decision, Decision::incomplete);
+  EXPECT_EQ(verdict_of(run, "limits: [{test: host, min_gbps: 0.5}]").decision, Decision::pass);
+  run.suite = Suite::quick;
+  EXPECT_EQ(verdict_of(run).decision, Decision::pass);
+}
+
+TEST(Floors, NvlinkFollowsTheModelAndTheWiring) {
+  const auto warn_gbps = [](const char* model, int links, bool switched) {
+    const Rank gpu{.model = model, .nvswitch = switched};
+    const Link link{.nvlinks = links};
+    return nvlink_floor(gpu, gpu, &link).value_or(Floor{-1, -1}).warn_gbps;
+  };
+  EXPECT_DOUBLE_EQ(warn_gbps("Tesla V100-SXM2-32GB", 2, false), 0.7 * 50);
+  EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA A100-SXM4-80GB", 12, true), 0.7 * 300);
+  EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA H100 80GB HBM3", 12, true), 0.7 * 450) << "links that are down excuse nothing";
+  EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA H800", 8, true), 0.7 * 200);
+  EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA B200", 18, true), 0.7 * 900);
+  EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA H100 NVL", 12, false), 0.7 * 300);
+  EXPECT_EQ(warn_gbps("NVIDIA H100 NVL", 0, false), -1) << "no bridge joins this pair";
+  EXPECT_EQ(warn_gbps("NVIDIA H1000", 18, true), -1);
+}
+
+TEST(Floors, ANicIsBoundByItsPortAndByPcie) {
+  Nic nic{.numa = 0, .rate_gbit = 400, .rdma = true, .pcie = {5, 16, 5, 16, 5, 16}};
+  Rank gpu{.numa = 0, .pcie = nic.pcie};
+  EXPECT_DOUBLE_EQ(nic_floor(nic, gpu).value().fail_gbps, 25);
+  gpu.pcie = {4, 16, 4, 16, 4, 16};
+  EXPECT_NEAR(nic_floor(nic, gpu).value().fail_gbps, 15.75, 0.01);
+  gpu.pcie = {4, 16, 5, 16};
+  EXPECT_NEAR(nic_floor(nic, gpu).value().fail_gbps, 15.75, 0.01) << "a hidden slot may be slower by design";
+  gpu.numa = 1;
+  EXPECT_EQ(nic_floor(nic, gpu).value().fail_gbps, 0);
+  nic.rdma = false;
+  EXPECT_FALSE(nic_floor(nic, gpu));
+}
+
+}  // namespace fabricvet::judge
