@@ -22,7 +22,7 @@ struct Accusation {
   int twin_leaf = -1;
   Reading typical;
   std::vector<Reading> readings;
-  std::size_t consequences = 0;                     ///< Further bad readings, of other cases, that follow from it.
+  std::vector<std::size_t> consequences;            ///< The bad rows of other cases that follow from it.
   std::vector<std::pair<Basis, Reading>> seconded;  ///< What other bases say of the same part.
 };
 

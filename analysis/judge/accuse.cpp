@@ -58,7 +58,7 @@ class Accuser {
       Accusation& cause = accusations_[index];
       const bool generous = cause.severity == Severity::fail && docket_->steadiness(reading.row) != Steadiness::plain;
       if (!by_status_ && !generous && cause.typical.ratio > 1.07 * reading.ratio) continue;
-      cause.consequences += reading.bad() ? 1 : 0;
+      if (reading.bad()) cause.consequences.push_back(reading.row);
       return true;
     }
     return false;

@@ -23,7 +23,7 @@ void absorb(Accusation& into, Accusation other) {
   }
   if (other.basis == into.basis) {
     into.readings.insert(into.readings.end(), other.readings.begin(), other.readings.end());
-    into.consequences += other.consequences;
+    into.consequences.insert(into.consequences.end(), other.consequences.begin(), other.consequences.end());
   } else {
     into.seconded.push_back({other.basis, other.typical});
   }

@@ -21,21 +21,21 @@ constexpr std::array kLaneGbps{0.25, 0.5, 0.985, 1.969, 3.938, 7.563};
 
 // The first match counts.
 constexpr std::array kGpus{
-    GpuSpec{"p100", "sxm", 3, 4, 20, true},   GpuSpec{"p100", "", 3, 0, 0, false},
-    GpuSpec{"v100", "sxm", 3, 6, 25, true},   GpuSpec{"v100", "", 3, 0, 0, false},
-    GpuSpec{"gv100", "", 3, 4, 25, false},    GpuSpec{"titan", "rtx", 3, 2, 25, false},
-    GpuSpec{"a100", "sxm", 4, 12, 25, true},  GpuSpec{"a100", "", 4, 12, 25, false},
-    GpuSpec{"a800", "sxm", 4, 8, 25, true},   GpuSpec{"a800", "", 4, 8, 25, false},
-    GpuSpec{"a30", "", 4, 4, 25, false},      GpuSpec{"a40", "", 4, 4, 14.06, false},
-    GpuSpec{"a6000", "", 4, 4, 14.06, false}, GpuSpec{"a5000", "", 4, 4, 14.06, false},
-    GpuSpec{"3090", "", 4, 4, 14.06, false},  GpuSpec{"h100", "pcie", 5, 12, 25, false},
-    GpuSpec{"h100", "nvl", 5, 12, 25, false}, GpuSpec{"h100", "", 5, 18, 25, true},
-    GpuSpec{"h800", "pcie", 5, 8, 25, false}, GpuSpec{"h800", "nvl", 5, 8, 25, false},
-    GpuSpec{"h800", "", 5, 8, 25, true},      GpuSpec{"h20", "", 5, 18, 25, true},
-    GpuSpec{"h200", "nvl", 5, 18, 25, false}, GpuSpec{"h200", "", 5, 18, 25, true},
-    GpuSpec{"gh200", "", 0, 18, 25, false},   GpuSpec{"b200", "", 5, 18, 50, true},
-    GpuSpec{"b300", "", 6, 18, 50, true},     GpuSpec{"gb200", "", 0, 18, 50, true},
-    GpuSpec{"gb300", "", 0, 18, 50, false},
+    GpuSpec{"p100", "sxm", 4, 20, true},   GpuSpec{"p100", "", 0, 0, false},
+    GpuSpec{"v100", "sxm", 6, 25, true},   GpuSpec{"v100", "", 0, 0, false},
+    GpuSpec{"gv100", "", 4, 25, false},    GpuSpec{"titan", "rtx", 2, 25, false},
+    GpuSpec{"a100", "sxm", 12, 25, true},  GpuSpec{"a100", "", 12, 25, false},
+    GpuSpec{"a800", "sxm", 8, 25, true},   GpuSpec{"a800", "", 8, 25, false},
+    GpuSpec{"a30", "", 4, 25, false},      GpuSpec{"a40", "", 4, 14.06, false},
+    GpuSpec{"a6000", "", 4, 14.06, false}, GpuSpec{"a5000", "", 4, 14.06, false},
+    GpuSpec{"3090", "", 4, 14.06, false},  GpuSpec{"h100", "pcie", 12, 25, false},
+    GpuSpec{"h100", "nvl", 12, 25, false}, GpuSpec{"h100", "", 18, 25, true},
+    GpuSpec{"h800", "pcie", 8, 25, false}, GpuSpec{"h800", "nvl", 8, 25, false},
+    GpuSpec{"h800", "", 8, 25, true},      GpuSpec{"h20", "", 18, 25, true},
+    GpuSpec{"h200", "nvl", 18, 25, false}, GpuSpec{"h200", "", 18, 25, true},
+    GpuSpec{"gh200", "", 18, 25, false},   GpuSpec{"b200", "", 18, 50, true},
+    GpuSpec{"b300", "", 18, 50, true},     GpuSpec{"gb200", "", 18, 50, true},
+    GpuSpec{"gb300", "", 18, 50, false},
 };
 
 int lower_of(int device, int slot) { return slot > 0 ? std::min(device, slot) : device; }

@@ -21,7 +21,6 @@ bool slot_matches_device(const PcieLink& link);
 struct GpuSpec {
   std::string_view family;  ///< A whole word of the model's name.
   std::string_view form;    ///< The start of another word, or empty.
-  int pcie_gen;
   int nvlinks;
   double gbps_per_nvlink;
   bool always_linked;  ///< A module for a baseboard, whose NVLinks are not optional as a card's bridges are.

@@ -28,6 +28,8 @@ std::vector<std::size_t> to_retest(const Accusation& accusation, const Docket& d
   });
   std::vector<std::size_t> rows;
   for (const Reading& reading : readings) rows.push_back(reading.row);
+  // If the part is cleared, these would be the next suspects.
+  rows.insert(rows.end(), accusation.consequences.begin(), accusation.consequences.end());
   return rows;
 }
 

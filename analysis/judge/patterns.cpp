@@ -42,9 +42,9 @@ bool uplink_suffers(const Readings& rows, std::int32_t Task::*end, const Docket&
   std::set<int> nodes;
   std::size_t sound_ends = 0;
   for (const Reading* reading : rows) {
-    const int rank = docket.task(reading->row).*end;
-    nodes.insert(docket.layout().node_of(rank));
-    sound_ends += sound[rank] ? 1 : 0;
+    const Task& task = docket.task(reading->row);
+    nodes.insert(docket.layout().node_of(task.*end));
+    sound_ends += sound[task.src] && sound[task.dst] ? 1 : 0;
   }
   constexpr std::size_t kNoCoincidence = 4;  // This many slow nodes on one leaf are the leaf's doing in any case.
   return nodes.size() >= 2 && (4 * sound_ends > 3 * rows.size() || nodes.size() >= kNoCoincidence) && all_suffer(rows);

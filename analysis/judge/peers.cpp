@@ -61,6 +61,7 @@ class Classifier {
     key.src_kind = kinds[task.src];
     key.dst_kind = kinds[task.dst];
     if (task.what.test == Test::net) {
+      key.position = 2 * far_from_nic(task.src) + far_from_nic(task.dst);
       // Uplinks may be slower by design, which shows as all leaves being alike. Two leaves cannot show that.
       const bool apart =
           docket_->leaves().size() > 2 || docket_->criteria().oversubscription > 1 || is_latency(task.what);
@@ -84,6 +85,13 @@ class Classifier {
   }
 
  private:
+  /// 1 for a GPU whose NIC hangs off another socket.
+  [[nodiscard]] int far_from_nic(int rank) const {
+    const Nic* nic = docket_->nic_of(rank);
+    const int numa = docket_->rank(rank).numa;
+    return nic != nullptr && nic->rdma && nic->numa >= 0 && numa >= 0 && nic->numa != numa ? 1 : 0;
+  }
+
   [[nodiscard]] int path_of(const Task& task) const {
     const Rank& from = docket_->rank(task.src);
     const Rank& to = docket_->rank(task.dst);

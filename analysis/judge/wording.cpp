@@ -118,7 +118,7 @@ void add_context(Finding& finding, const Accusation& accusation, const Docket& d
     if (told.insert(basis).second) evidence.push_back("Also, " + against(basis, reading, docket) + ".");
   }
   const std::size_t more =
-      accusation.readings.size() - std::min(accusation.readings.size(), kRowsShown) + accusation.consequences;
+      accusation.readings.size() - std::min(accusation.readings.size(), kRowsShown) + accusation.consequences.size();
   if (more > 0)
     evidence.push_back(fmt::format("It explains {} more.", counted(static_cast<std::int64_t>(more),
                                                                    accusation.by_status ? "failure" : "slow figure")));

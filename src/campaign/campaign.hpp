@@ -19,8 +19,9 @@ struct Progress {
   bool retest = false;
 };
 
-/// Plans the request for the run's inventory, runs it, retests the suspects, and judges. The run is whole between
-/// rounds, so if the executor throws, it holds everything measured so far.
+/// Plans the request for the run's inventory, runs it, retests the suspects, and judges. A run that has a plan already
+/// goes on with what that lacks. `report` is called before each round; the run is then whole and not complete, so it
+/// can be saved, as it can if the executor throws.
 Verdict conduct(Run& run, plan::Request request, const judge::Criteria& criteria, Executor& executor,
                 const std::function<void(const Progress&)>& report);
 

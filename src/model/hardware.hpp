@@ -90,6 +90,7 @@ struct Rank {
   std::int32_t warm_sm_mhz = -1;
   std::int32_t warm_up_ms = -1;
   bool mig = false;
+  std::string fault;  ///< Why the rank has no usable GPU; empty if it has one. Such a rank takes part in no task.
   std::string vbios;
   std::string nic;  ///< The name of the nearest NIC: an RDMA one if the node has any.
   PcieLink pcie;
@@ -117,6 +118,7 @@ struct Rank {
     visit("warm_sm_mhz", self.warm_sm_mhz, "MHz");
     visit("warm_up_ms", self.warm_up_ms, "ms");
     visit("mig", self.mig, "");
+    visit("fault", self.fault, "");
     visit("vbios", self.vbios, "");
     visit("nic", self.nic, "");
     PcieLink::fields(self.pcie, visit);

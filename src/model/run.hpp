@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/baseline.hpp"
+#include "model/incident.hpp"
 #include "model/inventory.hpp"
 #include "model/measurement.hpp"
 
@@ -16,9 +17,9 @@ enum class Source : std::uint8_t { cuda, cpu, simulated };
 template <>
 inline constexpr auto kNames<Source> = words("cuda", "cpu", "simulated");
 
-enum class Suite : std::uint8_t { quick, acceptance, compare, full };
+enum class Suite : std::uint8_t { quick, acceptance, compare, full, soak };
 template <>
-inline constexpr auto kNames<Suite> = words("quick", "acceptance", "compare", "full");
+inline constexpr auto kNames<Suite> = words("quick", "acceptance", "compare", "full", "soak");
 
 /// Everything that a results file holds.
 struct Run {
@@ -27,11 +28,15 @@ struct Run {
   bool complete = false;   ///< Every planned round ran.
   bool share_gpu = false;  ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
   double duration_s = kUnknown;
-  std::string criteria;  ///< The text of the criteria file that the run used; empty if none.
+  double soak_s = kUnknown;  ///< How long a soak was to last.
+  std::string criteria;      ///< The text of the criteria file that the run used; empty if none.
 
   Inventory inventory;
   std::vector<Task> plan;  ///< In round order. A task with no measurement was not run.
   std::vector<Measurement> measurements;
+  std::vector<Loss> losses;
+  std::vector<Stall> stalls;
+  std::vector<CounterReading> counter_history;
   Baseline baseline;  ///< What the run was held against; empty if nothing.
   /// Command, versions, start time, Slurm job, and the allowed environment variables as "env.NAME".
   std::map<std::string, std::string> provenance;
@@ -42,6 +47,7 @@ struct Run {
     visit("complete", self.complete, "");
     visit("share_gpu", self.share_gpu, "");
     visit("duration_s", self.duration_s, "s");
+    visit("soak_s", self.soak_s, "s");
     visit("criteria", self.criteria, "");
     visit("baseline", self.baseline.name, "");
   }

@@ -54,6 +54,7 @@ struct Request {
   std::vector<GpuPair> pairs;  ///< For the work of two GPUs of a node. Empty: all.
   bool all_node_pairs = false;
   int repeat = 1;
+  double soak_s = 3600;                         ///< How long the soak suite lasts.
   std::int64_t largest_default = kLargestSize;  ///< Caps the suite's sizes, to fit small memories.
   double net_gbps = kUnknown;                   ///< What scouting found. Slow links get smaller default sizes.
 };

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/incident.hpp"
 #include "model/inventory.hpp"
 #include "model/measurement.hpp"
 #include "ports/interface.hpp"
@@ -16,6 +17,12 @@ class Executor : public Interface {
 
   /// Brings up to date what changes as rounds run: link states under load, and the error counters' `after`.
   virtual void inspect(Inventory& inventory) = 0;
+
+  /// The stalls seen since the last call. Their `at_s` counts from now, and so is negative.
+  virtual std::vector<Stall> take_stalls() { return {}; }
+
+  /// Whether someone has asked the job to stop. No further round should then be started.
+  virtual bool stop_requested() { return false; }
 };
 
 }  // namespace fabricvet

@@ -24,6 +24,9 @@ void tables(auto& run, auto&& visit) {
   visit("nics", run.inventory.nics, "");
   visit("baseline_parts", run.baseline.parts, "");
   visit("baseline_figures", run.baseline.figures, "");
+  visit("losses", run.losses, "");
+  visit("stalls", run.stalls, "");
+  visit("counter_history", run.counter_history, "");
   visit("plan", run.plan, "test,op,engine,bytes,round,src_rank,dst_rank,group");
   visit("measurements", run.measurements, "test,op,engine,bytes,round,src_rank,dst_rank,group,status,wrong_bytes");
 }
