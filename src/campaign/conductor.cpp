@@ -1,0 +1,49 @@
+#include "campaign/conductor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "plan/plan.hpp"
+
+namespace fabricvet::campaign {
+
+Conductor::Conductor(Run& run, const plan::Request& request, Executor& executor)
+    : run_(&run),
+      backend_(request.backend),
+      executor_(&executor),
+      quarantine_(run),
+      earlier_s_(std::isfinite(run.duration_s) ? run.duration_s : 0) {}
+
+std::vector<Measurement> Conductor::run(const Round& round) {
+  const double began_s = seconds();
+  std::vector<Measurement> rows;
+  rows.reserve(round.tasks.size());
+  Round runnable;
+  for (const Task& task : round.tasks) {
+    std::string reason = quarantine_.why_skipped(task);
+    if (reason.empty()) reason = plan::why_skipped(run_->inventory, backend_, task);
+    if (reason.empty()) runnable.tasks.push_back(task);
+    rows.push_back(
+        {.task = task, .status = reason.empty() ? Status::ok : Status::skipped, .reason = std::move(reason)});
+  }
+  if (!runnable.tasks.empty()) {
+    std::vector<Measurement> measured = executor_->execute(runnable);
+    std::size_t next = 0;
+    for (Measurement& row : rows) {
+      if (row.status == Status::ok) row = std::move(measured.at(next++));
+    }
+  }
+  for (Measurement& row : rows) {
+    row.elapsed_s = began_s;
+    quarantine_.learn(row);
+  }
+  run_->duration_s = seconds();
+  for (Stall stall : executor_->take_stalls()) {
+    stall.at_s = std::max(0.0, run_->duration_s + stall.at_s);
+    if (run_->stalls.size() < kMostStalls) run_->stalls.push_back(stall);
+  }
+  return rows;
+}
+
+}  // namespace fabricvet::campaign

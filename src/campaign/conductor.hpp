@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "campaign/quarantine.hpp"
+#include "measure/stopwatch.hpp"
+#include "model/run.hpp"
+#include "plan/request.hpp"
+#include "ports/executor.hpp"
+
+namespace fabricvet::campaign {
+
+inline constexpr std::size_t kMostStalls = 100'000;
+
+/// Runs one round at a time, keeps the run's clock, and steers clear of the parts that have failed.
+class Conductor {
+ public:
+  /// Goes on from the run's duration and from the failures among its measurements.
+  Conductor(Run& run, const plan::Request& request, Executor& executor);
+
+  /// One measurement for each task, in the same order: skipped where the inventory or the quarantine rules it out.
+  /// Updates the run's duration and stalls, but leaves its plan and measurements to the caller.
+  std::vector<Measurement> run(const Round& round);
+
+  /// From the start of the run.
+  [[nodiscard]] double seconds() const { return earlier_s_ + clock_.seconds(); }
+  bool stop_requested() { return executor_->stop_requested(); }
+  [[nodiscard]] const Quarantine& quarantine() const { return quarantine_; }
+
+ private:
+  Run* run_;
+  Source backend_;
+  Executor* executor_;
+  Quarantine quarantine_;
+  double earlier_s_;
+  measure::Stopwatch clock_;
+};
+
+}  // namespace fabricvet::campaign
