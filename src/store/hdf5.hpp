@@ -35,6 +35,9 @@ class Handle {
     if (id_ >= 0) H5Idec_ref(id_);
   }
 
+  /// For a file, whose last writes happen here and can fail.
+  void close(std::string_view subject) { check(H5Idec_ref(std::exchange(id_, -1)), subject); }
+
   hid_t operator*() const { return id_; }
 
  private:

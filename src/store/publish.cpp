@@ -40,13 +40,37 @@ fs::path destination_of(const fs::path& path) {
   return target;
 }
 
+/// How the names of one destination's temporary files begin. The destination's own name may be too long to add to.
+std::string temporary_prefix(const fs::path& destination) {
+  return fmt::format(".fabricvet-{:016x}-", fs::hash_value(destination.filename()));
+}
+
+/// A writer that was killed while its temporary file had a name has left that file behind.
+void remove_stale_temporaries(const fs::path& destination) {
+  const std::string prefix = temporary_prefix(destination);
+  std::error_code error;
+  for (fs::directory_iterator entry(folder_of(destination), error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with(prefix) && name.ends_with(".tmp")) unlink(entry->path().c_str());
+  }
+}
+
+/// A file that vanishes with its process, or -1 where there are none, as on NFS. Naming it later needs /proc.
+int open_nameless(const fs::path& folder) {
+  return access("/proc/self/fd", X_OK) == 0 ? open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+}
+
 /// A new file beside the destination, which is removed unless it takes the destination's place.
 class Temporary {
  public:
   explicit Temporary(fs::path destination)
       : destination_(std::move(destination)),
-        path_(folder_of(destination_) / fmt::format(".fabricvet-{}-{:08x}.tmp", getpid(), std::random_device{}())),
-        descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+        path_(folder_of(destination_) /
+              fmt::format("{}{}-{:08x}.tmp", temporary_prefix(destination_), getpid(), std::random_device{}())),
+        descriptor_(open_nameless(folder_of(destination_))),
+        nameless_(descriptor_ >= 0) {
+    if (!nameless_) descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor_ < 0) throw_errno();
     struct stat old {};
     if (stat(destination_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777U);
@@ -72,8 +96,12 @@ class Temporary {
   }
 
   void commit() {
+    if (fsync(descriptor_) != 0) throw_errno();
+    // A link cannot replace a file, so even a nameless one has the temporary name for an instant.
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    if (nameless_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0) throw_errno();
     // Network file systems report a full disk as late as close.
-    if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) throw_errno();
+    if (close(std::exchange(descriptor_, -1)) != 0) throw_errno();
     if (rename(path_.c_str(), destination_.c_str()) != 0) throw_errno();
     path_.clear();
     // The new file is in place whatever follows, and some file systems cannot sync a folder.
@@ -85,6 +113,7 @@ class Temporary {
   fs::path destination_;
   fs::path path_;
   int descriptor_;
+  bool nameless_;
 };
 
 }  // namespace
@@ -103,6 +132,7 @@ void require_writable(const fs::path& path, bool force) {
       throw UsageError(
           fmt::format("'{}' already exists. Add --force to replace it, or name another file with -o.", path.string()));
     }
+    remove_stale_temporaries(destination);
     Temporary(destination).fill("a byte needs a free block");
   } catch (const Problem& problem) {
     throw UsageError(fmt::format("cannot write '{}': {}. Name another file with -o.", path.string(), problem.what()));

@@ -9,6 +9,8 @@
 namespace fabricvet::store {
 namespace {
 
+constexpr std::size_t kMostGpusInNode = 65536;
+
 struct RowCheck {
   const char* table;
   std::size_t row;
@@ -43,7 +45,6 @@ void check_indices(const Run& run) {
   const std::size_t ranks = inventory.ranks.size();
   for (std::size_t i = 0; i < ranks; ++i) {
     RowCheck{"ranks", i}.within("node_index", inventory.ranks[i].node, inventory.nodes.size());
-    constexpr std::size_t kMostGpusInNode = 65536;
     RowCheck{"ranks", i}.within("gpu", inventory.ranks[i].gpu, kMostGpusInNode);
   }
   for (std::size_t i = 0; i < inventory.links.size(); ++i) {
@@ -56,6 +57,19 @@ void check_indices(const Run& run) {
   for (std::size_t i = 0; i < run.baseline.figures.size(); ++i) {
     RowCheck{"baseline_figures", i}.within("src_part", run.baseline.figures[i].src, run.baseline.parts.size());
     RowCheck{"baseline_figures", i}.within("dst_part", run.baseline.figures[i].dst, run.baseline.parts.size());
+  }
+  for (std::size_t i = 0; i < run.losses.size(); ++i) RowCheck{"losses", i}.within("rank", run.losses[i].rank, ranks);
+  for (std::size_t i = 0; i < run.stalls.size(); ++i) {
+    const Stall& stall = run.stalls[i];
+    if (stall.test == Test::collective && !stall.control && stall.src == -1 && stall.dst == -1) continue;
+    RowCheck{"stalls", i}.within("src_rank", stall.src, ranks);
+    RowCheck{"stalls", i}.within("dst_rank", stall.dst, ranks);
+  }
+  for (std::size_t i = 0; i < run.counter_history.size(); ++i) {
+    const CounterReading& reading = run.counter_history[i];
+    const RowCheck place{"counter_history", i};
+    place.within("node_index", reading.node, inventory.nodes.size());
+    if (reading.gpu != -1) place.within("gpu", reading.gpu, kMostGpusInNode);
   }
   const Layout layout(inventory);
   for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], layout);

@@ -14,6 +14,7 @@ class WriteError : public std::runtime_error {
 };
 
 /// Throws UsageError unless `write` may be expected to succeed. Only with `force` may the file exist already.
+/// Removes any temporary file that a killed writer of the same file has left.
 void require_writable(const std::filesystem::path& path, bool force);
 
 /// Replaces the file in one step, so that it can serve as a checkpoint. A failure throws WriteError, and leaves the old

@@ -145,14 +145,36 @@ void put_samples(hid_t file, const std::vector<Measurement>& rows) {
   put_column(*group_for_writing(file, "samples"), "time_us", "us", samples);
 }
 
+/// Makes `image` the memory of a file in core, so that it outlasts the file. H5Fget_file_image is no substitute:
+/// HDF5 1.10 gives the image of an open file a wrong superblock checksum.
+void keep_file_in(std::vector<char>& image, hid_t access) {
+  check(H5Pset_fapl_core(access, std::size_t{1} << 20U, false), "H5Pset_fapl_core");
+  H5FD_file_image_callbacks_t callbacks{};
+  callbacks.image_realloc = [](void* /*old*/, std::size_t size, H5FD_file_image_op_t /*op*/, void* data) -> void* {
+    auto& bytes = *static_cast<std::vector<char>*>(data);
+    try {
+      bytes.resize(size);
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+    return bytes.data();
+  };
+  callbacks.image_free = [](void* /*memory*/, H5FD_file_image_op_t /*op*/, void* /*data*/) -> herr_t { return 0; };
+  callbacks.udata_copy = [](void* data) { return data; };
+  callbacks.udata_free = [](void* /*data*/) -> herr_t { return 0; };
+  callbacks.udata = &image;
+  check(H5Pset_file_image_callbacks(access, &callbacks), "H5Pset_file_image_callbacks");
+}
+
 /// HDF5 never touches the disk: when that is full it can report success, or crash at exit.
 std::vector<char> image_of(const Run& run) {
+  std::vector<char> image;
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
-  check(H5Pset_fapl_core(*access, std::size_t{4} << 20U, false), "H5Pset_fapl_core");
-  // With any later superblock, HDF5 1.10 gives the image of an open file a wrong checksum.
-  check(H5Pset_libver_bounds(*access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18), "H5Pset_libver_bounds");
+  keep_file_in(image, *access);
+  // Only this format checksums all metadata, chunk indices included. HDF5 can crash on damage that it cannot see.
+  check(H5Pset_libver_bounds(*access, H5F_LIBVER_V110, H5F_LIBVER_V110), "H5Pset_libver_bounds");
   // The core driver would load a file of this name, so it is one that cannot exist.
-  const Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, *access), "H5Fcreate");
+  Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, *access), "H5Fcreate");
 
   put_attribute(*file, "format_version", kFormatVersion);
   Run::fields(run,
@@ -165,8 +187,9 @@ std::vector<char> image_of(const Run& run) {
   put_table(*file, "provenance", provenance);
 
   check(H5Fflush(*file, H5F_SCOPE_GLOBAL), "H5Fflush");
-  std::vector<char> image(check(H5Fget_file_image(*file, nullptr, 0), "H5Fget_file_image"));
-  check(H5Fget_file_image(*file, image.data(), image.size()), "H5Fget_file_image");
+  const auto size = check(H5Fget_file_image(*file, nullptr, 0), "H5Fget_file_image");
+  file.close("H5Fclose");
+  image.resize(size);
   return image;
 }
 

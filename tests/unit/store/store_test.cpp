@@ -84,6 +84,9 @@ Run random_run(unsigned seed, int rows) {
     run.plan.push_back(row.task);
   }
   run.inventory.nics = {{.node = 1, .name = "mlx5_0"}};
+  run.losses = {{.rank = 3, .round = 7, .reason = "was killed"}};
+  run.stalls = {{.src = 1, .dst = 2, .at_s = 12.5, .seconds = 4}};
+  run.counter_history = {{.node = 1, .nic = "mlx5_0", .counter = "errors", .at_s = 3, .value = 9}};
   run.baseline.parts = {{.node = "n1", .gpu = 0}};
   run.baseline.figures = {{.src = 0, .dst = 0, .figure = 48.5}};
   run.provenance = {{"command", "fabricvet run -o 'a b.h5'"}, {"env.EMPTY", ""}};
@@ -226,8 +229,10 @@ TEST_F(Store, RefusesIndicesOutOfRange) {
   expect_refusal("/ranks/node_index is out of range");
   fill_column("/links/to_rank", 4, 4);
   expect_refusal("/links/to_rank is out of range");
-  for (const std::string name : {"/nics/node_index", "/baseline_figures/src_part", "/baseline_figures/dst_part"}) {
-    fill_column(name.c_str(), 1, 2);
+  for (const std::string name :
+       {"/nics/node_index", "/baseline_figures/src_part", "/baseline_figures/dst_part", "/losses/rank",
+        "/stalls/src_rank", "/stalls/dst_rank", "/counter_history/node_index"}) {
+    fill_column(name.c_str(), 1, 4);
     expect_refusal((name + " is out of range").c_str());
   }
 }
@@ -277,6 +282,19 @@ TEST_F(Store, ChecksTheOutputPathAndLeavesNothing) {
   EXPECT_THROW(write(run, pipe), WriteError);
   EXPECT_THROW(read(pipe), UsageError);
   EXPECT_TRUE(fs::is_fifo(pipe));
+}
+
+TEST_F(Store, RemovesTheStaleTemporariesOfItsOwnOutputAlone) {
+  const auto leave = [&](const fs::path& output) {
+    const fs::path stale = folder / fmt::format(".fabricvet-{:016x}-1-00000000.tmp", fs::hash_value(output));
+    std::ofstream(stale) << "half a file";
+    return stale;
+  };
+  const fs::path own = leave("run.h5");
+  const fs::path other = leave("other.h5");
+  require_writable(path, true);
+  EXPECT_FALSE(fs::exists(own));
+  EXPECT_TRUE(fs::exists(other));
 }
 
 TEST_F(Store, WritesThroughASymbolicLink) {
