@@ -4,7 +4,8 @@
 #   sbatch -N 16 jobs/acceptance.sbatch [OPTION...]
 #   sbatch -N 16 --gpus-per-node=4 --ntasks-per-node=4 jobs/acceptance.sbatch     nodes with four GPUs
 #
-# The options go to `fabricvet run` and override those below. The job ends with the program's exit code.
+# The options go to `fabricvet run` and override those below. The job ends with the verdict's exit code.
+# If nodes are lost, the run is resumed without them, at most $FABRICVET_RESTARTS (3) times. They stay failed.
 # The program is $FABRICVET, else the one on PATH, else the one built in this checkout.
 #
 # Keep to --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and peer copies need to see them.
@@ -13,6 +14,7 @@
 #SBATCH --gpus-per-node=8
 #SBATCH --ntasks-per-node=8
 #SBATCH --exclusive
+#SBATCH --no-kill
 #SBATCH --mem=0
 #SBATCH --time=30
 #SBATCH --signal=USR1@120
@@ -36,11 +38,78 @@ find_program() {
   return 2
 }
 
+# Sets `output`, `resume` (the option, if the user gave it) and `options` (all the others).
+read_options() {
+  local resumed=
+  output="" resume=() options=()
+  while (($#)); do
+    case $1 in
+      -o | --output) output=${2:-} && options+=("${@:1:2}") && shift ;;
+      --output=*) output=${1#*=} && options+=("$1") ;;
+      -o*) output=${1#-o} && options+=("$1") ;;
+      --resume) resumed=${2:-} && resume=("${@:1:2}") && shift ;;
+      --resume=*) resumed=${1#*=} && resume=("$1") ;;
+      *) options+=("$1") ;;
+    esac
+    (($# == 0)) || shift
+  done
+  output=${output:-$resumed}
+  if [[ -z $output ]]; then
+    output=fabricvet-$(date +%Y%m%d-%H%M%S)-$SLURM_JOB_ID.h5
+    options=(-o "$output" "${options[@]}")
+  fi
+  [[ $output != -* ]] || output=./$output
+}
+
+# Changes with every save, since each puts a new file in place.
+fingerprint() { stat --dereference --format='%i %y' -- "$output" 2>/dev/null || true; }
+
+lost_nodes() { "$program" check "$output" --lost 2>/dev/null || true; }
+
+# The tasks of each node, a line each. Slurm writes them as 8(x3),4.
+tasks_by_node() {
+  local group times
+  for group in ${SLURM_TASKS_PER_NODE//,/ }; do
+    times=1
+    [[ ! $group =~ x([0-9]+) ]] || times=${BASH_REMATCH[1]}
+    while ((times--)); do echo "${group%%(*}"; done
+  done
+}
+
+# Sets `placement` to srun's options for the job's nodes less this host list. Fails if none would remain.
+leave_out() {
+  local gone node tasks excluded="" nodes=0 total=0
+  gone=$(scontrol show hostnames "$1")
+  while read -r node tasks; do
+    if grep -qxF -- "$node" <<<"$gone"; then
+      excluded+=,$node
+    else
+      nodes=$((nodes + 1)) total=$((total + tasks))
+    fi
+  done < <(paste <(scontrol show hostnames "$SLURM_JOB_NODELIST") <(tasks_by_node))
+  ((nodes > 0)) || return
+  [[ -z $excluded ]] || placement=(--exclude="${excluded#,}" --nodes="$nodes" --ntasks="$total")
+}
+
+# -K: without it, the other ranks wait for a dead one until the time limit.
+# Unbound, each rank has all of the node's CPUs from which to choose those near its GPU.
+run_step() {
+  srun --mpi="${SLURM_MPI_TYPE:-pmix}" -K --cpu-bind=none "${placement[@]}" \
+    "$program" run --backend cuda --suite acceptance "${resume[@]}" "${options[@]}" | tee "$printed"
+  return "${PIPESTATUS[0]}"
+}
+
 if [[ -z ${SLURM_JOB_ID:-} ]]; then
   echo "fabricvet: submit this script to Slurm: sbatch -N NODES $0" >&2
   exit 2
 fi
 program=$(find_program)
+most_restarts=${FABRICVET_RESTARTS:-3}
+if [[ ! $most_restarts =~ ^(0|[1-9][0-9]{0,3})$ ]]; then
+  echo "fabricvet: FABRICVET_RESTARTS is '$most_restarts', which is not a count from 0 to 9999" >&2
+  exit 2
+fi
+read_options "$@"
 
 # RDMA pins its buffers, and the login node's limit, which the job inherits, is often a few megabytes.
 ulimit -l unlimited 2>/dev/null || ulimit -S -l hard
@@ -48,6 +117,36 @@ ulimit -l unlimited 2>/dev/null || ulimit -S -l hard
 # With Slurm's default fence, a rank that starts late can crash the others in MPI_Init.
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 
-# -K: without it, the other ranks wait for a dead one until the time limit.
-# Unbound, each rank has all of the node's CPUs from which to choose those near its GPU.
-exec srun --mpi="${SLURM_MPI_TYPE:-pmix}" -K --cpu-bind=none "$program" run --backend cuda --suite acceptance "$@"
+printed=$(mktemp)
+trap 'rm -f "$printed"' EXIT
+
+placement=() lost=
+if ((${#resume[@]})); then
+  lost=$(lost_nodes)
+  [[ -z $lost ]] || leave_out "$lost" || true
+fi
+
+for ((restarts = 0; ; restarts++)); do
+  before=$(fingerprint) code=0
+  run_step || code=$?
+  if grep -qE '^(PASS|FAIL|INCOMPLETE)\b' "$printed"; then
+    [[ ! $code =~ ^[034]$ ]] || exit "$code"
+    # The launcher has put a code of its own in place of the verdict's.
+    "$program" check "$output" >/dev/null || exit
+    exit 0
+  fi
+  if ((code == 2)) || [[ $(fingerprint) == "$before" ]]; then
+    # Unless an earlier step wrote it, the file is not this job's to resume or to judge.
+    ((restarts > 0)) || exit "$code"
+    break
+  fi
+  lost_before=$lost lost=$(lost_nodes)
+  if [[ -z $lost || $lost == "$lost_before" ]] || ((restarts >= most_restarts)) || ! leave_out "$lost"; then break; fi
+  echo "fabricvet: resuming without $lost (restart $((restarts + 1)) of at most $most_restarts)." >&2
+  resume=(--resume "$output")
+done
+
+code=0
+"$program" check "$output" || code=$?
+printf '\nResults: %s\n' "$output"
+exit "$code"
