@@ -102,6 +102,49 @@ class Script(SlurmTest):
         self.assertIn("|--suite|quick|", job.log)
         self.assertEqual(job.exit_code, 0, job.log)
 
+    def test_an_output_name_is_added_only_where_the_user_gave_none(self):
+        stand_in = self.stand_in(self.folder / "program", 0)
+        job = self.job(fabricvet=stand_in)
+        self.assertRegex(job.log, rf"\|-o\|fabricvet-\d{{8}}-\d{{6}}-{job.id}\.h5\|")
+        for options in (["--output", "a.h5"], ["--output=a.h5"], ["--resume", "a.h5"]):
+            job = self.job(*options, fabricvet=stand_in)
+            self.assertIn("|".join(["acceptance", *options, ""]), job.log)
+            self.assertNotIn("|-o|", job.log)
+
+    def losing(self, *host_lists):
+        """A program whose every step saves, and ends with the next of these lists as the nodes lost so far."""
+        (self.folder / "losses").write_text("".join(f"{hosts}\n" for hosts in host_lists))
+        path = self.folder / "program"
+        path.write_text(
+            "#!/bin/sh\n"
+            'case "$1 $3" in\n'
+            '  "check --lost") sed -n "$(wc -l <results.h5)p" losses; exit;;\n'
+            "  check*) echo FAIL; exit 3;;\n"
+            "esac\n"
+            '[ "$SLURM_PROCID" = 0 ] || exit 0\n'
+            'echo "$SLURM_STEP_NODELIST $SLURM_STEP_NUM_TASKS" >>results.h5\n'
+            "sleep 1; exit 137\n"
+        )
+        path.chmod(0o755)
+        return path
+
+    def steps(self, stand_in, **env):
+        command = (*ALLOCATION, SCRIPT, "-o", "results.h5")
+        job = self.cluster.wait(self.cluster.submit(*command, cwd=self.folder, env={"FABRICVET": str(stand_in), **env}))
+        self.assertEqual((job.exit_code, job.log.splitlines().count("FAIL")), (3, 1), job.log)
+        return self.output.read_text().splitlines()
+
+    def test_restarts_only_while_new_nodes_are_lost(self):
+        steps = self.steps(self.losing("node1", "node[1,3]", "node[1,3]"))
+        self.assertEqual(steps, ["node[1-4] 8", "node[2-4] 6", "node[2,4] 4"])
+
+    def test_restarts_are_bounded(self):
+        steps = self.steps(self.losing("node4", "node[3-4]", "node[2-4]"), FABRICVET_RESTARTS="1")
+        self.assertEqual(steps, ["node[1-4] 8", "node[1-3] 6"])
+
+    def test_no_restart_without_nodes(self):
+        self.assertEqual(self.steps(self.losing("node[1-4]")), ["node[1-4] 8"])
+
     def test_a_missing_program_is_a_launch_mistake(self):
         job = self.job(fabricvet=self.folder / "absent")
         self.assertEqual(job.exit_code, 2, job.log)

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.launch import NO_LEAK_CHECK, Result, Word, execute, transcript
+from support.launch import NO_LEAK_CHECK, Result, Word, execute, program, transcript
 
 SCRIPT = Path(__file__).resolve().with_name("testbed.sh")
 PROGRAMS = ("unshare", "nsenter", "ip", "tc", "nft", "munged", "slurmctld", "slurmd", "sbatch")
@@ -67,8 +67,24 @@ class Testbed:
     def blackhole(self, one: int, other: int) -> None:
         self._control("blackhole", one, other)
 
+    def reconnect(self) -> None:
+        """Removes the black holes, and keeps the rates."""
+        for node in range(1, self.nodes + 1):
+            _checked(self.on(f"node{node}", "nft", "flush", "ruleset"))
+
     def heal(self) -> None:
         self._control("heal")
+
+    def signal_rank(self, rank: int, name: str) -> None:
+        """Signals the one process of the program that has this rank. /proc in there shows only the cluster's own."""
+        script = """
+            for process in /proc/[0-9]*; do
+              if [ "$process/exe" -ef "$1" ] && grep -qzx "PMIX_RANK=$2" "$process/environ"; then
+                kill -s "$3" "${process#/proc/}"; exit
+              fi
+            done
+            echo "no process has rank $2" >&2; exit 1"""
+        _checked(self.on("head", "sh", "-c", script, "sh", program(), str(rank), name))
 
     def on(self, host: str, *command: Word, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Result:
         return self._script("on", host, *command, cwd=cwd, env=env)
