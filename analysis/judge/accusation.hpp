@@ -47,6 +47,9 @@ class Blame {
 std::vector<Accusation> accuse(const Docket& docket, const std::vector<Reading>& readings, Basis basis, bool by_status,
                                const std::vector<Accusation>& earlier);
 
+/// The part, as a sentence begins with it.
+std::string subject_of(const Accusation& accusation, const Docket& docket);
+
 Finding finding_for(const Accusation& accusation, const Docket& docket);
 
 }  // namespace fabricvet::judge

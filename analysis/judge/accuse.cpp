@@ -215,7 +215,7 @@ class Accuser {
     accusation.severity = accusation.typical.level();
     for (const Reading* reading : bad) accusation.readings.push_back(*reading);
     const bool retested =
-        std::any_of(bad.begin(), bad.end(), [&](const Reading* each) { return task_of(each).attempt > 0; });
+        std::any_of(bad.begin(), bad.end(), [&](const Reading* each) { return docket_->is_repeated(each->row); });
     const bool plain = docket_->steadiness(accusation.typical.row) == Steadiness::plain;
     if (basis_ == Basis::peers && !retested && !plain && accusation.severity == Severity::fail) {
       accusation.severity = Severity::warn;

@@ -109,11 +109,13 @@ void check_clocks(const Docket& docket, std::vector<Finding>& findings) {
                            .summary = "clocks moved while a figure was taken.",
                            .action = "Repeat the run if those figures matter."});
   constexpr std::int64_t kPowerCap = 0x4;  // A healthy GPU meets it under a heavy load.
-  for (const std::size_t index : docket.current()) {
+  std::vector<std::size_t> rows = docket.current();
+  for (const std::vector<std::size_t>& series : docket.series()) rows.insert(rows.end(), series.begin(), series.end());
+  for (const std::size_t index : rows) {
     const Measurement& row = docket.row(index);
     if (row.task.src < 0 || row.task.src != row.task.dst) continue;  // Only here is it known whose clocks they were.
     const bool held_back = row.throttle > 0 && (row.throttle & kThrottledMask & ~kPowerCap) != 0;
-    if (!held_back && !row.clocks_moved) continue;
+    if (!held_back && !(row.clocks_moved && docket.is_current(index))) continue;
     const Rank& rank = docket.rank(row.task.src);
     (held_back ? throttled : moved)
         .add(rank.node, rank.gpu,

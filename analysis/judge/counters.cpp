@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <tuple>
+
 #include "judge/rules.hpp"
 
 namespace fabricvet::judge {
@@ -8,18 +10,26 @@ namespace {
 /// One kind of counter. Links correct a stray error by design, so a few only warn.
 class CounterRule {
  public:
-  CounterRule(const Docket& docket, PartKind part, std::string what, std::int64_t warn_from, std::int64_t fail_from,
-              const char* action)
+  CounterRule(const Docket& docket, PartKind part, std::string_view name, std::string what, std::int64_t warn_from,
+              std::int64_t fail_from, const char* action)
       : what_(std::move(what)),
         warn_from_(warn_from),
         fail_from_(fail_from),
         warnings_(docket, model(Severity::warn, part, action)),
-        failures_(docket, model(Severity::fail, part, action)) {}
+        failures_(docket, model(Severity::fail, part, action)),
+        run_(&docket.run()) {
+    for (const CounterReading& reading : run_->counter_history) {
+      if (reading.counter == name) changes_[{reading.node, reading.gpu, reading.nic}].push_back(reading.at_s);
+    }
+  }
 
-  void look(int node, int gpu, const std::string& label, const Counter& counter) {
+  void look(int node, int gpu, const std::string& nic, const Counter& counter) {
     if (counter.rise() < warn_from_) return;
+    const std::string label = nic.empty() ? fmt::format("GPU {}", gpu) : nic;
     (counter.rise() >= fail_from_ ? failures_ : warnings_)
-        .add(node, gpu, fmt::format("{}: {} rose from {} to {}.", label, what_, counter.before, counter.after),
+        .add(node, gpu,
+             fmt::format("{}: {} rose from {} to {}{}.", label, what_, counter.before, counter.after,
+                         when(node, gpu, nic)),
              static_cast<double>(counter.rise()), 0);
   }
 
@@ -29,6 +39,15 @@ class CounterRule {
   }
 
  private:
+  [[nodiscard]] std::string when(int node, int gpu, const std::string& nic) const {
+    const auto found = changes_.find({node, gpu, nic});
+    if (found == changes_.end()) return "";
+    const std::vector<double>& times = found->second;
+    if (times.size() == 1) return ", seen " + name_of_moment(*run_, times.front());
+    return fmt::format(", in {} steps from {} to {}", times.size(), name_of_moment(*run_, times.front()),
+                       name_of_moment(*run_, times.back()));
+  }
+
   [[nodiscard]] Finding model(Severity severity, PartKind part, const char* action) const {
     return {.severity = severity,
             .code = "rising-errors",
@@ -43,26 +62,27 @@ class CounterRule {
   std::int64_t fail_from_;
   Sightings warnings_;
   Sightings failures_;
+  const Run* run_;
+  std::map<std::tuple<int, int, std::string>, std::vector<double>> changes_;  ///< By node, GPU and NIC.
 };
 
 }  // namespace
 
 void check_counters(const Docket& docket, std::vector<Finding>& findings) {
   constexpr const char* kCable = "Clean or swap the cable and optics, and check the switch port's counters.";
-  CounterRule replays(docket, PartKind::pcie, "PCIe replays", 10, 80,
+  CounterRule replays(docket, PartKind::pcie, "pcie_replays", "PCIe replays", 10, 80,
                       "Reseat the GPU or swap its riser, and look for AER messages in the kernel log.");
-  CounterRule nvlink(docket, PartKind::nvlink, "NVLink errors", 10, 100,
+  CounterRule nvlink(docket, PartKind::nvlink, "nvlink_errors", "NVLink errors", 10, 100,
                      "Check nvidia-smi nvlink -e, and the kernel log for Xid 74; have the board looked at.");
-  CounterRule ecc(docket, PartKind::gpu, "uncorrected ECC errors", 1, 1,
+  CounterRule ecc(docket, PartKind::gpu, "ecc_errors", "uncorrected ECC errors", 1, 1,
                   "Reset the GPU so that it retires the memory; replace it if they return.");
   for (const Rank& rank : docket.inventory().ranks) {
-    const std::string label = fmt::format("GPU {}", rank.gpu);
-    replays.look(rank.node, rank.gpu, label, rank.pcie_replays);
-    nvlink.look(rank.node, rank.gpu, label, rank.nvlink_errors);
-    ecc.look(rank.node, rank.gpu, label, rank.ecc_errors);
+    replays.look(rank.node, rank.gpu, "", rank.pcie_replays);
+    nvlink.look(rank.node, rank.gpu, "", rank.nvlink_errors);
+    ecc.look(rank.node, rank.gpu, "", rank.ecc_errors);
   }
-  CounterRule errors(docket, PartKind::nic, "port errors", 1, 100, kCable);
-  CounterRule downs(docket, PartKind::nic, "link drops", 1, 1, kCable);
+  CounterRule errors(docket, PartKind::nic, "errors", "port errors", 1, 100, kCable);
+  CounterRule downs(docket, PartKind::nic, "link_downs", "link drops", 1, 1, kCable);
   for (const Nic& nic : docket.inventory().nics) {
     // A port that the job had no use for is none of its business.
     const bool used =

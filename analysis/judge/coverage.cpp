@@ -17,8 +17,14 @@ void require_judged_links(const Docket& docket, const std::vector<bool>& judged,
   const Run& run = docket.run();
   if (run.suite != Suite::acceptance || run.source == Source::cpu || run.share_gpu) return;
   std::map<std::tuple<Test, int, int>, bool> links;
+  std::vector<bool> lost(docket.layout().nodes());
+  for (const Loss& loss : run.losses) lost[docket.layout().node_of(loss.rank)] = true;
+  const auto is_out = [&](int rank) {
+    return rank >= 0 && (lost[docket.layout().node_of(rank)] || !docket.rank(rank).fault.empty());
+  };
   for (std::size_t index = 0; index < run.measurements.size(); ++index) {
     const Task& task = docket.task(index);
+    if (is_out(task.src) || is_out(task.dst)) continue;  // That has a finding of its own.
     const Test test = task.what.test;
     const bool known = judged[index] || docket.row(index).status > Status::skipped;
     if (test == Test::net) {

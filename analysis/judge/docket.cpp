@@ -50,6 +50,7 @@ Docket::Docket(const Run& run, const Criteria& criteria)
   sort_rows();
   find_nics_and_leaves();
   find_crowding();
+  find_series();
   find_designed_links();
 }
 
@@ -80,6 +81,37 @@ void Docket::sort_rows() {
     is_current_[i] = has_figure(i) && (retest == latest.end() || retest->second == task(i).attempt);
     if (is_current_[i]) current_.push_back(i);
   }
+}
+
+void Docket::find_series() {
+  series_of_.assign(run_->measurements.size(), -1);
+  if (!is_soak()) return;
+  std::map<std::tuple<int, int, int, int>, int> ids;
+  for (const std::size_t i : current_) {
+    const auto key = std::tuple(case_ids_[i], task(i).src, task(i).dst, task(i).group);
+    series_of_[i] = ids.try_emplace(key, std::ssize(ids)).first->second;
+    series_.resize(ids.size());
+    series_[series_of_[i]].push_back(i);
+    is_current_[i] = false;
+    // The copies of a soak take the cores that the network needs.
+    if (task(i).src >= 0 && crowded(layout_.node_of(task(i).src))) steadiness_[case_ids_[i]] = Steadiness::erratic;
+  }
+  current_.clear();
+  for (std::vector<std::size_t> rows : series_) {
+    const auto middle = rows.begin() + std::ssize(rows) / 2;
+    std::nth_element(rows.begin(), middle, rows.end(),
+                     [&](std::size_t a, std::size_t b) { return figure_of(row(a)) < figure_of(row(b)); });
+    is_current_[*middle] = true;
+    current_.push_back(*middle);
+  }
+}
+
+bool Docket::is_repeated(std::size_t index) const {
+  return task(index).attempt > 0 || (series_of_[index] >= 0 && series_[series_of_[index]].size() > 1);
+}
+
+int Docket::round_of(std::size_t index) const {
+  return task(series_of_[index] < 0 ? index : series_[series_of_[index]].front()).round;
 }
 
 void Docket::find_nics_and_leaves() {

@@ -30,7 +30,16 @@ class Docket {
   [[nodiscard]] const Rank& rank(int index) const { return inventory().ranks[index]; }
   [[nodiscard]] const Node& node_of(int rank) const { return inventory().nodes[layout_.node_of(rank)]; }
 
-  /// The rows that have a figure and that no retest has superseded. None under --share-gpu.
+  [[nodiscard]] bool is_soak() const { return run_->suite == Suite::soak; }
+  /// In a soak, the rows with a figure of each case and ends, in order of time. Else none.
+  [[nodiscard]] const std::vector<std::vector<std::size_t>>& series() const { return series_; }
+  /// Whether the row is a retest, or belongs to a series of several.
+  [[nodiscard]] bool is_repeated(std::size_t index) const;
+  /// The same for rows whose transfers ran together: the round, or in a soak the first round of the row's series.
+  [[nodiscard]] int round_of(std::size_t index) const;
+
+  /// The rows that have a figure and that no retest has superseded; in a soak, each series' median row. None under
+  /// --share-gpu.
   [[nodiscard]] const std::vector<std::size_t>& current() const { return current_; }
   [[nodiscard]] bool is_current(std::size_t index) const { return is_current_[index]; }
 
@@ -60,6 +69,7 @@ class Docket {
 
  private:
   void sort_rows();
+  void find_series();
   void find_nics_and_leaves();
   void find_crowding();
   void find_designed_links();
@@ -69,6 +79,8 @@ class Docket {
   Layout layout_;
   std::vector<std::size_t> current_;
   std::vector<bool> is_current_;
+  std::vector<std::vector<std::size_t>> series_;
+  std::vector<int> series_of_;  ///< By row; -1 for none.
   std::vector<int> case_ids_;
   std::vector<Steadiness> steadiness_;
   std::vector<const Nic*> nics_;

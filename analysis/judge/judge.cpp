@@ -109,6 +109,7 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   std::int64_t unconfirmed = 0;
   for (const Accusation& accusation : blame.result()) {
     verdict.findings.push_back(finding_for(accusation, docket));
+    if (docket.is_soak()) continue;  // It has no retests.
     unconfirmed += accusation.unconfirmed ? 1 : 0;
     if (std::vector<std::size_t> rows = to_retest(accusation, docket); !rows.empty())
       judgement.suspects.push_back(std::move(rows));
@@ -119,7 +120,7 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   check_link_states(docket, states);
   add_unless_told(verdict.findings, std::move(states));
   for (const auto rule : {check_counters, check_settings, check_transports, check_consistency, check_expectations,
-                          check_baseline_parts}) {
+                          check_baseline_parts, check_losses, check_unusable_gpus, check_stalls, check_sag}) {
     rule(docket, verdict.findings);
   }
   sort_worst_first(verdict.findings);

@@ -123,7 +123,7 @@ std::vector<Culprit> take_leaves(Readings& pairs, const Docket& docket, const st
     if (!docket.crosses_leaves(task)) continue;
     for (const bool outward : {true, false}) {
       const int leaf = docket.leaf_of(outward ? task.src : task.dst);
-      traffic[{leaf, task.round, outward}].push_back(reading);
+      traffic[{leaf, docket.round_of(reading->row), outward}].push_back(reading);
       ++crossing[leaf];
     }
   }

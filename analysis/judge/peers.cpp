@@ -126,7 +126,8 @@ void even_out_shares(std::vector<Reading>& readings, const Docket& docket, const
     if (task.src < 0) continue;
     const std::string_view link = classifier.shared_link(task);
     if (!link.empty())
-      sharing[{task.round, docket.case_id(reading.row), docket.layout().node_of(task.src), link}].push_back(&reading);
+      sharing[{docket.round_of(reading.row), docket.case_id(reading.row), docket.layout().node_of(task.src), link}]
+          .push_back(&reading);
   }
   for (const auto& [key, group] : sharing) {
     double sum = 0;

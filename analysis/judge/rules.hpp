@@ -23,6 +23,15 @@ void check_consistency(const Docket& docket, std::vector<Finding>& findings);
 /// The criteria's `expect`.
 void check_expectations(const Docket& docket, std::vector<Finding>& findings);
 void check_baseline_parts(const Docket& docket, std::vector<Finding>& findings);
+void check_losses(const Docket& docket, std::vector<Finding>& findings);
+/// A fault that a finding so far tells of becomes evidence for that.
+void check_unusable_gpus(const Docket& docket, std::vector<Finding>& findings);
+void check_stalls(const Docket& docket, std::vector<Finding>& findings);
+/// Parts that slow down in the course of a soak.
+void check_sag(const Docket& docket, std::vector<Finding>& findings);
+
+/// "12 s into the run (2025-03-01 08:00:12 UTC)"; without the clock time if the run does not say when it began.
+std::string name_of_moment(const Run& run, double at_s);
 
 /// "node03 GPU 5", "node03 GPU 1,2", or "node03" for all of its ranks. They are on one node.
 std::string name_of_ranks(const Docket& docket, const std::vector<int>& ranks);

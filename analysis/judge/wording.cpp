@@ -30,32 +30,6 @@ std::string place_of(const Docket& docket, const Task& task) {
   return fmt::format("{} to {}", name_of_ranks(docket, {task.src}), name_of_ranks(docket, {task.dst}));
 }
 
-std::string subject_of(const Accusation& accusation, const Docket& docket) {
-  const Task& task = docket.task(accusation.typical.row);
-  const std::string where = accusation.ranks.empty() ? "" : name_of_ranks(docket, accusation.ranks);
-  switch (accusation.part) {
-    case PartKind::pcie: return "The PCIe link of " + where;
-    case PartKind::nvlink: return "NVLink at " + where;
-    case PartKind::host: return "The host side of " + where;
-    case PartKind::nic: {
-      if (accusation.ranks.size() > 1) return "The network at " + where;
-      const Measurement& row = docket.row(accusation.typical.row);
-      const std::string& used = task.src == accusation.ranks.front() ? row.src_nic : row.dst_nic;
-      const std::string& name = used.empty() ? docket.rank(accusation.ranks.front()).nic : used;
-      return fmt::format("The NIC {}of {}", name.empty() ? "" : name + " ", where);
-    }
-    case PartKind::pair: return "The path from " + place_of(docket, task);
-    case PartKind::rail: return fmt::format("Rail {}, on all nodes alike,", accusation.index);
-    case PartKind::leaf: return "The uplink of switch " + docket.leaves()[accusation.index];
-    case PartKind::cluster:
-      if (task.what.test == Test::host) return "The host link of GPUs throughout the cluster";
-      if (task.what.test == Test::net && accusation.basis == Basis::peers)
-        return "Under load, the fabric between some nodes";
-      return fmt::format("Throughout the cluster, {}", name_of(task.what.test));
-    default: return where;
-  }
-}
-
 std::string against(Basis basis, const Reading& reading, const Docket& docket) {
   const std::string expected = fmt::format("{} {}", format_figure(reading.expected), unit_for(reading, docket));
   switch (basis) {
@@ -147,6 +121,32 @@ std::string name_of_ranks(const Docket& docket, const std::vector<int>& ranks) {
   std::vector<int> gpus;
   for (const int rank : ranks) gpus.push_back(docket.rank(rank).gpu);
   return fmt::format("{} {} {}", node, docket.run().source == Source::cpu ? "rank" : "GPU", fmt::join(gpus, ","));
+}
+
+std::string subject_of(const Accusation& accusation, const Docket& docket) {
+  const Task& task = docket.task(accusation.typical.row);
+  const std::string where = accusation.ranks.empty() ? "" : name_of_ranks(docket, accusation.ranks);
+  switch (accusation.part) {
+    case PartKind::pcie: return "The PCIe link of " + where;
+    case PartKind::nvlink: return "NVLink at " + where;
+    case PartKind::host: return "The host side of " + where;
+    case PartKind::nic: {
+      if (accusation.ranks.size() > 1) return "The network at " + where;
+      const Measurement& row = docket.row(accusation.typical.row);
+      const std::string& used = task.src == accusation.ranks.front() ? row.src_nic : row.dst_nic;
+      const std::string& name = used.empty() ? docket.rank(accusation.ranks.front()).nic : used;
+      return fmt::format("The NIC {}of {}", name.empty() ? "" : name + " ", where);
+    }
+    case PartKind::pair: return "The path from " + place_of(docket, task);
+    case PartKind::rail: return fmt::format("Rail {}, on all nodes alike,", accusation.index);
+    case PartKind::leaf: return "The uplink of switch " + docket.leaves()[accusation.index];
+    case PartKind::cluster:
+      if (task.what.test == Test::host) return "The host link of GPUs throughout the cluster";
+      if (task.what.test == Test::net && accusation.basis == Basis::peers)
+        return "Under load, the fabric between some nodes";
+      return fmt::format("Throughout the cluster, {}", name_of(task.what.test));
+    default: return where;
+  }
 }
 
 Finding finding_for(const Accusation& accusation, const Docket& docket) {

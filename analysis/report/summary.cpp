@@ -8,6 +8,7 @@
 
 #include "model/units.hpp"
 #include "report/answers/answers.hpp"
+#include "report/soak.hpp"
 #include "report/tables.hpp"
 #include "report/tally.hpp"
 
@@ -134,6 +135,8 @@ void write_summary(const Run& run, std::ostream& out) {
   if (run.share_gpu) {
     write_functional_check(run, text);
     answer_staged_route_verified(run, text);
+  } else if (run.suite == Suite::soak) {
+    write_soak(run, text);
   } else {
     write_figures(run, text);
   }

@@ -34,22 +34,42 @@ std::string cost_line(std::string_view name, const Cost& cost) {
                      format_seconds(cost.seconds));
 }
 
-}  // namespace
+void write_soak_load(const std::vector<Round>& cycle, double soak_s, std::ostream& out) {
+  std::map<Case, std::size_t> at_once;
+  for (const Task& task : cycle.front().tasks) ++at_once[task.what];
+  out << fmt::format("{:<40}{:>10}  {}\n", "all at once", "transfers", "size");
+  for (const auto& [what, count] : at_once) {
+    out << fmt::format("{:<40}{:>10}  {}\n", describe(what), count, format_size(what.bytes));
+  }
+  out << fmt::format("\nA cycle of {}, with the partners in turn, repeats for {}.\n",
+                     counted(std::ssize(cycle), "round"), format_seconds(soak_s));
+}
 
-void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, std::ostream& out) {
-  const plan::Request& request = sizing.request;
+void write_costs(const std::vector<Round>& rounds, const plan::Request& request, std::ostream& out) {
   std::map<Test, Cost> by_test;
   Cost total;
-  for (const Round& round : plan::make_plan(inventory, request)) {
+  for (const Round& round : rounds) {
     const double seconds = plan::estimated_seconds(round, request);
     by_test[round.tasks.front().what.test].add(round, seconds);
     total.add(round, seconds);
   }
-  out << fmt::format("Suite {} on the {} backend, {} on {}\n\n", name_of(request.suite), name_of(request.backend),
-                     counted(std::ssize(inventory.ranks), "rank"), counted(std::ssize(inventory.nodes), "node"));
   out << fmt::format("{:<12}{:>8}{:>14}  {:<24}{}\n", "test", "rounds", "measurements", "sizes", "estimated time");
   for (const auto& [test, cost] : by_test) out << cost_line(name_of(test), cost);
   out << cost_line("total", total);
+}
+
+}  // namespace
+
+void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, std::ostream& out) {
+  const plan::Request& request = sizing.request;
+  const std::vector<Round> rounds = plan::make_plan(inventory, request);
+  out << fmt::format("Suite {} on the {} backend, {} on {}\n\n", name_of(request.suite), name_of(request.backend),
+                     counted(std::ssize(inventory.ranks), "rank"), counted(std::ssize(inventory.nodes), "node"));
+  if (request.suite == Suite::soak) {
+    write_soak_load(rounds, request.soak_s, out);
+  } else {
+    write_costs(rounds, request, out);
+  }
 
   const Footprint& needs = sizing.footprint;
   const auto size = [](std::uint64_t bytes) { return format_size(static_cast<std::int64_t>(bytes)); };

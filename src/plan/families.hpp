@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "plan/job.hpp"
+#include "plan/schedule.hpp"
 
 namespace fabricvet::plan {
 
@@ -14,6 +15,9 @@ void add_one_gpu_rounds(const Job& job, const std::vector<Case>& cases, RoundWri
 void add_pair_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
 void add_net_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
 void add_collective_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+
+/// The pairs of nodes that the request samples.
+std::vector<Matching> node_matchings(const Job& job);
 
 /// One small transfer on the first rail of each pair of one matching.
 Round net_scouting_round(const Job& job);

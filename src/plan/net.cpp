@@ -18,16 +18,6 @@ std::vector<std::string> leaf_names(const Inventory& inventory) {
   return names;
 }
 
-std::vector<Matching> node_matchings(const Job& job) {
-  if (job.request.all_node_pairs) return round_robin(job.layout.nodes());
-  std::vector<Matching> matchings =
-      sampled_matchings(leaf_names(job.inventory), job.request.suite == Suite::quick ? 1 : 3);
-  std::vector<int> rails(job.layout.nodes());
-  for (int rank = 0; rank < job.layout.ranks(); ++rank) ++rails[job.layout.node_of(rank)];
-  cover_rails(matchings, rails);
-  return matchings;
-}
-
 int shared_rails(const Layout& layout, const Pair& pair) {
   return static_cast<int>(std::min(layout.on_node(pair.a).size(), layout.on_node(pair.b).size()));
 }
@@ -92,6 +82,16 @@ void add_matching(RoundWriter& out, const Job& job, const std::vector<Case>& cas
 }
 
 }  // namespace
+
+std::vector<Matching> node_matchings(const Job& job) {
+  if (job.request.all_node_pairs) return round_robin(job.layout.nodes());
+  std::vector<Matching> matchings =
+      sampled_matchings(leaf_names(job.inventory), job.request.suite == Suite::quick ? 1 : 3);
+  std::vector<int> rails(job.layout.nodes());
+  for (int rank = 0; rank < job.layout.ranks(); ++rank) ++rails[job.layout.node_of(rank)];
+  cover_rails(matchings, rails);
+  return matchings;
+}
 
 void add_net_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
   if (cases.empty()) return;

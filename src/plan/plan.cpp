@@ -7,6 +7,7 @@
 #include "plan/catalogue.hpp"
 #include "plan/families.hpp"
 #include "plan/refusals.hpp"
+#include "plan/soak.hpp"
 #include "plan/suites.hpp"
 
 namespace fabricvet::plan {
@@ -34,6 +35,7 @@ void write_rounds(const Job& job, const std::vector<Case>& chosen, RoundWriter o
 }  // namespace
 
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request) {
+  if (request.suite == Suite::soak) return plan_soak(inventory, request).cycle();
   const Job job = make_job(inventory, request);
   const std::vector<Case> cases = chosen_cases(job);
   std::vector<Round> rounds;

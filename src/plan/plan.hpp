@@ -12,6 +12,7 @@ namespace fabricvet::plan {
 /// No round is empty, its tasks have one test and engine, and no two of them share a rank, except in a duplex
 /// transfer, a ring shift or a fan. They also have one size, except where nodes of unequal rank counts
 /// round a collective's size differently. Net rounds with the same partners are adjacent.
+/// A soak is the exception: its plan is one cycle of rounds that each load all links (see SoakPlan).
 ///
 /// Throws UsageError, with the reason, if the request selects nothing or more than kMostTasks tasks.
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request);

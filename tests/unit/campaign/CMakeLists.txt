@@ -1,1 +1,1 @@
-fabricvet_unit_test(campaign SOURCES campaign_test.cpp)
+fabricvet_unit_test(campaign SOURCES soak_test.cpp campaign_test.cpp survival_test.cpp)

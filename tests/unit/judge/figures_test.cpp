@@ -17,7 +17,7 @@ void add_row(Record& run, const Case& what, int dst, double gbps) {
 
 TEST(Retests, OneThatIsFastClearsTheSuspect) {
   const Record run = accepted(4, [](Measurement& row) {
-    if (is_host_of(row, 10) && row.task.what.op == Op::h2d && row.task.attempt == 0) slow_down(row, 0.4);
+    if (is_host_of(row, 10) && row.task.attempt == 0) slow_down(row, 0.4);
   });
   EXPECT_TRUE(was_retested(run));
   EXPECT_THAT(told(run), IsEmpty());

@@ -1,1 +1,1 @@
-fabricvet_unit_test(report SOURCES answers_test.cpp report_test.cpp verdict_test.cpp LINKS nlohmann_json::nlohmann_json)
+fabricvet_unit_test(report SOURCES soak_test.cpp answers_test.cpp report_test.cpp verdict_test.cpp LINKS nlohmann_json::nlohmann_json)

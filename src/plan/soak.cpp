@@ -1,0 +1,141 @@
+#include "plan/soak.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "plan/axes.hpp"
+#include "plan/catalogue.hpp"
+#include "plan/families.hpp"
+#include "plan/sizes.hpp"
+
+namespace fabricvet::plan {
+namespace {
+
+void refuse_what_a_soak_lacks(const Request& request) {
+  const auto refuse = [](std::string_view option) {
+    throw UsageError(
+        fmt::format("--{} does not apply to a soak, whose load is fixed. Narrow it with --tests.", option));
+  };
+  each_axis([&](const char* option, auto list, auto) {
+    if (!(request.only.*list).empty()) refuse(option);
+  });
+  if (!request.gpus.empty()) refuse("gpu");
+  if (!request.pairs.empty()) refuse("pair");
+  if (request.all_node_pairs) refuse("node-pairs");
+  if (request.repeat != 1) throw UsageError("--repeat does not apply to a soak. Give a longer --duration.");
+  if (request.sizes.size() > 1) throw UsageError("a soak runs at one size. Give --sizes one value, or leave it out.");
+  for (const Test test : request.tests) {
+    if (holds(std::vector{Test::host, Test::local, Test::p2p, Test::net}, test)) continue;
+    throw UsageError(fmt::format("a soak has no test '{}'. Choose from: host, local, p2p, net.", name_of(test)));
+  }
+}
+
+bool is_soaked(const Job& job, Test test) {
+  if (!job.request.tests.empty()) return holds(job.request.tests, test);
+  return test != Test::local || job.layout.ranks() == 1;
+}
+
+Case with_soak_size(Case what, const Request& request) {
+  what.bytes = sizes_for(what, request, what.test == Test::net).back();
+  // The cores that copy also drive the network, and a round must stay short.
+  if (what.engine == Engine::cpu && request.sizes.empty()) what.bytes = std::min(what.bytes, kMiB);
+  return what;
+}
+
+/// What each rank does on its own.
+std::vector<Case> own_soak_cases(const Job& job) {
+  const Engine copier = copy_engines(job.request.backend).front();
+  std::vector<Case> cases;
+  if (is_soaked(job, Test::host) && job.request.backend != Source::cpu) {
+    for (const Op op : {Op::h2d, Op::d2h}) {
+      cases.push_back({.op = op, .engine = copier, .memory = Memory::pinned, .load = Load::together, .duplex = true});
+    }
+  }
+  if (is_soaked(job, Test::local)) cases.push_back({.test = Test::local, .engine = copier, .load = Load::alone});
+  for (Case& what : cases) what = with_soak_size(what, job.request);
+  return cases;
+}
+
+Round soak_shift(const Job& job, std::size_t step) {
+  Round round;
+  for (const Case& what : own_soak_cases(job)) {
+    for (int rank = 0; rank < job.layout.ranks(); ++rank)
+      round.tasks.push_back({.what = what, .src = rank, .dst = rank});
+  }
+  if (!is_soaked(job, Test::p2p)) return round;
+  const Case ring = with_soak_size({.test = Test::p2p,
+                                    .engine = copy_engines(job.request.backend).front(),
+                                    .initiator = Initiator::src,
+                                    .route = Route::direct,
+                                    .load = Load::together},
+                                   job.request);
+  for (int node = 0; node < job.layout.nodes(); ++node) {
+    const std::vector<int>& ranks = job.layout.on_node(node);
+    for (std::size_t from = 0; ranks.size() > 1 && from < ranks.size(); ++from) {
+      const std::size_t shift = 1 + step % (ranks.size() - 1);
+      Task task{.what = ring, .src = ranks[from], .dst = ranks[(from + shift) % ranks.size()]};
+      const Link* link = find_link(job.inventory, task.src, task.dst);
+      if (ring.engine == Engine::ce && (link == nullptr || !link->peer_access)) task.what.route = Route::staged;
+      round.tasks.push_back(task);
+    }
+  }
+  return round;
+}
+
+Round soak_matching(const Job& job, const Matching& pairs) {
+  const Case what = with_soak_size(
+      {.test = Test::net, .engine = library_engine(job.request.backend), .load = Load::together, .duplex = true},
+      job.request);
+  Round round;
+  for (const Pair& pair : pairs) {
+    for (int rail = 0; rail < job.layout.rails(); ++rail) {
+      const int a = job.layout.at(pair.a, rail);
+      const int b = job.layout.at(pair.b, rail);
+      if (a < 0 || b < 0) break;
+      round.tasks.push_back({.what = what, .src = a, .dst = b});
+      round.tasks.push_back({.what = what, .src = b, .dst = a});
+    }
+  }
+  return round;
+}
+
+}  // namespace
+
+Round SoakPlan::round(std::size_t shift, std::size_t matching) const {
+  Round both = shifts[shift % shifts.size()];
+  const std::vector<Task>& across = matchings[matching % matchings.size()].tasks;
+  both.tasks.insert(both.tasks.end(), across.begin(), across.end());
+  return both;
+}
+
+std::vector<Round> SoakPlan::cycle() const {
+  std::vector<Round> rounds;
+  for (std::size_t index = 0; index < std::max(shifts.size(), matchings.size()); ++index) {
+    for (Task& task : rounds.emplace_back(round(index, index)).tasks) task.round = static_cast<std::int32_t>(index);
+  }
+  return rounds;
+}
+
+SoakPlan plan_soak(const Inventory& inventory, const Request& request) {
+  refuse_what_a_soak_lacks(request);
+  const Job job = make_job(inventory, request);
+  SoakPlan soak;
+  const int shifts = is_soaked(job, Test::p2p) ? std::max(job.layout.rails() - 1, 1) : 1;
+  for (int step = 0; step < shifts; ++step) soak.shifts.push_back(soak_shift(job, step));
+  if (is_soaked(job, Test::net) && job.layout.nodes() > 1) {
+    for (const Matching& pairs : node_matchings(job)) soak.matchings.push_back(soak_matching(job, pairs));
+    std::erase_if(soak.matchings, [](const Round& round) { return round.tasks.empty(); });
+  }
+  if (soak.matchings.empty()) soak.matchings.emplace_back();
+  if (soak.round(0, 0).tasks.empty()) {
+    throw UsageError(fmt::format(
+        "nothing to soak with {} on {}: host needs a GPU, p2p two ranks on one node, and net two nodes. Select other "
+        "tests, or start more ranks.",
+        counted(job.layout.ranks(), "rank"), counted(job.layout.nodes(), "node")));
+  }
+  return soak;
+}
+
+}  // namespace fabricvet::plan
