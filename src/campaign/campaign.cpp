@@ -1,9 +1,14 @@
 #include "campaign/campaign.hpp"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
+#include "campaign/conductor.hpp"
+#include "campaign/resume.hpp"
+#include "campaign/soak.hpp"
 #include "judge/judge.hpp"
-#include "measure/stopwatch.hpp"
+#include "plan/narrow.hpp"
 #include "plan/plan.hpp"
 #include "plan/retest.hpp"
 
@@ -13,48 +18,59 @@ namespace {
 // A retest that clears a part's worst figures may leave others standing, or raise new suspects with other partners.
 constexpr int kMostRetests = 4;
 
+bool has_plan(const Run& run) {
+  return std::any_of(run.plan.begin(), run.plan.end(), [](const Task& task) { return task.round >= 0; });
+}
+
 class Campaign {
  public:
   Campaign(Run& run, plan::Request request, Executor& executor, const std::function<void(const Progress&)>& report)
-      : run_(&run), request_(std::move(request)), executor_(&executor), report_(&report) {}
+      : run_(&run),
+        request_(std::move(request)),
+        executor_(&executor),
+        report_(&report),
+        conductor_(run, request_, executor),
+        began_s_(conductor_.seconds()) {}
 
   Verdict conduct(const judge::Criteria& criteria) {
-    request_.net_gbps = scout();
-    run_rounds(plan::make_plan(run_->inventory, request_));
-    for (int attempt = 1;; ++attempt) {
+    run_->complete = false;
+    if (request_.suite == Suite::soak) {
+      if (!conductor_.stop_requested()) request_.net_gbps = scout();
+      soak(*run_, request_, conductor_, *executor_, *report_);
       executor_->inspect(run_->inventory);
-      run_->complete = true;
+      return judge::judge(*run_, criteria).verdict;
+    }
+    int attempt = 1;
+    for (const Task& task : run_->plan) attempt = std::max(attempt, task.attempt + 1);
+    for (bool whole = has_plan(*run_) ? resume() : start();; ++attempt) {
+      executor_->inspect(run_->inventory);
+      run_->complete = whole;
       judge::Judgement judgement = judge::judge(*run_, criteria);
-      if (judgement.suspects.empty() || attempt > kMostRetests) return std::move(judgement.verdict);
+      if (!whole || judgement.suspects.empty() || attempt > kMostRetests) return std::move(judgement.verdict);
       // A few figures confirm a fault. Where they did not, the next attempt looks at many more.
       const std::size_t each = attempt == 1 ? 2 : std::size_t{4} << (2 * attempt);
-      const std::vector<Round> rounds = plan::retest_rounds(*run_, judgement.suspects, each, attempt);
+      std::vector<Round> rounds = plan::retest_rounds(*run_, judgement.suspects, each, attempt);
       if (rounds.empty()) return std::move(judgement.verdict);
       run_->complete = false;
-      run_rounds(rounds);
+      for (Round& round : rounds) add_to_plan(round);
+      whole = run_rounds(rounds);
     }
   }
 
  private:
-  /// One measurement for each task: skipped where the inventory rules it out, else from the executor.
-  std::vector<Measurement> run_round(const Round& round) {
-    const double began_s = clock_.seconds();
-    std::vector<Measurement> rows;
-    Round runnable;
-    for (const Task& task : round.tasks) {
-      std::string reason = plan::why_skipped(run_->inventory, request_.backend, task);
-      if (reason.empty()) {
-        runnable.tasks.push_back(task);
-      } else {
-        rows.push_back({.task = task, .status = Status::skipped, .reason = std::move(reason)});
-      }
-    }
-    if (!runnable.tasks.empty()) {
-      for (Measurement& row : executor_->execute(runnable)) rows.push_back(std::move(row));
-    }
-    for (Measurement& row : rows) row.elapsed_s = began_s;
-    run_->duration_s = clock_.seconds();
-    return rows;
+  // Here and below, false means that a stop was asked for before the end.
+  bool start() {
+    if (conductor_.stop_requested()) return false;
+    request_.net_gbps = scout();
+    std::vector<Round> rounds = plan::make_plan(run_->inventory, request_);
+    for (Round& round : rounds) add_to_plan(round);
+    return run_rounds(rounds);
+  }
+
+  bool resume() {
+    for (Round& round : plan::stand_in_rounds(*run_, lost_nodes(*run_))) add_to_plan(round);
+    // The earlier job may have ended while it was narrowing a failure down. A lost node is explanation enough.
+    return run_rounds(missing_rounds(*run_)) && (!run_->losses.empty() || narrow(0));
   }
 
   /// The speed of the network. Of these rounds only the failures are kept, as round -1.
@@ -62,45 +78,103 @@ class Campaign {
     std::vector<Measurement> rows;
     for (Round& round : plan::scouting_rounds(run_->inventory, request_)) {
       for (Task& task : round.tasks) task.round = -1;
-      for (Measurement& row : run_round(round)) rows.push_back(std::move(row));
+      for (Measurement& row : conductor_.run(round)) rows.push_back(std::move(row));
     }
+    // A resumed soak has a plan already, which stays in round order.
+    auto place = std::find_if(run_->plan.begin(), run_->plan.end(), [](const Task& task) { return task.round >= 0; });
     for (const Measurement& row : rows) {
       if (row.status <= Status::skipped) continue;
-      run_->plan.push_back(row.task);
+      place = run_->plan.insert(place, row.task) + 1;
       run_->measurements.push_back(row);
     }
     return plan::scouted_gbps(rows);
   }
 
-  void run_rounds(const std::vector<Round>& rounds) {
+  /// Gives the round the next number.
+  void add_to_plan(Round& round) {
+    const int number = run_->plan.empty() ? 0 : run_->plan.back().round + 1;
+    for (Task& task : round.tasks) task.round = number;
+    run_->plan.insert(run_->plan.end(), round.tasks.begin(), round.tasks.end());
+  }
+
+  void run_round(const Round& round) {
+    progress_.next = round.tasks.front().what;
+    progress_.retest = round.tasks.front().attempt > 0;
+    (*report_)(progress_);
+    for (Measurement& row : conductor_.run(round)) run_->measurements.push_back(std::move(row));
+  }
+
+  bool run_rounds(const std::vector<Round>& rounds) {
     double expected_s = expected_so_far_s_;
-    for (const Round& round : rounds) {
-      run_->plan.insert(run_->plan.end(), round.tasks.begin(), round.tasks.end());
-      expected_s += plan::estimated_seconds(round, request_);
-    }
+    for (const Round& round : rounds) expected_s += plan::estimated_seconds(round, request_);
     for (std::size_t i = 0; i < rounds.size(); ++i) {
+      if (conductor_.stop_requested()) return false;
       // The estimate is scaled by how the rounds so far compared with theirs; the added seconds steady the first
       // guesses.
-      const double pace = (clock_.seconds() + 2) / (expected_so_far_s_ + 2);
-      const Task& first = rounds[i].tasks.front();
-      (*report_)({i, rounds.size(), (expected_s - expected_so_far_s_) * pace, first.what, first.attempt > 0});
-      for (Measurement& row : run_round(rounds[i])) run_->measurements.push_back(std::move(row));
+      const double pace = (conductor_.seconds() - began_s_ + 2) / (expected_so_far_s_ + 2);
+      progress_ = {.done = i, .total = rounds.size(), .seconds_left = (expected_s - expected_so_far_s_) * pace};
+      const std::size_t first_row = run_->measurements.size();
+      run_round(rounds[i]);
       expected_so_far_s_ += plan::estimated_seconds(rounds[i], request_);
+      if (!narrow(first_row)) return false;
     }
+    return true;
+  }
+
+  /// Looks for the pair behind each collective that broke down for no known reason, from that row on. A group is looked
+  /// into once.
+  bool narrow(std::size_t first_row) {
+    std::vector<Task> failed;
+    for (std::size_t i = first_row; i < run_->measurements.size(); ++i) {
+      const Task& task = run_->measurements[i].task;
+      if (task.what.test != Test::collective || !broke_down(run_->measurements[i])) continue;
+      if (!conductor_.quarantine().explains(task) && narrowed_.emplace(task.what.scope, task.group).second) {
+        failed.push_back(task);
+      }
+    }
+    if (failed.empty()) return true;
+    const auto explained = [&](const Task& task) { return conductor_.quarantine().explains(task); };
+    for (Round& round : plan::narrowing_across_nodes(run_->inventory, failed)) {
+      if (!run_narrowing(round)) return false;
+      if (std::any_of(failed.begin(), failed.end(), explained)) break;
+    }
+    std::erase_if(failed, explained);
+    for (Round& round : plan::narrowing_inside_nodes(run_->inventory, request_.backend, failed)) {
+      // A failed pair alone is no reason to stop: one of its ends may fail with others too.
+      std::erase_if(round.tasks, [&](const Task& task) {
+        return conductor_.quarantine().has_bad_rank(run_->inventory.ranks[task.src].node);
+      });
+      if (!run_narrowing(round)) return false;
+    }
+    return true;
+  }
+
+  bool run_narrowing(Round& round) {
+    std::erase_if(round.tasks, [&](const Task& task) { return conductor_.quarantine().explains(task); });
+    if (round.tasks.empty()) return true;
+    if (conductor_.stop_requested()) return false;
+    add_to_plan(round);
+    run_round(round);
+    return true;
   }
 
   Run* run_;
   plan::Request request_;
   Executor* executor_;
   const std::function<void(const Progress&)>* report_;
-  measure::Stopwatch clock_;
+  Conductor conductor_;
+  double began_s_;
   double expected_so_far_s_ = 0;
+  Progress progress_;
+  std::set<std::pair<Scope, std::int32_t>> narrowed_;
 };
 
 }  // namespace
 
 Verdict conduct(Run& run, plan::Request request, const judge::Criteria& criteria, Executor& executor,
                 const std::function<void(const Progress&)>& report) {
+  // A GPU that has become unusable since the earlier job must be known before the first round.
+  if (has_plan(run)) executor.inspect(run.inventory);
   return Campaign(run, std::move(request), executor, report).conduct(criteria);
 }
 

@@ -21,7 +21,8 @@ struct Progress {
 
 /// Plans the request for the run's inventory, runs it, retests the suspects, and judges. A run that has a plan already
 /// goes on with what that lacks. `report` is called before each round; the run is then whole and not complete, so it
-/// can be saved, as it can if the executor throws.
+/// can be saved, as it can if the executor throws. Once the executor is asked to stop, no round is started and what
+/// there is is judged.
 Verdict conduct(Run& run, plan::Request request, const judge::Criteria& criteria, Executor& executor,
                 const std::function<void(const Progress&)>& report);
 

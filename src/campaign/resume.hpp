@@ -18,6 +18,12 @@ void require_resumable(const Run& earlier, const Inventory& now);
 /// What each rank of this job needs for the earlier run's plan. That is nothing if it has no plan yet.
 Footprint footprint_to_resume(const Run& earlier, const Inventory& now, std::uint64_t window);
 
+/// The rounds of a plan, which is in round order.
+std::vector<Round> rounds_of(const std::vector<Task>& tasks);
+
+/// The planned tasks that have no measurement, in their rounds.
+std::vector<Round> missing_rounds(const Run& run);
+
 /// The ranks of an earlier run and those of this job, matched by node name and GPU index.
 class RankMap {
  public:

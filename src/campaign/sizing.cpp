@@ -7,6 +7,7 @@
 
 #include "measure/placement.hpp"
 #include "model/error.hpp"
+#include "plan/narrow.hpp"
 #include "plan/plan.hpp"
 
 namespace fabricvet::campaign {
@@ -65,6 +66,7 @@ Sizing fit_memory(const Inventory& inventory, plan::Request request) {
   while (true) {
     std::vector<Round> rounds = plan::make_plan(inventory, request);
     for (Round& round : plan::scouting_rounds(inventory, request)) rounds.push_back(std::move(round));
+    for (Round& round : plan::narrowing_samples(inventory, request.backend, rounds)) rounds.push_back(std::move(round));
     const std::uint64_t window = window_for(request);
     const Footprint footprint = measure::footprint(rounds, layout, window);
     const std::string problem = first_shortage(inventory, request.backend, footprint);
