@@ -55,7 +55,7 @@ class InterruptionTest(ProgramTest):
         return len(rows["round"])
 
     def has_rows(self, path):
-        return path.exists() and self.saved_rows(path) > 0
+        return bool(path.exists() and self.saved_rows(path))
 
 
 class Signals(InterruptionTest):

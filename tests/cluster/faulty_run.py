@@ -29,7 +29,7 @@ class FaultyRunTest(ProgramTest):
             self.cluster.shape(node, 100)
 
     def launch(self, launcher: str, *options: Word) -> Future[Result]:
-        command = (program(), "run", "--backend", "cpu", *options, "-o", self.output)
+        command: list[Word] = [program(), "run", "--backend", "cpu", *options, "-o", self.output]
         if launcher == "mpirun":
             return self.background.submit(self.cluster.mpirun, 2, *command, cwd=self.folder)
         env = {"SLURM_PMIX_FENCE": "ring"}

@@ -32,7 +32,7 @@ class Blackhole(FaultyRunTest):
         self.assertTrue(select(rows, status="timeout"))
         with open_hdf5(self.output) as file:
             plan = zip(*(file["plan"][name][:] for name in ("round", "src_rank", "dst_rank")), strict=True)
-            planned = {(str(r), str(a), str(b)) for r, a, b in plan if {a // 2, b // 2} != {1, 3}}
+            planned = {tuple(map(str, (r, a, b))) for r, a, b in plan if {a // 2, b // 2} != {1, 3}}
         self.assertEqual(planned - distinct(others, "round", "src_rank", "dst_rank"), set(), "these were not run")
 
     def from_the_start(self, launcher):

@@ -126,7 +126,7 @@ KillWait=5
 GresTypes=gpu
 TopologyPlugin=topology/tree
 NodeName=node[1-$n] CPUs=4 RealMemory=2000 Gres=gpu:2
-PartitionName=gpu Nodes=ALL Default=YES MaxTime=60 State=UP
+PartitionName=gpu Nodes=ALL Default=YES MaxTime=120 State=UP
 CONF
   # The cgroup/v2 plugin wants systemd, though no cgroup is used here.
   echo CgroupPlugin=cgroup/v1 >"$state/cgroup.conf"
