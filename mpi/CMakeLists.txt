@@ -1,2 +1,3 @@
-fabricvet_layer(mpi USES ports measure LINKS MPI::MPI_CXX ${CMAKE_DL_LIBS}
-  SOURCES collective_lane.cpp engine.cpp executor.cpp job.cpp library.cpp mailbox.cpp polled_lane.cpp pulse.cpp)
+fabricvet_layer(mpi USES ports measure LINKS MPI::MPI_CXX Threads::Threads ${CMAKE_DL_LIBS}
+  SOURCES collective_lane.cpp engine.cpp executor.cpp job.cpp library.cpp mailbox.cpp polled_lane.cpp pulse.cpp
+          signals.cpp watchdog.cpp)

@@ -43,6 +43,7 @@ struct GroupOwner {
   GroupOwner(GroupOwner&&) = delete;
   GroupOwner& operator=(GroupOwner&&) = delete;
   ~GroupOwner() {
+    const auto lock = lock_library();
     if (handle != MPI_GROUP_NULL) MPI_Group_free(&handle);
   }
   MPI_Group handle = MPI_GROUP_NULL;
@@ -66,7 +67,34 @@ class CollectiveLane : public PolledLane {
 
   [[nodiscard]] bool connected() const override { return groups_->contains(members_); }
 
+  /// Making a communicator blocks, and cannot be given up. So the members first show that they all reach each other.
   void connect(const std::string& /*invitation*/) override {
+    groups_->erase(members_);
+    const int tag = tag_of(leg_.part.task);
+    for (const int member : members_) {
+      FABRICVET_MPI(MPI_Irecv(nullptr, 0, MPI_BYTE, member, tag, MPI_COMM_WORLD, greetings_.emplace_back().start()));
+      FABRICVET_MPI(MPI_Isend(nullptr, 0, MPI_BYTE, member, tag, MPI_COMM_WORLD, greetings_.emplace_back().start()));
+    }
+  }
+
+  bool ready() override {
+    std::erase_if(greetings_, [](Request& each) { return each.done(); });
+    return greetings_.empty();
+  }
+
+  void arm(const Burst& burst) override {
+    if (!connected()) create_group();
+    comm_ = groups_->at(members_);
+    PolledLane::arm(burst);
+  }
+
+  bool abandon() override {
+    groups_->erase(members_);
+    return PolledLane::abandon();
+  }
+
+ private:
+  void create_group() {
     GroupOwner world;
     GroupOwner group;
     FABRICVET_MPI(MPI_Comm_group(MPI_COMM_WORLD, &world.handle));
@@ -77,17 +105,6 @@ class CollectiveLane : public PolledLane {
     (*groups_)[members_] = made;
   }
 
-  bool ready() override {
-    comm_ = groups_->at(members_);
-    return true;
-  }
-
-  bool abandon() override {
-    groups_->erase(members_);
-    return PolledLane::abandon();
-  }
-
- private:
   void start(std::uint64_t operation, int /*step*/) override {
     const std::uint64_t offset = slot_offset(leg_.part.slots, operation);
     std::byte* from = leg_.source + offset;
@@ -128,6 +145,7 @@ class CollectiveLane : public PolledLane {
   MPI_Op op_;
   int count_ = 0;
   MPI_Comm comm_ = MPI_COMM_NULL;
+  std::vector<Request> greetings_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "mpi/executor.hpp"
 
 #include <iterator>
+#include <utility>
 
 #include "measure/placement.hpp"
 
@@ -11,10 +12,12 @@ enum class Wish : std::uint8_t { measure, inspect, leave };
 
 struct Command {
   Wish wish = Wish::measure;
+  std::int32_t round = -1;
   Order order;
 
   static void fields(auto& self, auto&& visit) {
     visit("wish", self.wish, "");
+    visit("round", self.round, "");
     Order::fields(self.order, visit);
   }
 };
@@ -23,12 +26,26 @@ struct Command {
 
 std::vector<Measurement> RankExecutor::execute(const Round& round) {
   const std::vector<Order> orders = measure::deal(round, *bench_.layout, window_);
-  for (int rank = 1; rank < job_->size(); ++rank) job_->send(rank, Command{Wish::measure, orders[rank]});
+  job_->set_round(round.tasks.empty() ? -1 : round.tasks.front().round);
+  for (int rank = 1; rank < job_->size(); ++rank) job_->send(rank, Command{Wish::measure, job_->round(), orders[rank]});
   std::vector<measure::Outcome> outcomes;
   for (auto& of_rank : job_->gather(measure::run_order(orders.front(), bench_))) {
     std::move(of_rank.begin(), of_rank.end(), std::back_inserter(outcomes));
   }
+  for (Stall& stall : measure::stalls_in(round, outcomes)) {
+    stall.at_s += clock_.seconds();
+    stalls_.push_back(stall);
+  }
   return measure::join(round, std::move(outcomes));
+}
+
+std::vector<Stall> RankExecutor::take_stalls() {
+  std::vector<Stall> stalls = job_->take_delays();
+  for (Stall& stall : std::exchange(stalls_, {})) {
+    stall.at_s -= clock_.seconds();
+    stalls.push_back(stall);
+  }
+  return stalls;
 }
 
 void RankExecutor::inspect(Inventory& inventory) {
@@ -50,6 +67,7 @@ void serve(Job& job, const measure::Bench& bench) {
     if (command.wish == Wish::inspect) {
       job.gather(bench.telemetry->health());
     } else {
+      job.set_round(command.round);
       job.gather(measure::run_order(command.order, bench));
     }
   }

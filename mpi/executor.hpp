@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "measure/runner.hpp"
+#include "measure/stopwatch.hpp"
 #include "mpi/job.hpp"
 #include "ports/executor.hpp"
 
@@ -18,6 +19,9 @@ class RankExecutor : public Executor {
   std::vector<Measurement> execute(const Round& round) override;
   void inspect(Inventory& inventory) override;
 
+  std::vector<Stall> take_stalls() override;
+  bool stop_requested() override { return job_->stop_requested(); }
+
   /// Lets the other ranks return from `serve`.
   void dismiss();
 
@@ -25,6 +29,8 @@ class RankExecutor : public Executor {
   Job* job_;
   measure::Bench bench_;
   std::uint64_t window_;
+  measure::Stopwatch clock_;
+  std::vector<Stall> stalls_;  ///< Timed by that clock.
 };
 
 /// Enters every rank's health in rank 0's inventory. Collective.

@@ -1,17 +1,23 @@
 #include "mpi/job.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdlib>
+#include <iostream>
 #include <limits>
 #include <map>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "mpi/pulse.hpp"
+#include "mpi/signals.hpp"
+#include "mpi/watchdog.hpp"
 
 namespace fabricvet::mpi {
 namespace {
@@ -44,11 +50,55 @@ int world_query(int (*query)(MPI_Comm, int*)) {
 }  // namespace
 
 struct Job::State {
-  explicit State(double timeout) : timeout_s(timeout), pulse(mailbox, rank, size, timeout) {}
+  State(double timeout, bool watch_outages) : timeout_s(timeout), silence_s(std::max(2 * timeout, 5.0)) {
+    // Longer than any rank waits for another, so that those who can name this rank come first.
+    watchdog.arm(std::max(3 * silence_s, 30.0), [this] { end_stuck(); });
+    // Asking for MPI_THREAD_MULTIPLE would disqualify a single-threaded UCX.
+    int provided = 0;
+    FABRICVET_MPI(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided));
+    FABRICVET_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    catch_stop_signals();
+    rank = world_query(MPI_Comm_rank);
+    size = world_query(MPI_Comm_size);
+    const double period_s = watch_outages ? std::max(0.25, size / 2000.0) : silence_s;
+    pulse.emplace(mailbox, rank, size, PulseTimes{silence_s, std::min(period_s, silence_s / 8)});
+    const std::scoped_lock lock(announcing);
+    may_announce = provided >= MPI_THREAD_SERIALIZED;
+  }
+
+  /// On the watchdog's thread, as is `end_stuck`.
+  void announce_any_signal() {
+    const std::scoped_lock lock(announcing);
+    if (!may_announce || caught_signal() == 0) return;
+    may_announce = false;
+    try {
+      pulse->announce_signal();
+    } catch (const std::runtime_error& error) {
+      std::cerr << fmt::format("Warning: rank {} cannot pass on a signal: {}\n", rank.load(), error.what());
+    }
+  }
+
+  [[noreturn]] void end_stuck() const {
+    std::array<char, 256> host{};
+    gethostname(host.data(), host.size() - 1);
+    const std::string who = rank < 0 ? "a rank" : fmt::format("rank {}", rank.load());
+    const std::string when = rank < 0    ? "MPI_Init"
+                             : round < 0 ? "a call during set-up"
+                                         : fmt::format("a call in round {}", round.load());
+    std::cerr << fmt::format("fabricvet: {} on {} is stuck in {}. The job ends.\n", who, host.data(), when);
+    constexpr int kIncomplete = 4;
+    std::_Exit(kIncomplete);
+  }
+
+  void beat() {
+    watchdog.feed();
+    pulse->beat();
+    if (on_signal && pulse->signalled()) std::exchange(on_signal, nullptr)();
+  }
 
   bool poll(const std::function<bool()>& done, Polling polling, double limit_s) {
     const measure::Stopwatch waited;
-    for (pulse.beat(); !done(); pulse.beat()) {
+    for (beat(); !done(); beat()) {
       const double seconds = waited.seconds();
       if (seconds > limit_s) return done();
       // A nap is a small share of the wait so far, so that ranks still leave a barrier together.
@@ -67,27 +117,28 @@ struct Job::State {
     return std::move(bytes).value();
   }
 
-  int rank = world_query(MPI_Comm_rank);
-  int size = world_query(MPI_Comm_size);
+  std::atomic<int> rank = -1;
+  std::atomic<int> round = -1;
+  int size = 0;
   double timeout_s;
+  double silence_s;
   Mailbox mailbox;
-  Pulse pulse;
-  int leader = 0;                  ///< The lowest rank of this node.
-  std::vector<int> followers;      ///< At a leader: the node's other ranks.
-  std::vector<int> other_leaders;  ///< At rank 0.
+  std::optional<Pulse> pulse;
+  std::function<void()> on_signal;
+  bool has_left = false;
+  std::mutex announcing;
+  bool may_announce = false;
+  int leader = 0;                                        ///< The lowest rank of this node.
+  std::vector<int> followers;                            ///< At a leader: the node's other ranks.
+  std::vector<int> other_leaders;                        ///< At rank 0.
+  Watchdog watchdog{[this] { announce_any_signal(); }};  ///< Last: its thread uses the rest.
 };
 
 void Job::prepare_to_run_alone() {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // NOLINT(concurrency-mt-unsafe)
 }
 
-Job::Job(double timeout_s) {
-  // Only the main thread calls MPI. Asking for more would disqualify a single-threaded UCX.
-  int provided = 0;
-  FABRICVET_MPI(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
-  FABRICVET_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-  state_ = std::make_unique<State>(timeout_s);
-}
+Job::Job(double timeout_s, bool watch_outages) : state_(std::make_unique<State>(timeout_s, watch_outages)) {}
 
 Job::~Job() = default;
 
@@ -162,14 +213,42 @@ void Job::send_bytes(const std::vector<int>& to, std::string bytes) {
 
 std::string Job::receive_bytes(int from) { return state_->receive(from, Channel::letter); }
 
-void Job::finish() {
-  state_->pulse.close();
-  state_->poll([&] { return state_->pulse.all_closed(); }, Polling::doze, kNoLimit);
-  wait_until([&] { return state_->mailbox.flushed(); }, Polling::doze);
+void Job::set_round(int round) { state_->round = round; }
+
+int Job::round() const { return state_->round; }
+
+bool Job::stop_requested() {
+  state_->beat();
+  return state_->pulse->signalled();
+}
+
+void Job::on_first_signal(std::function<void()> action) { state_->on_signal = std::move(action); }
+
+std::vector<Stall> Job::take_delays() { return state_->pulse->take_delays(); }
+
+void Job::leave() {
+  State& state = *state_;
+  if (std::exchange(state.has_left, true)) return;
+  {
+    const std::scoped_lock lock(state.announcing);
+    state.may_announce = false;
+  }
+  state.pulse->close();
+  state.poll([&] { return state.pulse->all_closed(); }, Polling::doze, kNoLimit);
+  wait_until([&] { return state.mailbox.flushed(); }, Polling::doze);
+  state.watchdog.arm(kNoLimit, {});
+}
+
+void Job::finish(int exit_code) {
+  leave();
+  // Only rank 0 keeps watch: the others may wait here for as long as it prints. Its exit makes the launcher end them.
+  if (rank() == 0) state_->watchdog.arm(std::max(state_->silence_s, 15.0), [exit_code] { std::_Exit(exit_code); });
   FABRICVET_MPI(MPI_Finalize());
+  state_->watchdog.arm(15, [exit_code] { std::_Exit(exit_code); });
 }
 
 void Job::abort(int exit_code) {
+  const auto lock = lock_library();
   MPI_Abort(MPI_COMM_WORLD, exit_code);
   std::_Exit(exit_code);
 }

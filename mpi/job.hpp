@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/incident.hpp"
 #include "model/inventory.hpp"
 #include "mpi/wire.hpp"
 #include "ports/comm.hpp"
@@ -21,7 +22,9 @@ class Job : public Comm {
   static void prepare_to_run_alone();
 
   /// Starts MPI. `timeout_s` is how long anything may make no progress.
-  explicit Job(double timeout_s);
+  /// `watch_outages` sends pulses often enough to show a short outage between a node and rank 0.
+  /// From here on, stop signals are only noted, and a watchdog ends this process if it is stuck in a call.
+  explicit Job(double timeout_s, bool watch_outages = false);
   /// Does not end MPI, which is collective: see `finish`.
   ~Job() override;
 
@@ -65,8 +68,22 @@ class Job : public Comm {
     return value;
   }
 
-  /// Ends MPI. Collective.
-  void finish();
+  /// The round that is under way, for messages; -1 during set-up.
+  void set_round(int round);
+  [[nodiscard]] int round() const;
+
+  /// At rank 0: whether any rank has caught a stop signal. `action` runs inside the first wait after that.
+  bool stop_requested();
+  void on_first_signal(std::function<void()> action);
+
+  /// See Pulse::take_delays.
+  std::vector<Stall> take_delays();
+
+  /// Ends the messages between the ranks, and their watch over each other. Collective.
+  void leave();
+
+  /// Leaves, if need be, and ends MPI. Collective. If that or the process's own end hangs, it exits with `exit_code`.
+  void finish(int exit_code = 0);
 
   /// Ends every rank of the job.
   [[noreturn]] static void abort(int exit_code);

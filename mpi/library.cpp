@@ -15,6 +15,11 @@ void check(int code, const char* call, const char* file, int line) {
   throw std::runtime_error(failed_call(call, text.data(), file, line));
 }
 
+std::unique_lock<std::mutex> lock_library() {
+  static std::mutex mutex;  // As global as the library that it guards.
+  return std::unique_lock(mutex);
+}
+
 Request& Request::operator=(Request&& other) noexcept {
   handle_ = std::exchange(other.handle_, MPI_REQUEST_NULL);
   return *this;

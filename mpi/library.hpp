@@ -2,12 +2,18 @@
 
 #include <mpi.h>
 
+#include <mutex>
+
 namespace fabricvet::mpi {
 
 /// Throws with the call, its place and the library's message, unless `code` is MPI_SUCCESS.
 void check(int code, const char* call, const char* file, int line);
 
-#define FABRICVET_MPI(call) ::fabricvet::mpi::check((call), #call, __FILE__, __LINE__)
+/// The library is started for one thread at a time, and the watchdog's thread calls it too.
+[[nodiscard]] std::unique_lock<std::mutex> lock_library();
+
+#define FABRICVET_MPI(call) \
+  ::fabricvet::mpi::check((static_cast<void>(::fabricvet::mpi::lock_library()), (call)), #call, __FILE__, __LINE__)
 
 /// Owns a request. One that ends unfinished is left with the library, for ever if need be: a send to a dead peer cannot
 /// be cancelled, and a collective cannot even be freed. Its buffer must then never be used again.

@@ -1,58 +1,145 @@
 #include "mpi/pulse.hpp"
 
-#include <fmt/format.h>
+#include <algorithm>
+#include <csignal>
+#include <thread>
+#include <tuple>
+#include <utility>
 
 #include "model/units.hpp"
+#include "mpi/signals.hpp"
+#include "mpi/wire.hpp"
 #include "ports/comm.hpp"
 
 namespace fabricvet::mpi {
 namespace {
 
 constexpr double kListenSeconds = 0.02;
-constexpr const char* kAlive = "+";
-constexpr const char* kLast = ".";
-
-void to_partners(int rank, int size, auto&& act) {
-  if (rank != 0) act(0);
-  for (int partner = 1; rank == 0 && partner < size; ++partner) act(partner);
-}
+// mpirun allows one second between its SIGTERM and its SIGKILL, and the results must be saved in it too.
+constexpr double kRollCallSeconds = 0.45;
 
 }  // namespace
 
-Pulse::Pulse(Mailbox& mailbox, int rank, int size, double timeout_s)
-    : mailbox_(&mailbox), rank_(rank), size_(size), timeout_s_(timeout_s) {
-  to_partners(rank_, size_, [&](int partner) { heard_at_[partner] = 0; });
+struct Pulse::Message {
+  Word word = Word::alive;
+  double sent_at_s = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("word", self.word, "");
+    visit("sent_at_s", self.sent_at_s, "s");
+  }
+};
+
+Pulse::Pulse(Mailbox& mailbox, int rank, int size, const PulseTimes& times)
+    : mailbox_(&mailbox), rank_(rank), size_(size), times_(times) {
+  if (rank != 0) partners_[0];
+  for (int partner = 1; rank == 0 && partner < size; ++partner) partners_[partner];
+}
+
+void Pulse::send_to_partners(Word word) {
+  const auto bytes = std::make_shared<const std::string>(encode(Message{word, clock_.seconds()}));
+  if (rank_ != 0) mailbox_->send(0, Channel::pulse, bytes);
+  for (int partner = 1; rank_ == 0 && partner < size_; ++partner) mailbox_->send(partner, Channel::pulse, bytes);
 }
 
 void Pulse::beat() {
-  const double now = clock_.seconds();
-  if (now - listened_at_ < kListenSeconds) return;
-  listened_at_ = now;
-  if (!closed_ && now - sent_at_ >= timeout_s_ / 4) {
-    sent_at_ = now;
-    to_partners(rank_, size_, [&](int partner) { mailbox_->send(partner, Channel::pulse, kAlive); });
+  const double now_s = clock_.seconds();
+  const double deaf_s = now_s - listened_at_s_;
+  if (deaf_s < kListenSeconds) return;
+  listened_at_s_ = now_s;
+  if (!closed_ && now_s - sent_at_s_ >= (rank_ == 0 ? times_.silence_s / 8 : times_.period_s)) {
+    sent_at_s_ = now_s;
+    send_to_partners(Word::alive);
   }
-  listen();
-  for (const auto& [partner, heard_at] : heard_at_) {
-    if (now - heard_at > 2 * timeout_s_) {
-      throw RankLost(partner, fmt::format("gave no sign of life for {}", format_seconds(now - heard_at)));
+  // While this rank was not listening, nobody else was silent: after a long call, or a suspension of the whole job.
+  if (deaf_s > 1) {
+    for (auto& entry : partners_) entry.second.heard_at_s += deaf_s;
+  }
+  listen(deaf_s);
+  check_silence();
+  check_roll_call();
+}
+
+void Pulse::listen(double deaf_s) {
+  while (const auto received = mailbox_->take_any(Channel::pulse)) {
+    const auto message = decode<Message>(received->second);
+    const auto partner = partners_.find(received->first);
+    if (partner == partners_.end()) continue;
+    partner->second.heard_at_s = clock_.seconds();
+    if (message.word == Word::signalled) partner->second.signalled = others_signalled_ = true;
+    if (message.word == Word::alive && rank_ == 0) note_lag(partner->first, partner->second, message.sent_at_s, deaf_s);
+    if (message.word == Word::roll_call && !closed_) {
+      mailbox_->send(partner->first, Channel::pulse, encode(Message{Word::alive, clock_.seconds()}));
     }
+    if (message.word == Word::last) partners_.erase(partner);
   }
 }
 
-void Pulse::listen() {
-  while (const auto message = mailbox_->take_any(Channel::pulse)) {
-    if (message->second == kLast) {
-      heard_at_.erase(message->first);
-    } else {
-      heard_at_[message->first] = clock_.seconds();
-    }
+void Pulse::note_lag(int rank, Partner& partner, double sent_at_s, double deaf_s) {
+  const double now_s = clock_.seconds();
+  const double lag_s = now_s - sent_at_s;
+  // The two clocks drift apart, by far less than this for each pulse.
+  const double least_s = std::min(partner.least_lag_s.value_or(lag_s) + 1e-3 * times_.period_s, lag_s);
+  partner.least_lag_s = least_s;
+  const double delay_s = lag_s - least_s - deaf_s;
+  if (delay_s < kShortestStallSeconds || now_s - delay_s < partner.delayed_until_s) return;
+  partner.delayed_until_s = now_s;
+  delays_.push_back({Test::net, rank, 0, true, now_s - deaf_s - delay_s, delay_s});
+}
+
+void Pulse::check_silence() const {
+  const double limit_s = times_.silence_s * (rank_ == 0 ? 1 : rank_ == size_ - 1 ? 1.5 : 2.5);
+  const double now_s = clock_.seconds();
+  const auto overdue = [&](const auto& entry) { return now_s - entry.second.heard_at_s > limit_s; };
+  if (std::none_of(partners_.begin(), partners_.end(), overdue)) return;
+  // Ranks that fell silent together sent their last pulses up to a period apart.
+  std::vector<int> silent;
+  for (const auto& [rank, partner] : partners_) {
+    if (now_s - partner.heard_at_s > 0.7 * limit_s) silent.push_back(rank);
   }
+  throw RankLost(silent, "gave no sign of life for " + format_seconds(limit_s));
+}
+
+/// A launcher answers the death of one rank with SIGTERM to the rest, and kills them soon after.
+void Pulse::check_roll_call() {
+  if (caught_signal() != SIGTERM || closed_ || (rank_ != 0 && rank_ != size_ - 1)) return;
+  if (!roll_called_at_s_) {
+    roll_called_at_s_ = clock_.seconds();
+    send_to_partners(Word::roll_call);
+  }
+  // A signal to rank 0 alone is someone's wish to stop, and the others may take their time.
+  const bool from_launcher = rank_ != 0 || size_ == 2 || others_signalled_;
+  if (!from_launcher || clock_.seconds() - *roll_called_at_s_ < kRollCallSeconds + 1e-4 * size_) return;
+  std::vector<int> absent;
+  for (const auto& [rank, partner] : partners_) {
+    if (!partner.signalled && partner.heard_at_s < *roll_called_at_s_) absent.push_back(rank);
+  }
+  if (!absent.empty()) throw RankLost(absent, "was gone when the launcher ended the job");
+}
+
+void Pulse::announce_signal() const {
+  if (size_ == 1) return;
+  // Not through the mailbox, which belongs to the main thread. The bytes must outlive a send that never completes.
+  auto bytes = std::make_unique<const std::string>(encode(Message{Word::signalled}));
+  Request request;
+  FABRICVET_MPI(MPI_Isend(bytes->data(), static_cast<int>(bytes->size()), MPI_BYTE, rank_ == 0 ? size_ - 1 : 0,
+                          static_cast<int>(Channel::pulse), MPI_COMM_WORLD, request.start()));
+  for (const measure::Stopwatch waited; !request.done(); std::this_thread::yield()) {
+    if (waited.seconds() < kRollCallSeconds) continue;
+    std::ignore = bytes.release();
+    return;
+  }
+}
+
+bool Pulse::signalled() const { return caught_signal() != 0 || others_signalled_; }
+
+std::vector<Stall> Pulse::take_delays() {
+  for (Stall& delay : delays_) delay.at_s -= clock_.seconds();
+  return std::exchange(delays_, {});
 }
 
 void Pulse::close() {
-  closed_ = true;
-  to_partners(rank_, size_, [&](int partner) { mailbox_->send(partner, Channel::pulse, kLast); });
+  if (!std::exchange(closed_, true)) send_to_partners(Word::last);
 }
 
 }  // namespace fabricvet::mpi

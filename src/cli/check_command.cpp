@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/standards.hpp"
 #include "judge/judge.hpp"
+#include "model/hostlist.hpp"
 #include "report/summary.hpp"
 #include "report/verdict.hpp"
 #include "store/store.hpp"
@@ -14,6 +15,7 @@ int check_command(Words words) {
       {"check", "Judge a results file, by default with the criteria and the baseline that the run used.",
        with_standards({{"format", "F", "text (the default), json or junit"},
                        {"all", "", "Every finding, with all its evidence (json and junit always have them)"},
+                       {"lost", "", "Only the host list of the nodes whose ranks died or froze, for a restart; exit 0"},
                        {"figures", "", "After the text of the verdict, the summary of the figures"}}),
        "FILE.h5"},
       words);
@@ -25,6 +27,13 @@ int check_command(Words words) {
   const std::string_view format = kFormats.at(find_word(arguments.text("format", "text"), kFormats, "format"));
   const Standards standards(standard_files(arguments));
   Run run = store::read(arguments.operand());
+  if (arguments.has("lost")) {
+    std::vector<std::string> nodes;
+    for (const Loss& loss : run.losses)
+      nodes.push_back(run.inventory.nodes.at(run.inventory.ranks.at(loss.rank).node).name);
+    std::cout << compress_hostlist(nodes) << '\n';
+    return 0;
+  }
   const judge::Criteria criteria = standards.apply_to(run);
   const Verdict verdict = judge::judge(run, criteria).verdict;
   if (format == "json") {

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
+#include "cli/inert_backend.hpp"
 #include "cpu/backend.hpp"
 #include "measure/warm_up.hpp"
 #include "model/error.hpp"
@@ -45,11 +47,27 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
   choose_gpus();
   inspect_hardware();
   together(job, [&] {
-    backend_ = source_ == Source::cpu ? cpu::make_backend(job.rank(), layout_, topology_)
-                                      : gpus_->open(layout_, job, topology_, rank_);
+    if (source_ == Source::cpu) backend_ = cpu::make_backend(job.rank(), layout_, topology_);
+    if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, job, topology_, rank_); });
   });
   take_inventory();
   find_links();
+}
+
+void Launch::or_retire(const std::function<void()>& step) {
+  try {
+    if (rank_.fault.empty()) step();
+  } catch (const UsageError&) {
+    throw;
+  } catch (const RankLost&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    if (source_ == Source::cpu) throw;
+    rank_.fault = error.what();
+  }
+  if (rank_.fault.empty()) return;
+  std::ignore = backend_.release();  // Peers may have mapped its memory, and a sick GPU may hang in a clean-up.
+  backend_ = std::make_unique<InertBackend>();
 }
 
 void Launch::find_nodes(std::optional<Source> wanted) {
@@ -85,14 +103,8 @@ void Launch::choose_gpus() {
           "this fabricvet was built without the cuda backend. Build it where nvcc and NCCL are found, or use --backend "
           "cpu.");
     }
-    try {
-      gpus_->choose(local_rank_, rank_, node_);
-    } catch (const std::runtime_error& error) {
-      throw UsageError(
-          fmt::format("rank {} on {} finds no usable GPU: {}. Ask Slurm for GPUs with --gpus-per-node, "
-                      "check the driver, or use --backend cpu.",
-                      job_->rank(), node_.name, error.what()));
-    }
+    or_retire([&] { gpus_->choose(local_rank_, rank_, node_); });
+    if (!rank_.fault.empty()) return;
     const probe::Nvml nvml;
     node_.driver = nvml.driver_version();
     openable_ = nvml.uuids();
@@ -104,8 +116,8 @@ void Launch::choose_gpus() {
   });
   std::vector<std::string> addresses;
   for (const auto& entry : share_on_node(rank_.pci)) addresses.push_back(entry.second);
-  const bool own_gpu = std::count(addresses.begin(), addresses.end(), rank_.pci) == 1 && source_ == Source::cuda;
-  rank_.gpu = own_gpu && !share_gpu_ ? probe::index_in_node(rank_.pci, probe::pci_gpus(), addresses) : local_rank_;
+  if (source_ == Source::cuda) settle_gpu_faults(addresses);
+  rank_.gpu = probe::indices_in_node(addresses, probe::pci_gpus()).at(local_rank_);
   // Before the context exists, so that the driver's threads and memory are near the GPU too.
   const probe::Binding binding = topology_.bind(addresses, local_rank_);
   rank_.cpus = binding.cpus;
@@ -133,6 +145,43 @@ void Launch::choose_gpus() {
   layout_ = Layout(node_of_rank, job_->broadcast(gpu_of_rank));
 }
 
+/// What is wrong on every node is a mistake in the launch. What is wrong on some is a fault of those nodes.
+void Launch::settle_gpu_faults(std::vector<std::string>& addresses) {
+  const auto repeats = [&](std::size_t i) {
+    return !share_gpu_ && !rank_.mig && !addresses[i].empty() &&
+           std::count(addresses.begin(), addresses.begin() + static_cast<std::ptrdiff_t>(i), addresses[i]) > 0;
+  };
+  std::vector<std::size_t> surplus;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    if (repeats(i)) surplus.push_back(i);
+  }
+  const auto ranks = static_cast<double>(addresses.size());
+  // A GPU that the job was not given is not visible to it; one whose driver is at fault gives another error.
+  const bool was_given_one =
+      rank_.fault.empty() || (node_.pci_gpus > 0 && rank_.fault.find("no CUDA-capable device") == std::string::npos);
+  const std::vector<double> all =
+      job_->agree(Crew::job, {{0, {was_given_one ? 1.0 : 0.0, surplus.empty() && rank_.fault.empty() ? ranks : 0}}})
+          .front()
+          .values;
+  if (all[0] == 0) {
+    throw UsageError(
+        fmt::format("no rank finds a usable GPU: {}. Ask Slurm for GPUs with --gpus-per-node, check the driver, or use "
+                    "--backend cpu.",
+                    rank_.fault));
+  }
+  if (all[1] < ranks) return;  // No node has a GPU for each of this many ranks.
+  for (const std::size_t i : surplus) addresses[i].clear();
+  if (!addresses[local_rank_].empty() || !rank_.fault.empty()) return;
+  rank_ = Rank{.node = rank_.node};
+  gauge_ = std::make_unique<probe::GpuGauge>();
+  nvlink_ends_.clear();
+  openable_.clear();
+  or_retire([&] {
+    throw std::runtime_error(fmt::format("the node shows only {} GPUs to its {} ranks",
+                                         addresses.size() - surplus.size(), addresses.size()));
+  });
+}
+
 void Launch::inspect_hardware() {
   const bool reads_nics = local_rank_ == 0;
   inspector_ = std::make_unique<probe::Inspector>(std::move(gauge_), rank_, reads_nics);
@@ -153,12 +202,14 @@ void Launch::take_inventory() {
 void Launch::find_links() {
   std::string offer;
   const bool has_peers = layout_.on_node(rank_.node).size() > 1 && !rank_.mig;
-  together(*job_, [&] { offer = has_peers ? backend_->offer() : ""; });
+  together(*job_, [&] { or_retire([&] { offer = has_peers ? backend_->offer() : ""; }); });
   const std::map<int, std::string> offers = share_on_node(offer);
   std::vector<Link> links;
   together(*job_, [&] {
-    for (const auto& [peer, handle] : offers) {
-      if (peer != job_->rank()) links.push_back({job_->rank(), peer, has_peers && backend_->can_reach(handle)});
+    for (const auto& offered : offers) {
+      if (offered.first == job_->rank()) continue;
+      Link& link = links.emplace_back(Link{job_->rank(), offered.first});
+      or_retire([&] { link.peer_access = has_peers && backend_->can_reach(offered.second); });
     }
   });
   for (const std::vector<Link>& of_rank : job_->gather(links)) {
@@ -194,7 +245,7 @@ void Launch::reserve(const Footprint& footprint) {
       backend_->exercise();
       inspector_->note_load();
     };
-    if (source_ == Source::cuda) measure::warm_up(exercise, *inspector_, rank_);
+    if (source_ == Source::cuda) or_retire([&] { measure::warm_up(exercise, *inspector_, rank_); });
   });
   take_inventory();
   // Only now, so that what a link counts while it wakes up is not taken for errors under load.

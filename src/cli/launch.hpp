@@ -37,6 +37,9 @@ class Launch {
  private:
   void find_nodes(std::optional<Source> wanted);
   void choose_gpus();
+  void settle_gpu_faults(std::vector<std::string>& addresses);
+  /// Runs a step that uses the GPU. If that fails, the rank is retired, which is a finding and not the end of the job.
+  void or_retire(const std::function<void()>& step);
   void inspect_hardware();
   void take_inventory();
   void find_links();

@@ -18,12 +18,14 @@ Syntax run_syntax() {
   return {
       "run", "Measure the interconnect, with one MPI rank for each GPU. Start it with srun, with mpirun, or alone.",
       with_standards(
-          {{"suite", "S", "quick, acceptance (the default), compare or full"},
+          {{"suite", "S", "quick, acceptance (the default), compare, full or soak"},
+           {"duration", "TIME", "How long a soak lasts, such as 30s, 10m or 2h (default 1h)"},
            {"tests", "T,...", "Only these tests, each in more variants; see 'fabricvet list'"},
            {"backend", "B", "auto (the default), cuda or cpu"},
            {"sizes", "SIZES", "64M, a list such as 4K,1M, or a range such as 8:1G, which doubles"},
            {"o,output", "FILE.h5", "The results file (default: named by the time and the Slurm job)"},
            {"force", "", "Replace the results file if it exists"},
+           {"resume", "FILE.h5", "Run what this file's plan still lacks, on the same nodes less any that were lost"},
            {"timeout", "SECONDS", "How long a round or set-up may make no progress (default 60)"},
            {"share-gpu", "", "Let ranks share a GPU: checks function, not speed"},
            {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
@@ -143,6 +145,11 @@ RunOptions parse_run_options(Words words) {
   options.output = arguments.text("output");
   options.standards = standard_files(arguments);
   options.switch_map = arguments.text("switch-map");
+  options.resume = arguments.text("resume");
+  if (arguments.has("duration")) {
+    if (options.request.suite != Suite::soak) throw UsageError("--duration is for a soak. Add --suite soak.");
+    options.request.soak_s = parse_seconds(arguments.text("duration"));
+  }
   options.force = arguments.has("force");
   options.dry_run = arguments.has("dry-run");
   if (arguments.has("timeout")) options.timeout_s = parse_seconds(arguments.text("timeout"));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -49,18 +50,59 @@ void merge(Measurement& into, Measurement&& seen) {
   }
 }
 
+/// Who of a task's members timed out, and who had nothing left to wait for.
+struct Attendance {
+  int waiting = 0;
+  std::vector<int> idle;
+  bool sampled = false;
+};
+
+/// In these collectives no rank can finish unless all take part. So if all but one wait, that one has not taken part.
+/// Of two ranks that had run well until then, either may merely have had the last message.
+void name_absentee(Measurement& row, const Attendance& attendance) {
+  const Op op = row.task.what.op;
+  const bool all_to_all =
+      op == Op::all_reduce || op == Op::all_gather || op == Op::reduce_scatter || op == Op::alltoall;
+  if (row.status != Status::timeout || !all_to_all || attendance.idle.size() != 1 ||
+      attendance.waiting != row.ranks - 1)
+    return;
+  // MPI's members greet each other first, and one that reaches all the others is the healthy one.
+  if (row.task.what.engine != Engine::nccl || (row.ranks == 2 && attendance.sampled)) return;
+  row.fault_rank = attendance.idle.front();
+  row.reason = "all other ranks waited for this one until the timeout";
+}
+
 }  // namespace
+
+std::vector<Stall> stalls_in(const Round& round, const std::vector<Outcome>& outcomes) {
+  std::map<int, Stall> longest;
+  for (const Outcome& outcome : outcomes) {
+    const Task& task = round.tasks.at(outcome.index);
+    if (outcome.stall_s < kShortestStallSeconds || task.src < 0 || outcome.stall_s <= longest[outcome.index].seconds)
+      continue;
+    longest[outcome.index] = {task.what.test, task.src, task.dst, false, -outcome.stall_ago_s, outcome.stall_s};
+  }
+  std::vector<Stall> stalls;
+  for (const auto& entry : longest) stalls.push_back(entry.second);
+  return stalls;
+}
 
 std::vector<Measurement> join(const Round& round, std::vector<Outcome> outcomes) {
   std::vector<Measurement> rows(round.tasks.size());
   std::vector<bool> clean(rows.size(), true);
+  std::vector<Attendance> attendance(rows.size());
   for (Outcome& outcome : outcomes) {
+    Attendance& present = attendance.at(outcome.index);
+    if (outcome.row.status == Status::timeout) ++present.waiting;
+    if (outcome.row.status == Status::skipped) present.idle.push_back(outcome.rank);
+    present.sampled = present.sampled || !outcome.row.samples_us.empty();
     merge(rows.at(outcome.index), std::move(outcome.row));
     if (!outcome.clean) clean[outcome.index] = false;
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     Measurement& row = rows[i];
     row.task = round.tasks[i];
+    name_absentee(row, attendance[i]);
     // Samples from before a failure are kept as evidence, but make no figure.
     if (row.status == Status::ok || row.status == Status::corrupt) derive_figures(row);
     row.settled = row.settled && clean[i];

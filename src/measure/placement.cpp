@@ -119,8 +119,7 @@ Footprint footprint(const std::vector<Round>& rounds, const Layout& layout, std:
   Footprint most;
   for (const Round& round : rounds) {
     for (const Footprint& used : place_round(round, layout, window, [](const Part&, const std::vector<int>&) {})) {
-      most = {std::max(most.device, used.device), std::max(most.pinned, used.pinned),
-              std::max(most.own_device, used.own_device), std::max(most.own_host, used.own_host)};
+      most = larger_of(most, used);
     }
   }
   return most;

@@ -141,8 +141,21 @@ class RoundRunner {
       });
     }
     vote({}, [](Team& team, const Ballot&) { team.lane->release(); });
-    await([](Team& team) { return (team.timing = team.lane->poll()).has_value(); }, polling,
-          "no progress within the timeout");
+    const double began_s = clock_.seconds();
+    Stopwatch since_polled;
+    double longest_pause_s = 0;
+    const auto finished = [&](Team& team) {
+      longest_pause_s = std::max(longest_pause_s, since_polled.lap());
+      team.timing = team.lane->poll();
+      // Any other engine's pilot may have had to load or connect something first.
+      const bool telling = team.burst.first > 0 || team.parts.front().task.what.engine == Engine::mpi;
+      if (team.timing && telling) {
+        const double own_pause_s = longest_pause_s > 0.5 ? longest_pause_s : 0;
+        team.laps.push_back({began_s, clock_.seconds() - began_s - own_pause_s, team.burst.total()});
+      }
+      return team.timing.has_value();
+    };
+    await(finished, polling, "no progress within the timeout");
   }
 
   /// Agrees on each team's time and then on the crew's state. False if no team is left.
@@ -215,7 +228,11 @@ class RoundRunner {
     const int rank = bench_.comm->rank();
     for (std::size_t i = 0; i < team.parts.size(); ++i) {
       const Part& part = team.parts[i];
-      Measurement& row = outcomes.emplace_back(Outcome{part.index, pacer_.clean()}).row;
+      const Lap stall = worst_overrun(team.laps);
+      Measurement& row =
+          outcomes
+              .emplace_back(Outcome{part.index, pacer_.clean(), rank, stall.seconds, clock_.seconds() - stall.began_s})
+              .row;
       const std::vector<int> members = bench_.layout->members(part.task);
       if (part.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
       if (members.front() == rank) {
@@ -240,6 +257,7 @@ class RoundRunner {
   Crew crew_;
   Pacer pacer_;
   ClockWatch clocks_;
+  Stopwatch clock_;
   std::list<Team> teams_;
   bool in_place_ = false;
 };

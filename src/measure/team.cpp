@@ -1,8 +1,24 @@
 #include "measure/team.hpp"
 
 #include <tuple>
+#include <utility>
+
+#include "model/statistics.hpp"
 
 namespace fabricvet::measure {
+
+Lap worst_overrun(const std::vector<Lap>& laps) {
+  std::vector<double> each_s;
+  for (const Lap& lap : laps) each_s.push_back(lap.seconds / static_cast<double>(lap.operations));
+  const double usual_s = median(std::move(each_s));
+  Lap worst;
+  for (const Lap& lap : laps) {
+    const double expected_s = usual_s * static_cast<double>(lap.operations);
+    if (lap.seconds > 3 * expected_s && lap.seconds - expected_s > worst.seconds)
+      worst = {lap.began_s, lap.seconds - expected_s};
+  }
+  return worst;
+}
 
 void Team::attempt(const std::function<void()>& step) {
   if (!active()) return;

@@ -11,6 +11,17 @@
 
 namespace fabricvet::measure {
 
+/// How long a burst took by the host's clock, less any time for which this process itself stood still.
+struct Lap {
+  double began_s = 0;
+  double seconds = 0;
+  std::uint64_t operations = 1;
+};
+
+/// The lap that overran the usual time per operation most, with the excess as its seconds. Those are 0 unless it took
+/// three times as long as it should.
+Lap worst_overrun(const std::vector<Lap>& laps);
+
 /// This rank's state in one team during a round.
 struct Team {
   std::int32_t key = 0;
@@ -28,6 +39,7 @@ struct Team {
   double operation_s = 0;        ///< In the last burst, at the slowest member.
   std::vector<double> samples_s;
   std::vector<double> enqueues_s;
+  std::vector<Lap> laps;
 
   [[nodiscard]] bool active() const { return status == Status::ok && !stopped; }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ports/interface.hpp"
@@ -24,14 +25,14 @@ struct Ballot {
   }
 };
 
-/// A rank has fallen silent, so the job cannot go on. Only the top level catches this.
+/// Ranks have fallen silent, so the job cannot go on. Only the top level catches this.
 class RankLost : public std::runtime_error {
  public:
-  RankLost(int rank, const std::string& what) : std::runtime_error(what), rank_(rank) {}
-  [[nodiscard]] int rank() const { return rank_; }
+  RankLost(std::vector<int> ranks, const std::string& what) : std::runtime_error(what), ranks_(std::move(ranks)) {}
+  [[nodiscard]] const std::vector<int>& ranks() const { return ranks_; }
 
  private:
-  int rank_;
+  std::vector<int> ranks_;
 };
 
 /// `spin` is for work that advances only when polled; `doze` leaves the core to others.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -75,5 +76,10 @@ struct Footprint {
     visit("own_host", self.own_host, "B");
   }
 };
+
+inline Footprint larger_of(const Footprint& a, const Footprint& b) {
+  return {std::max(a.device, b.device), std::max(a.pinned, b.pinned), std::max(a.own_device, b.own_device),
+          std::max(a.own_host, b.own_host)};
+}
 
 }  // namespace fabricvet

@@ -99,6 +99,21 @@ int choose_device(const std::vector<std::string>& visible_pci, int local_rank) {
   return order[local_rank % order.size()];
 }
 
+std::vector<int> indices_in_node(const std::vector<std::string>& rank_pci, const std::vector<std::string>& bus_gpus) {
+  std::vector<std::string> present = rank_pci;
+  std::erase(present, "");
+  const bool shared = std::set(present.begin(), present.end()).size() < present.size();
+  std::vector<int> indices;
+  for (const std::string& pci : rank_pci)
+    indices.push_back(shared || pci.empty() ? -1 : index_in_node(pci, bus_gpus, present));
+  int next = 0;
+  for (int& index : indices) {
+    while (std::count(indices.begin(), indices.end(), next) > 0) ++next;
+    if (index < 0) index = next;
+  }
+  return indices;
+}
+
 int index_in_node(const std::string& pci, const std::vector<std::string>& bus_gpus,
                   const std::vector<std::string>& job_gpus_on_node) {
   const std::string own = normal_pci(pci);

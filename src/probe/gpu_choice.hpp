@@ -16,6 +16,10 @@ int choose_device(const std::vector<std::string>& visible_pci, int local_rank);
 int index_in_node(const std::string& pci, const std::vector<std::string>& bus_gpus,
                   const std::vector<std::string>& job_gpus_on_node);
 
+/// A different index for each of a node's ranks, from the addresses of their GPUs. Ranks without a GPU get the indices
+/// that are left. Where ranks share a GPU, or none has one, each gets its local rank.
+std::vector<int> indices_in_node(const std::vector<std::string>& rank_pci, const std::vector<std::string>& bus_gpus);
+
 /// A message with the fix, if two ranks have one GPU or a rank cannot open the GPU of another on its node.
 /// An empty list of UUIDs means unknown.
 std::optional<std::string> launch_problem(const Inventory& inventory,

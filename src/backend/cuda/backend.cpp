@@ -56,6 +56,7 @@ class CudaBackend : public Backend {
   }
 
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
+    gpu_.require_unstuck();
     if (!place.own) {
       std::byte* arena = place.space == Space::device ? device_arena_.get() : pinned_arena_.data();
       return std::make_unique<GpuBuffer>(gpu_, arena + place.offset);
@@ -76,6 +77,7 @@ class CudaBackend : public Backend {
   }
 
   std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+    gpu_.require_unstuck();
     const Task& task = assignment.legs.front().part.task;
     if (task.what.engine == Engine::nccl) return make_nccl_lane(gpu_, assignment, *layout_, communicators_, *log_);
     const Part& part = assignment.legs.front().part;

@@ -1,8 +1,11 @@
 #include "cuda/gpu.hpp"
 
+#include <chrono>
 #include <cstring>
+#include <thread>
 #include <utility>
 
+#include "measure/stopwatch.hpp"
 #include "ports/lane.hpp"
 
 namespace fabricvet::cuda {
@@ -40,8 +43,24 @@ Station& Gpu::station(int lane) {
   return stations_[lane];
 }
 
+bool Gpu::let_drain(cudaStream_t stream) {
+  for (const measure::Stopwatch waited; cudaStreamQuery(stream) == cudaErrorNotReady;) {
+    if (waited.seconds() > 1) {
+      stuck_ = true;
+      return false;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
+void Gpu::require_unstuck() const {
+  if (stuck_) throw Unsupported("earlier work on this GPU has not ended");
+}
+
 void Gpu::finish_service() {
   if (!comm_->wait_until([&] { return drained(service_stream()); }, Polling::doze)) {
+    stuck_ = true;
     throw Stalled("the GPU did not fill or check a buffer within the timeout");
   }
 }

@@ -27,6 +27,11 @@ class Gpu {
 
   Station& station(int lane);
 
+  /// Waits a moment for work that has been given up. If it is still running, the GPU is stuck for good.
+  bool let_drain(cudaStream_t stream);
+  /// Throws Unsupported if the GPU is stuck. New work would queue behind the old, or be overwritten by it.
+  void require_unstuck() const;
+
   /// For filling and checking.
   [[nodiscard]] cudaStream_t service_stream() const { return service_.get(); }
   /// Waits for the service stream. Throws Stalled after the timeout.
@@ -40,6 +45,7 @@ class Gpu {
   int ordinal_;
   unsigned multiprocessors_ = 0;
   Comm* comm_;
+  bool stuck_ = false;
   PinnedMemory signals_;  ///< The counter's copy, then the gates, a cache line each.
   DeviceMemory counter_;
   Stream service_;

@@ -18,7 +18,8 @@ constexpr std::uint64_t kCounterSpacing = 128;
 class StagedLane : public Lane {
  public:
   StagedLane(Gpu& gpu, const Assignment& assignment)
-      : leg_(assignment.legs.front()),
+      : gpu_(&gpu),
+        leg_(assignment.legs.front()),
         stream_(gpu.station(assignment.lane).stream.get()),
         sending_(leg_.source != nullptr),
         chunks_((leg_.part.slots.bytes + kChunkBytes - 1) / kChunkBytes) {
@@ -53,7 +54,7 @@ class StagedLane : public Lane {
     return clock_.advance((counter(false).load() - base_) / chunks_);
   }
 
-  bool abandon() override { return cudaStreamQuery(stream_) != cudaErrorNotReady; }
+  bool abandon() override { return gpu_->let_drain(stream_); }
 
  private:
   [[nodiscard]] std::atomic_ref<std::uint64_t> counter(bool of_sender) const {
@@ -75,6 +76,7 @@ class StagedLane : public Lane {
     FABRICVET_CUDA(cudaEventRecord(copied_.at(issued_++ % kRingChunks).get(), stream_));
   }
 
+  Gpu* gpu_;
   Leg leg_;
   cudaStream_t stream_;
   bool sending_;

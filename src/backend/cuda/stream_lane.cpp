@@ -1,8 +1,6 @@
 #include "cuda/stream_lane.hpp"
 
 #include <atomic>
-#include <chrono>
-#include <thread>
 
 #include "measure/stopwatch.hpp"
 
@@ -60,12 +58,7 @@ std::optional<Timing> StreamLane::poll() {
 
 bool StreamLane::abandon() {
   open_gate();
-  const measure::Stopwatch waited;
-  while (cudaStreamQuery(stream()) == cudaErrorNotReady) {
-    if (waited.seconds() > 1) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return true;
+  return gpu_->let_drain(stream());
 }
 
 }  // namespace fabricvet::cuda

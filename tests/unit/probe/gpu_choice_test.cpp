@@ -17,6 +17,13 @@ Inventory job_with(const std::vector<std::pair<int, std::string>>& ranks, int gp
   return inventory;
 }
 
+TEST(GpuIndices, RanksWithoutAGpuGetTheIndicesThatAreLeft) {
+  const std::vector<std::string> bus{"0000:01:00.0", "0000:02:00.0", "0000:03:00.0"};
+  EXPECT_EQ(indices_in_node({bus[2], "", bus[0]}, bus), (std::vector{2, 1, 0}));
+  EXPECT_EQ(indices_in_node({bus[1], bus[1], bus[1]}, bus), (std::vector{0, 1, 2}));
+  EXPECT_EQ(indices_in_node({"", ""}, {}), (std::vector{0, 1}));
+}
+
 TEST(GpuChoice, RanksTakeGpusInPciOrder) {
   const std::vector<std::string> visible{"0000:9A:00.0", "10000:01:00.0", "0000:1b:00.0"};
   EXPECT_EQ(choose_device(visible, 0), 2);

@@ -1,0 +1,28 @@
+#include "cli/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "store/store.hpp"
+
+namespace fabricvet::cli {
+
+bool Checkpoint::save(const Run& run) {
+  since_saved_.lap();
+  bool saved = true;
+  try {
+    store::write(run, path_);
+  } catch (const store::WriteError& error) {
+    saved = false;
+    if (!std::exchange(has_failed_, true)) std::cerr << fmt::format("\nWarning: {} The run goes on.\n", error.what());
+  }
+  last_took_s_ = since_saved_.lap();
+  return saved;
+}
+
+void Checkpoint::save_if_due(const Run& run) {
+  if (since_saved_.seconds() >= 25 * last_took_s_) save(run);
+}
+
+}  // namespace fabricvet::cli

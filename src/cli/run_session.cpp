@@ -1,0 +1,162 @@
+#include "cli/run_session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "campaign/resume.hpp"
+#include "cli/commands.hpp"
+#include "cli/conclusion.hpp"
+#include "cli/dry_run.hpp"
+#include "cli/provenance.hpp"
+#include "input/file.hpp"
+#include "model/error.hpp"
+#include "mpi/executor.hpp"
+#include "probe/switch_map.hpp"
+#include "store/store.hpp"
+
+namespace fabricvet::cli {
+
+RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words)
+    : job_(&job), options_(&options), environment_(&environment), output_(options.output) {
+  run_.provenance = own_provenance("run", words);
+  run_.provenance.merge(probe::provenance_of(environment));
+  run_.provenance["mpi"] = mpi::Job::library_version();
+  if (output_.empty()) output_ = options.resume;
+  if (output_.empty()) output_ = default_output_name(probe::value_of(environment, "SLURM_JOB_ID"));
+}
+
+int RunSession::run(GpuAccess* gpus) {
+  const bool leading = job_->rank() == 0;
+  together(*job_, [&] {
+    if (leading) open_files();
+  });
+  launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
+  campaign::Sizing sizing;
+  together(*job_, [&] {
+    if (leading) sizing = prepare();
+  });
+  if (options_->dry_run) {
+    job_->leave();
+    if (leading) write_dry_run(run_.inventory, sizing, std::cout);
+    return 0;
+  }
+  launch_->reserve(sizing.footprint);
+  if (leading) {
+    if (!resuming()) copy_inventory();  // The warm-up has added to it.
+    file_is_ours_ = checkpoint_.emplace(output_).save(run_);
+  }
+  // What the deputy needs to record the loss of rank 0.
+  output_ = job_->broadcast(output_.string());
+  file_is_ours_ = job_->broadcast(file_is_ours_);
+  leader_ = job_->broadcast(seat_of(launch_->inventory(), 0));
+  if (leading) return lead(sizing);
+  mpi::serve(*job_, launch_->bench());
+  return 0;
+}
+
+/// Before the launch, so that a mistake in a file costs no set-up.
+void RunSession::open_files() {
+  if (resuming()) {
+    const std::string command = run_.provenance["command"];
+    run_ = store::read(options_->resume);
+    run_.provenance["resumed"] += (run_.provenance["resumed"].empty() ? "" : "; ") + command;
+    run_.complete = false;
+  }
+  std::error_code absent;
+  const bool in_place = resuming() && std::filesystem::equivalent(output_, options_->resume, absent);
+  if (!options_->dry_run) store::require_writable(output_, options_->force || in_place);
+  standards_ = Standards(options_->standards);
+  if (!options_->switch_map.empty()) switch_map_ = input::read_small_file(options_->switch_map);
+}
+
+void RunSession::copy_inventory() {
+  run_.inventory = launch_->inventory();
+  if (!options_->switch_map.empty())
+    probe::apply_switch_map(switch_map_, options_->switch_map.string(), run_.inventory);
+}
+
+/// Holds the options and files against what the launch found.
+campaign::Sizing RunSession::prepare() {
+  plan::Request request = options_->request;
+  request.backend = launch_->source();
+  if (!resuming()) {
+    run_.source = request.backend;
+    run_.suite = request.suite;
+    run_.share_gpu = request.share_gpu;
+    if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
+    criteria_ = standards_.apply_to(run_);
+    copy_inventory();
+    return campaign::fit_memory(run_.inventory, request);
+  }
+  if (run_.source != request.backend || run_.share_gpu != request.share_gpu) {
+    throw UsageError(fmt::format("{} holds a {} run{}. Resume it with the same backend and options.",
+                                 options_->resume.string(), name_of(run_.source),
+                                 run_.share_gpu ? " with --share-gpu" : ""));
+  }
+  campaign::require_resumable(run_, launch_->inventory());
+  request.suite = run_.suite;
+  criteria_ = standards_.apply_to(run_);
+  campaign::Sizing sizing = campaign::fit_memory(run_.inventory, request);
+  sizing.footprint =
+      larger_of(sizing.footprint, campaign::footprint_to_resume(run_, launch_->inventory(), sizing.window));
+  return sizing;
+}
+
+int RunSession::lead(const campaign::Sizing& sizing) {
+  // A launcher's SIGTERM may be followed by SIGKILL before the round is over.
+  job_->on_first_signal([this] { checkpoint_->save(run_); });
+  mpi::RankExecutor ranks(*job_, launch_->bench(), sizing.window);
+  std::optional<campaign::ResumedExecutor> resumed;
+  Executor& executor = resuming() ? static_cast<Executor&>(resumed.emplace(run_, launch_->inventory(), ranks)) : ranks;
+  bool plan_is_saved = false;
+  const Verdict verdict =
+      campaign::conduct(run_, sizing.request, criteria_, executor, [&](const campaign::Progress& now) {
+        progress_.show(now);
+        if (std::exchange(plan_is_saved, true)) {
+          checkpoint_->save_if_due(run_);
+        } else {
+          checkpoint_->save(run_);
+        }
+      });
+  job_->on_first_signal({});
+  progress_.clear();
+  ranks.dismiss();
+  // Before anything is printed: a pager may block that for any length of time, and must not look like a lost rank.
+  job_->leave();
+  if (run_.complete) mention_absent_tests();
+  const int code = conclude(run_, sizing.request, verdict, output_);
+  if (!run_.complete)
+    std::cerr << fmt::format("Stopped by a signal. To go on, add: --resume {}\n", shell_quoted(output_.string()));
+  return code;
+}
+
+void RunSession::mention_absent_tests() const {
+  for (const Test test : options_->request.tests) {
+    if (std::none_of(run_.plan.begin(), run_.plan.end(), [&](const Task& task) { return task.what.test == test; })) {
+      std::cerr << fmt::format("Note: {} has no case for these ranks and options.\n", name_of(test));
+    }
+  }
+}
+
+void RunSession::give_up(const RankLost& lost) {
+  progress_.clear();
+  const bool leading = job_->rank() == 0;
+  const std::vector<Seat> seats =
+      leading ? seats_to_blame(launch_ ? launch_->inventory() : Inventory{}, lost.ranks()) : std::vector{leader_};
+  const std::string reason = leading && seats.front().rank == 0 ? "was cut off from all other nodes" : lost.what();
+  complain(loss_message(seats, reason, job_->round()));
+  try {
+    if (file_is_ours_) {
+      if (!leading) run_ = store::read(output_);
+      record_losses(run_, seats, reason, job_->round());
+      save_results(run_, output_);
+    }
+  } catch (const UsageError& error) {
+    complain(error.what());
+  }
+  mpi::Job::abort(kExitFail);
+}
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "campaign/sizing.hpp"
+#include "cli/checkpoint.hpp"
+#include "cli/launch.hpp"
+#include "cli/loss.hpp"
+#include "cli/progress.hpp"
+
+namespace fabricvet::cli {
+
+/// One rank's way through `fabricvet run`.
+class RunSession {
+ public:
+  RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words);
+
+  /// The exit code, at rank 0. Throws UsageError on all ranks alike, and RankLost.
+  int run(GpuAccess* gpus);
+
+  /// Says who was lost, records that in the results file, and ends the job.
+  [[noreturn]] void give_up(const RankLost& lost);
+
+ private:
+  void open_files();
+  void copy_inventory();
+  campaign::Sizing prepare();
+  int lead(const campaign::Sizing& sizing);
+  void mention_absent_tests() const;
+  [[nodiscard]] bool resuming() const { return !options_->resume.empty(); }
+
+  mpi::Job* job_;
+  const RunOptions* options_;
+  const probe::Environment* environment_;
+  std::filesystem::path output_;
+  Standards standards_;
+  judge::Criteria criteria_;
+  std::string switch_map_;
+  Run run_;
+  std::optional<Checkpoint> checkpoint_;  ///< At rank 0, once there is an inventory to save.
+  bool file_is_ours_ = false;             ///< On all ranks: the output holds this run, not what --force is to replace.
+  Seat leader_;
+  ProgressLine progress_;
+  std::unique_ptr<Launch> launch_;
+};
+
+}  // namespace fabricvet::cli

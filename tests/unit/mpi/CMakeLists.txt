@@ -1,0 +1,1 @@
+fabricvet_unit_test(mpi SOURCES watchdog_test.cpp)
