@@ -54,7 +54,8 @@ class InterruptionTest(ProgramTest):
         self.assertEqual(sum(rows["sample_count"]), len(tables["samples"]["time_us"]))
         return len(rows["round"])
 
-    def has_rows(self, path):
+    def has_rows(self, path=None):
+        path = path or self.output
         return bool(path.exists() and self.saved_rows(path))
 
 
@@ -97,7 +98,7 @@ class Kills(InterruptionTest):
                 self.output.unlink(missing_ok=True)
                 with self.running(program(), *LONG_RUN, "-o", self.output) as process:
                     # Every fourth run is past a save with rows, however slow the machine.
-                    self.wait_for(process, self.output.exists if kill % 4 else lambda: self.has_rows(self.output))
+                    self.wait_for(process, self.output.exists if kill % 4 else self.has_rows)
                     time.sleep(moments.uniform(0, 1.5))
                 self.assertEqual(process.returncode, -signal.SIGKILL)
                 counts.append(self.saved_rows(self.output))
