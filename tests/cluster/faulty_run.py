@@ -13,7 +13,8 @@ from testbed import Testbed
 
 ALLOCATION = ("-N", "4", "--gpus-per-node=2", "--ntasks-per-node=2")
 SRUN = ("srun", *ALLOCATION, "--mpi=pmix", "-K", "--cpu-bind=none")
-VERDICT_LINE = re.compile(r"^(PASS|FAIL|INCOMPLETE)\b", re.MULTILINE)
+# From the first line to the coverage, because the findings and the closing reminder begin with the same words.
+VERDICT = re.compile(r"^(PASS|FAIL|INCOMPLETE)\b.*?^Coverage: ", re.MULTILINE | re.DOTALL)
 
 
 class FaultyRunTest(ProgramTest):

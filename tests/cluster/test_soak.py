@@ -2,7 +2,7 @@
 
 import time
 
-from faulty_run import ALLOCATION, VERDICT_LINE, FaultyRunTest, failures
+from faulty_run import ALLOCATION, VERDICT, FaultyRunTest, failures
 from support import runner
 from support.launch import CHECKOUT, program, transcript
 from support.results import distinct, export, open_hdf5, select
@@ -34,7 +34,7 @@ class Soak(FaultyRunTest):
         command = (*ALLOCATION, CHECKOUT / "jobs/soak.sbatch", "--backend", "cpu", "--duration", "10s", *OPTIONS)
         env = {"FABRICVET": str(program())}
         job = self.cluster.wait(self.cluster.submit(*command, "-o", self.output, cwd=self.folder, env=env))
-        self.assertEqual((job.exit_code, VERDICT_LINE.findall(job.log)), (0, ["PASS"]), job.log)
+        self.assertEqual((job.exit_code, VERDICT.findall(job.log)), (0, ["PASS"]), job.log)
         self.expect_clean(10)
 
     def outage(self, launcher):

@@ -3,7 +3,7 @@
 import time
 from itertools import permutations
 
-from faulty_run import ALLOCATION, VERDICT_LINE, FaultyRunTest, failures
+from faulty_run import ALLOCATION, VERDICT, FaultyRunTest, failures
 from support import runner
 from support.launch import CHECKOUT, program, transcript
 from support.results import distinct, export, open_hdf5, select
@@ -119,7 +119,7 @@ class Restart(FaultyRunTest):
         self.await_rows()
         self.cluster.signal_rank(rank, signal)
         job = self.cluster.wait(submitted)
-        self.assertEqual((job.exit_code, VERDICT_LINE.findall(job.log)), (3, ["FAIL"]), job.log)
+        self.assertEqual((job.exit_code, VERDICT.findall(job.log)), (3, ["FAIL"]), job.log)
         self.assertEqual(job.log.count(f"resuming without {node} "), 1, job.log)
         self.assertEqual(self.files(), [f"fabricvet-{job.id}.out", self.output.name])
 
@@ -142,7 +142,7 @@ class Restart(FaultyRunTest):
         running.result()
         before = self.output.read_bytes()
         job = self.cluster.wait(self.submit("-o", self.output))
-        self.assertEqual((job.exit_code, VERDICT_LINE.findall(job.log)), (2, []), job.log)
+        self.assertEqual((job.exit_code, VERDICT.findall(job.log)), (2, []), job.log)
         self.assertIn("already exists", job.log)
         self.assertTrue(self.output.read_bytes() == before)
 
