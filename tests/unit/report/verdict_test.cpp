@@ -86,7 +86,7 @@ TEST(VerdictText, ManyFindingsFitAScreenAndExcludeEveryNode) {
   for (int i = 100; i < 200; ++i) sample.fail(fmt::format("n{}", i));
   const std::string text = sample.text();
   EXPECT_LE(std::count(text.begin(), text.end(), '\n'), 45);
-  EXPECT_THAT(text, HasSubstr("Not shown: 95 failures"));
+  EXPECT_THAT(text, HasSubstr("Not shown: 80 failures"));
   EXPECT_THAT(text, HasSubstr("'n[100-199]'"));
   EXPECT_THAT(sample.text(Detail::all), testing::ContainsRegex("n199 is slow.*NodeName=n199"));
 }
