@@ -12,10 +12,10 @@
 namespace fabricvet::judge {
 namespace {
 
-/// In the acceptance suite on GPUs, every host link, pair and NIC that has rows needs one that was judged.
+/// In the whole acceptance suite on GPUs, every host link, pair and NIC that has rows needs one that was judged.
 void require_judged_links(const Docket& docket, const std::vector<bool>& judged, Verdict& verdict) {
   const Run& run = docket.run();
-  if (run.suite != Suite::acceptance || run.source == Source::cpu || run.share_gpu) return;
+  if (run.suite != Suite::acceptance || run.narrowed || run.source == Source::cpu || run.share_gpu) return;
   std::map<std::tuple<Test, int, int>, bool> links;
   std::vector<bool> lost(docket.layout().nodes());
   for (const Loss& loss : run.losses) lost[docket.layout().node_of(loss.rank)] = true;

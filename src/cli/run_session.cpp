@@ -85,6 +85,7 @@ campaign::Sizing RunSession::prepare() {
     run_.source = request.backend;
     run_.suite = request.suite;
     run_.share_gpu = request.share_gpu;
+    run_.narrowed = !request.tests.empty() || request.only != plan::Selection{};
     if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
     criteria_ = standards_.apply_to(run_);
     copy_inventory();

@@ -27,6 +27,7 @@ struct Run {
   Suite suite = Suite::acceptance;
   bool complete = false;   ///< Every planned round ran.
   bool share_gpu = false;  ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
+  bool narrowed = false;   ///< The user picked tests or cases, so the run does not stand for its whole suite.
   double duration_s = kUnknown;
   double soak_s = kUnknown;  ///< How long a soak was to last.
   std::string criteria;      ///< The text of the criteria file that the run used; empty if none.
@@ -46,6 +47,7 @@ struct Run {
     visit("suite", self.suite, "");
     visit("complete", self.complete, "");
     visit("share_gpu", self.share_gpu, "");
+    visit("narrowed", self.narrowed, "");
     visit("duration_s", self.duration_s, "s");
     visit("soak_s", self.soak_s, "s");
     visit("criteria", self.criteria, "");

@@ -33,6 +33,8 @@ struct Selection {
   std::vector<int> graph;
   std::vector<int> threads;
   std::vector<int> numas;
+
+  bool operator==(const Selection&) const = default;
 };
 
 /// Two GPUs of one node by index, following the data.
