@@ -247,6 +247,15 @@ void Job::finish(int exit_code) {
   state_->watchdog.arm(15, [exit_code] { std::_Exit(exit_code); });
 }
 
+void Job::abort_after_loss(int exit_code) {
+  try {
+    state_->pulse->announce_end();
+  } catch (const std::runtime_error& error) {
+    std::cerr << fmt::format("Warning: rank {} cannot announce the end: {}\n", rank(), error.what());
+  }
+  abort(exit_code);
+}
+
 void Job::abort(int exit_code) {
   const auto lock = lock_library();
   MPI_Abort(MPI_COMM_WORLD, exit_code);

@@ -85,6 +85,9 @@ class Job : public Comm {
   /// Leaves, if need be, and ends MPI. Collective. If that or the process's own end hangs, it exits with `exit_code`.
   void finish(int exit_code = 0);
 
+  /// Ends every rank of the job, once a loss has been reported.
+  [[noreturn]] void abort_after_loss(int exit_code);
+
   /// Ends every rank of the job.
   [[noreturn]] static void abort(int exit_code);
 

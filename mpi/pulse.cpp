@@ -1,7 +1,9 @@
 #include "mpi/pulse.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 #include <tuple>
 #include <utility>
@@ -54,6 +56,8 @@ void Pulse::beat() {
   // While this rank was not listening, nobody else was silent: after a long call, or a suspension of the whole job.
   if (deaf_s > 1) {
     for (auto& entry : partners_) entry.second.heard_at_s += deaf_s;
+    // What has piled up may take the library several calls to deliver.
+    while (clock_.seconds() < now_s + kListenSeconds) listen(deaf_s);
   }
   listen(deaf_s);
   check_silence();
@@ -70,6 +74,11 @@ void Pulse::listen(double deaf_s) {
     if (message.word == Word::alive && rank_ == 0) note_lag(partner->first, partner->second, message.sent_at_s, deaf_s);
     if (message.word == Word::roll_call && !closed_) {
       mailbox_->send(partner->first, Channel::pulse, encode(Message{Word::alive, clock_.seconds()}));
+    }
+    if (message.word == Word::ending) {
+      constexpr int kFailed = 3;
+      std::this_thread::sleep_for(std::chrono::duration<double>(times_.silence_s));
+      std::_Exit(kFailed);
     }
     if (message.word == Word::last) partners_.erase(partner);
   }
@@ -129,6 +138,12 @@ void Pulse::announce_signal() const {
     std::ignore = bytes.release();
     return;
   }
+}
+
+void Pulse::announce_end() {
+  // Only these two would report anything.
+  mailbox_->send(rank_ == 0 ? size_ - 1 : 0, Channel::pulse, encode(Message{Word::ending}));
+  for (const measure::Stopwatch waited; !mailbox_->flushed() && waited.seconds() < 0.1;) std::this_thread::yield();
 }
 
 bool Pulse::signalled() const { return caught_signal() != 0 || others_signalled_; }

@@ -40,6 +40,10 @@ class Pulse {
   /// At rank 0: the pulses that were held up on their way since the last call, as Executor::take_stalls has it.
   std::vector<Stall> take_delays();
 
+  /// Tells that this rank has reported a loss and is about to end the job. Its partners then wait for the end, instead
+  /// of reporting this rank as the one that is gone.
+  void announce_end();
+
   /// Sends the last pulse.
   void close();
 
@@ -47,7 +51,7 @@ class Pulse {
   [[nodiscard]] bool all_closed() const { return partners_.empty(); }
 
  private:
-  enum class Word : std::uint8_t { alive, roll_call, signalled, last };
+  enum class Word : std::uint8_t { alive, roll_call, signalled, ending, last };
   struct Message;
   struct Partner {
     double heard_at_s = 0;

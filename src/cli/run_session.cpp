@@ -157,7 +157,7 @@ void RunSession::give_up(const RankLost& lost) {
   } catch (const UsageError& error) {
     complain(error.what());
   }
-  mpi::Job::abort(kExitFail);
+  job_->abort_after_loss(kExitFail);
 }
 
 }  // namespace fabricvet::cli
