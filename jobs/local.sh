@@ -20,6 +20,9 @@ cuda=AUTO
 CUDAARCHS=${CUDAARCHS:-native} cmake -S "$root" --preset release -B "$build" -DFABRICVET_CUDA=$cuda >&2
 cmake --build "$build" >&2
 
+# No other machine is involved.
+export NCCL_SOCKET_IFNAME=${NCCL_SOCKET_IFNAME:-lo}
+
 launcher=()
 if ((ranks > 1)); then
   # Unbound, because each rank binds itself near its GPU.
