@@ -16,13 +16,26 @@ constexpr auto kLeadingColumns =
           "memory", "threads", "load", "duplex", "bytes", "gbps", "busbw_gbps", "time_us", "wrong_bytes", "round",
           "attempt", "settled", "status");
 
+/// East Asian spreadsheets take the full-width signs too.
+constexpr auto kFormulaSigns = words("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20");
+
+bool begins_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \"\t\r\n\v\f"), text.size()));
+  return std::any_of(kFormulaSigns.begin(), kFormulaSigns.end(), [&](auto sign) { return text.starts_with(sign); });
+}
+
 std::string csv_text(std::string_view text) {
-  const std::string_view start = trim(text).substr(0, 1);
-  const bool formula = start.find_first_of("=+-@") == 0 || text.starts_with('\t') || text.starts_with('\r');
-  std::string cell = formula ? "'" : "";
-  // Where the list separator is ';', a spreadsheet would begin a cell after a bare one.
+  std::string cell = begins_formula(text) || text.starts_with('\t') || text.starts_with('\r') ? "'" : "";
   if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos) return cell.append(text);
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  // Where the list separator is ';' or a tab, a spreadsheet ignores these quotes and begins cells inside the text.
+  bool at_cell_start = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool separates = c == ';' || c == '\t' || c == '\r' || c == '\n';
+    if (at_cell_start && !separates && begins_formula(text.substr(i))) cell += '\'';
+    cell.append(c == '"' ? 2 : 1, c);
+    at_cell_start = separates;
+  }
   return fmt::format("\"{}\"", cell);
 }
 

@@ -1,23 +1,37 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/standards.hpp"
+#include "judge/judge.hpp"
 #include "report/csv.hpp"
+#include "report/json.hpp"
+#include "report/prometheus.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
 
 int export_command(Words words) {
-  const Arguments arguments({"export",
-                             "Print the measurements of a results file, one row for each.",
-                             {{"format", "F", "csv (the default)"}},
-                             "FILE.h5"},
-                            words);
+  const Arguments arguments(
+      {"export",
+       "Print the measurements of a results file for other tools.",
+       {{"format", "F", "csv (the default), json (with the inventory) or prometheus (with the verdict)"}},
+       "FILE.h5"},
+      words);
   if (arguments.help()) {
     std::cout << *arguments.help();
     return 0;
   }
-  find_word(arguments.text("format", "csv"), fabricvet::words("csv"), "format");
-  report::write_csv(store::read(arguments.operand()), std::cout);
+  constexpr auto kFormats = fabricvet::words("csv", "json", "prometheus");
+  const std::string_view format = kFormats.at(find_word(arguments.text("format", "csv"), kFormats, "format"));
+  Run run = store::read(arguments.operand());
+  if (format == "csv") {
+    report::write_csv(run, std::cout);
+  } else if (format == "json") {
+    report::write_run_json(run, std::cout);
+  } else {
+    const judge::Criteria criteria = Standards().apply_to(run);
+    report::write_prometheus(run, judge::judge(run, criteria).verdict, std::cout);
+  }
   return 0;
 }
 

@@ -2,7 +2,7 @@
 
 import tempfile
 import unittest
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from support.launch import Result, Word, fabricvet, transcript
@@ -38,6 +38,14 @@ class ProgramTest(unittest.TestCase):
         rows = export(self.output)
         self.assert_all_verified(rows)
         return rows
+
+    def simulate_cluster(self, nodes: int, *options: Word, faults: Sequence[str] = ()) -> None:
+        """Writes `output`. Each fault is a YAML mapping, and has to fail the run."""
+        cluster = self.folder / "cluster.yaml"
+        listed = f"faults: [{', '.join(faults)}]\n" if faults else ""
+        cluster.write_text(f"node_type: hgx-h100\nnodes: {nodes}\nnodes_per_leaf: 4\nseed: 1\n{listed}")
+        result = self.start("simulate", cluster, "-o", self.output, *options)
+        self.assertEqual(result.returncode, 3 if faults else 0, transcript(result))
 
     def assert_all_verified(self, rows: list[Row]) -> None:
         self.assertTrue(rows, "nothing was measured")

@@ -3,7 +3,7 @@
 import csv
 import io
 import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +39,17 @@ def distinct(rows: Iterable[Row], *columns: str) -> set[tuple[str, ...]]:
     return {tuple(row[column] for column in columns) for row in rows}
 
 
-def open_hdf5(path: Path) -> Any:  # noqa: ANN401 (h5py has no type information)
+def open_hdf5(path: Path, mode: str = "r") -> Any:  # noqa: ANN401 (h5py has no type information)
     try:
         import h5py
     except ImportError:
         raise unittest.SkipTest("this Python has no h5py") from None
-    return h5py.File(path, "r")
+    return h5py.File(path, mode)
+
+
+def rename_nodes(path: Path, names: Mapping[int, bytes]) -> None:
+    """Gives the nodes with these indices names that no launcher would."""
+    with open_hdf5(path, "r+") as file:
+        renamed = [names.get(index, name) for index, name in enumerate(file["nodes/name"][:])]
+        del file["nodes/name"]
+        file["nodes"].create_dataset("name", data=renamed, dtype=f"S{max(map(len, renamed))}")
