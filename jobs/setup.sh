@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs what this machine lacks, after saying what that is. Where nothing is missing it does nothing.
 #
-#   jobs/setup.sh [build] [test] [cluster] [lint]     default: build
+#   jobs/setup.sh [build] [test] [cluster] [readers] [lint]     default: build
 #
-# `cluster` is what the Slurm tests need. They can skip, so failing to get it is no error.
+# `cluster` is what the Slurm tests need, and `readers` the programs with which tests read reports and exports.
+# Those tests can skip, so failing to get either is no error.
 # FABRICVET_NO_SETUP=1 turns all of this off, for sites that provide the libraries in other ways.
 # Sourced, the file only defines `root`, `setup` and `visible_gpus`, and their helpers.
 
@@ -34,6 +35,8 @@ cluster  munge               has_slurm_or munged
 cluster  slurm-client        has_slurm_or sbatch
 cluster  slurmctld           has_slurm_or slurmctld
 cluster  slurmd              has_slurm_or slurmd
+readers  python3-pandas      has_python_module pandas
+readers  chromium            has_chromium
 lint     git                 has_program git
 lint     clang-format        has_program clang-format
 lint     clang-tidy          has_program clang-tidy
@@ -68,6 +71,8 @@ has_python_module() {
   for python in python3 /usr/bin/python3; do "$python" -c "import $1" &>/dev/null && return; done
   return 1
 }
+
+has_chromium() { has_program chromium || has_program chromium-browser || has_program google-chrome; }
 
 # A machine with any part of Slurm belongs to a cluster, whose installation is not ours to add to.
 has_slurm_or() {
@@ -127,6 +132,31 @@ install_cluster() {
   stop_new_daemons "${packages[@]}"
 }
 
+# Unpacked, not installed: before Debian 13 its package is the server's, which would start a daemon.
+unpack_promtool() (
+  local folder package
+  folder=$(mktemp -d) && cd "$folder" || exit
+  trap 'rm -rf "$folder"' EXIT
+  for package in promtool prometheus; do
+    apt-get -qq -o Acquire::http::Timeout=20 download "$package" &>/dev/null || continue
+    dpkg-deb --fsys-tarfile "$package"_*.deb | tar -x ./usr/bin/promtool &&
+      install -D usr/bin/promtool "$tools/bin/promtool" && exit
+  done
+  exit 1
+)
+
+install_readers() {
+  local packages
+  mapfile -t packages < <(missing_packages readers)
+  if ((${#packages[@]})); then
+    say "missing, for the tests of reports and exports: ${packages[*]}"
+    apt_install "${packages[@]}" || say "could not install them, so the tests that need them will be skipped"
+  fi
+  if has_program promtool || [[ -x $tools/bin/promtool ]]; then return; fi
+  say "missing, for the test of the Prometheus export: promtool"
+  unpack_promtool || say "could not get it, so that test will be skipped"
+}
+
 conda_install() {
   local verb=create
   has_program micromamba || return
@@ -162,8 +192,8 @@ setup() {
   for purpose; do
     case $purpose in
       build | test | lint) required+=("$purpose") ;;
-      cluster) ;;
-      *) say "unknown purpose '$purpose': choose from build, test, cluster and lint" && return 2 ;;
+      cluster | readers) ;;
+      *) say "unknown purpose '$purpose': choose from build, test, cluster, readers and lint" && return 2 ;;
     esac
   done
   install_required "${required[@]}" || return
@@ -171,6 +201,7 @@ setup() {
     case $purpose in
       build) install_nvml ;;
       cluster) install_cluster ;;
+      readers) install_readers ;;
       lint) install_ruff || return ;;
     esac
   done

@@ -2,7 +2,7 @@
 # Sets up, builds and tests.
 #
 #   tests/run.sh [--preset PRESET] [-DNAME=VALUE...] [CTEST OPTION...]
-#   tests/run.sh -L gpu      one label alone: unit, sim, mpi, cli, cluster or gpu
+#   tests/run.sh -L gpu      one label alone: unit, sim, mpi, cli, report, cluster or gpu
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../jobs/setup.sh"
@@ -10,7 +10,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../jobs/setup.sh"
 preset="test"
 definitions=()
 options=()
-purposes=(build test cluster)
+purposes=(build test cluster readers)
 while (($#)); do
   case $1 in
     -h | --help) sed -n '2,5s/^# \?//p' "${BASH_SOURCE[0]}" && exit ;;
@@ -18,7 +18,9 @@ while (($#)); do
     --preset=*) preset=${1#*=} ;;
     -D*=*) definitions+=("$1") ;;
     -L | --label-regex | -R | --tests-regex)
-      [[ ${2:-} == *cluster* ]] || purposes=(build test)
+      purposes=(build test)
+      [[ ${2:-} != *cluster* ]] || purposes+=(cluster)
+      [[ ! ${2:-} =~ cli|export|report ]] || purposes+=(readers)
       options+=("$1")
       ;;
     *) options+=("$1") ;;
