@@ -115,7 +115,7 @@ class Prometheus(ExportTest):
         self.assertLessEqual({f"fabricvet_{name}" for name in metrics}, set(re.findall(r"`(\w+)`", MANUAL)))
 
     def test_a_soak_has_each_series_once(self):
-        self.measure("--backend", "cpu", "--suite", "soak", "--duration", "3s", "--sizes", "256K", ranks=2)
+        self.record("--suite", "soak", "--duration", "3s", "--sizes", "256K", ranks=2)
         self.assert_worst_of_latest_attempt(self.metrics("cpu"), "p2p")
 
     def test_a_shared_gpu_has_no_speeds(self):
@@ -147,7 +147,7 @@ class Manual(ExportTest):
             if not importlib.util.find_spec(module):
                 self.skipTest(f"this Python has no {module} (jobs/setup.sh test readers)")
         self.output = self.folder / "run.h5"
-        rows = self.measure("--backend", "cpu", "--tests", "p2p", "--sizes", "64K", ranks=2)
+        rows = self.record("--tests", "p2p", "--sizes", "64K", ranks=2)
         (example,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
         result = execute([sys.executable, "-c", example], cwd=self.folder)
         self.assertEqual(result.returncode, 0, transcript(result))

@@ -39,6 +39,14 @@ class ProgramTest(unittest.TestCase):
         self.assert_all_verified(rows)
         return rows
 
+    def record(self, *options: Word, ranks: int) -> list[Row]:
+        """The rows of a cpu run whose speeds may be judged either way, since the machine may be busy."""
+        result = self.start("run", "--backend", "cpu", *options, "-o", self.output, ranks=ranks)
+        self.assertIn(result.returncode, (0, 3), transcript(result))
+        rows = export(self.output)
+        self.assert_all_verified(rows)
+        return rows
+
     def simulate_cluster(self, nodes: int, *options: Word, faults: Sequence[str] = ()) -> None:
         """Writes `output`. Each fault is a YAML mapping, and has to fail the run."""
         cluster = self.folder / "cluster.yaml"
