@@ -1,0 +1,28 @@
+#pragma once
+
+// The steps of compare().
+
+#include <vector>
+
+#include "compare/compare.hpp"
+
+namespace fabricvet::compare {
+
+/// One successful bandwidth measurement for each case and part, ordered by case.
+using Rows = std::vector<const Measurement*>;
+
+inline bool is_library(Engine engine) { return engine == Engine::nccl || engine == Engine::mpi; }
+
+inline Case without_size(Case what) {
+  what.bytes = 0;
+  return what;
+}
+
+std::vector<Collective> bounded_collectives(const Run& run, const Rows& rows, Engine library);
+std::vector<Curve> curves_of(const Rows& rows);
+std::vector<Crossover> crossovers_of(const std::vector<Curve>& curves);
+
+/// Fills the explanations and troubles from the rest.
+void add_reasons(const Run& run, Comparison& comparison);
+
+}  // namespace fabricvet::compare

@@ -1,0 +1,27 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "report/compare_output.hpp"
+#include "store/store.hpp"
+
+namespace fabricvet::cli {
+
+int compare_command(Words words) {
+  const Arguments arguments(
+      {"compare",
+       "Hold NCCL against raw copies (on the cpu backend, MPI against memcpy), and explain the gap.",
+       {{"format", "F", "text (the default) or json"}},
+       "FILE.h5"},
+      words);
+  if (arguments.help()) {
+    std::cout << *arguments.help();
+    return 0;
+  }
+  constexpr auto kFormats = fabricvet::words("text", "json");
+  const bool json = kFormats.at(find_word(arguments.text("format", "text"), kFormats, "format")) == "json";
+  const Run run = store::read(arguments.operand());
+  (json ? report::write_comparison_json : report::write_comparison)(run, compare::compare(run), std::cout);
+  return 0;
+}
+
+}  // namespace fabricvet::cli
