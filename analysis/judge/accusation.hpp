@@ -20,6 +20,7 @@ struct Accusation {
   bool unconfirmed = false;
   /// A leaf that the data cannot tell from this one.
   int twin_leaf = -1;
+  int lone_node = -1;  ///< Likewise the only node of a leaf.
   Reading typical;
   std::vector<Reading> readings;
   std::vector<std::size_t> consequences;            ///< The bad rows of other cases that follow from it.

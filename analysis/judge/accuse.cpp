@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "judge/ledger.hpp"
@@ -113,7 +114,34 @@ class Accuser {
     const auto nodes = std::count(touched.begin(), touched.end(), true);
     if (10 * bad.size() >= 9 * rows.size()) return 4 * nodes >= 3 * layout_->nodes();
     const bool by_floor = basis_ == Basis::hardware || basis_ == Basis::baseline;
-    return by_floor && !by_status_ && bad.size() >= 8 && middle_of(bad).ratio >= 0.95 * middle_of(rows).ratio;
+    return by_floor && !by_status_ && bad.size() >= 8 && middle_of(bad).ratio >= 0.94 * upper_quartile(rows);
+  }
+
+  static double upper_quartile(Readings rows) {
+    const auto place = rows.begin() + std::ssize(rows) * 3 / 4;
+    std::nth_element(rows.begin(), place, rows.end(),
+                     [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
+    return (*place)->ratio;
+  }
+
+  /// All traffic of a node that is alone on its leaf crosses uplinks, so its whole network and they look the same.
+  bool take_lone_node(const Culprit& culprit) {
+    const int own = docket_->leaf_of(layout_->at(culprit.key, 0));
+    std::map<int, int> nodes_on;
+    for (int node = 0; node < layout_->nodes(); ++node) ++nodes_on[docket_->leaf_of(layout_->at(node, 0))];
+    std::set<int> leaves;
+    for (const Reading* reading : culprit.readings)
+      leaves.insert({docket_->leaf_of(task_of(reading).src), docket_->leaf_of(task_of(reading).dst)});
+    if (leaves.contains(-1) || nodes_on[own] > 1 || std::ssize(nodes_on) == layout_->nodes()) return false;
+    leaves.erase(own);
+    const int twin = leaves.size() == 1 && docket_->leaves().size() == 2 ? *leaves.begin() : -1;
+    for (const auto& [leaf, other] : {std::pair(own, twin), std::pair(twin, own)}) {
+      if (leaf < 0) continue;
+      add(PartKind::leaf, {}, culprit.readings, leaf);
+      accusations_.back().twin_leaf = other;
+      accusations_.back().lone_node = culprit.key;
+    }
+    return true;
   }
 
   void take_singles(const Readings& rows) {
@@ -178,6 +206,7 @@ class Accuser {
       accusations_.back().twin_leaf = culprit.twin;
     }
     for (const Culprit& culprit : take_ends(rows, *docket_, node_of, false)) {
+      if (take_lone_node(culprit)) continue;
       add(only_under_load ? PartKind::node : PartKind::nic, layout_->on_node(culprit.key), culprit.readings);
     }
     for (const Culprit& culprit : take_ends(

@@ -106,7 +106,11 @@ std::vector<Culprit> take_ends(Readings& pairs, const Docket& docket, const std:
   std::vector<Culprit> culprits;
   Taken taken;
   for (const auto& [count, ratio, end] : order) {
-    const Readings against = case_against(end, without(of_end[end], taken), docket, key, any_two);
+    const Readings left = without(of_end[end], taken);
+    Readings against = case_against(end, left, docket, key, any_two);
+    // An end is set aside after failures with two partners, so it cannot make up for one that another end has taken.
+    const auto failed = [](const Reading* reading) { return reading->ratio == 0; };
+    if (against.empty() && std::all_of(of_end[end].begin(), of_end[end].end(), failed)) against = left;
     if (against.empty()) continue;
     taken.insert(against.begin(), against.end());
     culprits.push_back({end, against});

@@ -166,9 +166,10 @@ void judge_class(const ClassKey& key, const std::vector<Reading*>& members, cons
     expect_regularity(members, docket);
   std::vector<double> logs;
   for (const Reading* reading : members) logs.push_back(sign * std::log(reading->measured / reading->expected));
-  // One slow uplink among a few leaves slows nearly all pairs that cross.
-  const bool crossing = first.what.test == Test::net && key.path == kCrossingPath && sign > 0;
-  const Norm norm = norm_of(std::move(logs), crossing ? 0.95 : 0.75);
+  // A pair is slow if either end is: with half the nodes at fault, so are five pairs in six, and one slow uplink among
+  // a few leaves slows nearly all that cross. Yet one rail in eight that is faster by design must not become the norm.
+  const bool network = first.what.test == Test::net && sign > 0;
+  const Norm norm = norm_of(std::move(logs), !network ? 0.75 : key.path == kCrossingPath ? 0.95 : 0.87);
   for (Reading* reading : members) {
     reading->expected *= std::exp(sign * norm.centre);
     reading->ratio = ratio_of(docket.row(reading->row), reading->measured, reading->expected);

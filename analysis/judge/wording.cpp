@@ -101,6 +101,11 @@ void add_context(Finding& finding, const Accusation& accusation, const Docket& d
     evidence.push_back(fmt::format("The same traffic crosses {}, so the data cannot tell which of the two is at fault.",
                                    docket.leaves()[accusation.twin_leaf]));
   }
+  if (accusation.lone_node >= 0) {
+    evidence.push_back(
+        fmt::format("{} is alone on its leaf, so its own network may be the cause. Test it with a neighbour.",
+                    docket.inventory().nodes[accusation.lone_node].name));
+  }
   if (accusation.part == PartKind::pair && row.task.what.test == Test::net && docket.layout().nodes() == 2) {
     evidence.emplace_back(
         "With two nodes the data cannot tell either end from the path between them. Test each with a third.");
@@ -123,6 +128,12 @@ std::string name_of_ranks(const Docket& docket, const std::vector<int>& ranks) {
   return fmt::format("{} {} {}", node, docket.run().source == Source::cpu ? "rank" : "GPU", fmt::join(gpus, ","));
 }
 
+/// What a transfer inside a node goes through.
+const char* link_inside(const Docket& docket, const Task& task) {
+  if (task.src != task.dst) return docket.over_nvlink(task) ? "The NVLink" : "The peer path";
+  return source_is_host(task.what) || destination_is_host(task.what) ? "The host link" : "The memory";
+}
+
 std::string subject_of(const Accusation& accusation, const Docket& docket) {
   const Task& task = docket.task(accusation.typical.row);
   const std::string where = accusation.ranks.empty() ? "" : name_of_ranks(docket, accusation.ranks);
@@ -138,10 +149,13 @@ std::string subject_of(const Accusation& accusation, const Docket& docket) {
       return fmt::format("The NIC {}of {}", name.empty() ? "" : name + " ", where);
     }
     case PartKind::pair: return "The path from " + place_of(docket, task);
-    case PartKind::rail: return fmt::format("Rail {}, on all nodes alike,", accusation.index);
+    case PartKind::rail:
+      if (docket.layout().crosses_nodes(task)) return fmt::format("Rail {}, on all nodes alike,", accusation.index);
+      return fmt::format("{} of GPU {}, on all nodes alike,", link_inside(docket, task), accusation.index);
     case PartKind::leaf: return "The uplink of switch " + docket.leaves()[accusation.index];
     case PartKind::cluster:
-      if (task.what.test == Test::host) return "The host link of GPUs throughout the cluster";
+      if (task.src >= 0 && task.what.test != Test::net)
+        return fmt::format("{} of GPUs throughout the cluster", link_inside(docket, task));
       if (task.what.test == Test::net && accusation.basis == Basis::peers)
         return "Under load, the fabric between some nodes";
       return fmt::format("Throughout the cluster, {}", name_of(task.what.test));

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "campaign/quarantine.hpp"
@@ -64,6 +65,36 @@ void require_resumable(const Run& earlier, const Inventory& now) {
       fmt::format("this job cannot resume the run: {}. Launch it on the same nodes with the same ranks; only "
                   "nodes that were lost may be left out.",
                   fmt::join(problems, "; ")));
+}
+
+void refresh_inventory(Run& earlier, const Inventory& now) {
+  const RankMap map(earlier, now);
+  Inventory& inventory = earlier.inventory;
+  std::vector<int> earlier_node(now.nodes.size());
+  for (int rank = 0; rank < std::ssize(now.ranks); ++rank) {
+    Rank& known = inventory.ranks.at(map.earlier_rank(rank));
+    const int node = earlier_node.at(now.ranks[rank].node) = known.node;
+    known = now.ranks[rank];
+    known.node = node;
+  }
+  for (std::size_t node = 0; node < now.nodes.size(); ++node) {
+    Node& known = inventory.nodes.at(earlier_node[node]);
+    const std::string leaf = known.leaf;  // It may have come from a switch map.
+    known = now.nodes[node];
+    if (!leaf.empty()) known.leaf = leaf;
+  }
+  inventory.links.clear();
+  for (Link link : now.links) {
+    std::tie(link.from, link.to) = std::pair(map.earlier_rank(link.from), map.earlier_rank(link.to));
+    inventory.links.push_back(link);
+  }
+  std::sort(inventory.links.begin(), inventory.links.end(),
+            [](const Link& a, const Link& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
+  if (!inventory.nics.empty()) return;
+  inventory.nics = now.nics;
+  for (Nic& nic : inventory.nics) nic.node = earlier_node.at(nic.node);
+  std::stable_sort(inventory.nics.begin(), inventory.nics.end(),
+                   [](const Nic& a, const Nic& b) { return a.node < b.node; });
 }
 
 Footprint footprint_to_resume(const Run& earlier, const Inventory& now, std::uint64_t window) {

@@ -15,6 +15,10 @@ namespace fabricvet::campaign {
 /// Run::losses may be left out whole.
 void require_resumable(const Run& earlier, const Inventory& now);
 
+/// Gives a run that ended before it had a plan, perhaps before its GPUs were open, what this job has found out about
+/// the nodes that are still there.
+void refresh_inventory(Run& earlier, const Inventory& now);
+
 /// What each rank of this job needs for the earlier run's plan. That is nothing if it has no plan yet.
 Footprint footprint_to_resume(const Run& earlier, const Inventory& now, std::uint64_t window);
 

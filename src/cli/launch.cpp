@@ -44,11 +44,14 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
       share_gpu_(options.request.share_gpu),
       mpi_engine_(mpi::make_engine(job.rank())) {
   find_nodes(options.backend);
+}
+
+void Launch::open() {
   choose_gpus();
   inspect_hardware();
-  together(job, [&] {
-    if (source_ == Source::cpu) backend_ = cpu::make_backend(job.rank(), layout_, topology_);
-    if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, job, topology_, rank_); });
+  together(*job_, [&] {
+    if (source_ == Source::cpu) backend_ = cpu::make_backend(job_->rank(), layout_, topology_);
+    if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, *job_, topology_, rank_); });
   });
   take_inventory();
   find_links();
@@ -77,6 +80,7 @@ void Launch::find_nodes(std::optional<Source> wanted) {
   bool any_gpu = false;
   for (const Node& node : job_->gather(node_)) {
     node_of_rank.push_back(indices.try_emplace(node.name, std::ssize(indices)).first->second);
+    if (indices.size() > inventory_.nodes.size()) inventory_.nodes.push_back(node);
     any_gpu = any_gpu || node.pci_gpus > 0;
   }
   node_of_rank = job_->broadcast(node_of_rank);
@@ -87,6 +91,8 @@ void Launch::find_nodes(std::optional<Source> wanted) {
   // Until the GPUs are known, a node's ranks are in MPI's order.
   layout_ = Layout(node_of_rank, std::vector<std::int32_t>(node_of_rank.size()));
   job_->set_layout(layout_);
+  for (int rank = 0; job_->rank() == 0 && rank < job_->size(); ++rank)
+    inventory_.ranks.push_back({layout_.node_of(rank), layout_.rail_of(rank)});
   rank_.node = layout_.node_of(job_->rank());
   local_rank_ = layout_.rail_of(job_->rank());
   if (local_rank_ != 0) return;  // The inventory takes each node from its first rank.
@@ -132,7 +138,7 @@ void Launch::choose_gpus() {
   std::vector<std::int32_t> node_of_rank;
   std::vector<std::int32_t> gpu_of_rank;
   for (std::size_t i = 0; i < inventory_.ranks.size(); ++i) {
-    if (inventory_.ranks[i].node == std::ssize(inventory_.nodes)) inventory_.nodes.push_back(nodes[i]);
+    if (layout_.rail_of(static_cast<int>(i)) == 0) inventory_.nodes.at(inventory_.ranks[i].node) = nodes[i];
     node_of_rank.push_back(inventory_.ranks[i].node);
     gpu_of_rank.push_back(inventory_.ranks[i].gpu);
   }

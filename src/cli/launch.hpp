@@ -20,11 +20,14 @@ namespace fabricvet::cli {
 void together(mpi::Job& job, const std::function<void()>& step);
 
 /// Turns the ranks of a job into a rig to measure with: finds the nodes, picks and opens each rank's GPU, binds the
-/// rank near it, and finds which GPUs reach each other. The constructor and `reserve` are collective, and throw
+/// rank near it, and finds which GPUs reach each other. The constructor, `open` and `reserve` are collective, and throw
 /// UsageError on all ranks alike.
 class Launch {
  public:
   Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus);
+
+  /// Picks and opens the GPUs. Apart from the constructor, so that the nodes are known by name if a GPU hangs in it.
+  void open();
 
   /// Allocates what rank 0 asks for, warms the GPUs up, and reads the error counters for the first time.
   void reserve(const Footprint& footprint);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -15,13 +16,9 @@ Seat seat_of(const Inventory& inventory, int rank) {
 }
 
 std::vector<Seat> seats_to_blame(const Inventory& inventory, const std::vector<int>& silent) {
-  if (inventory.nodes.size() > 2 && !inventory.ranks.empty()) {
-    const auto remote = [&](const Rank& rank) { return rank.node != inventory.ranks.front().node; };
-    const bool only_remote =
-        std::all_of(silent.begin(), silent.end(), [&](int rank) { return remote(inventory.ranks.at(rank)); });
-    if (only_remote && std::count_if(inventory.ranks.begin(), inventory.ranks.end(), remote) == std::ssize(silent))
-      return {seat_of(inventory, 0)};
-  }
+  std::set<std::string> nodes;
+  for (const int rank : silent) nodes.insert(seat_of(inventory, rank).node);
+  if (nodes.size() >= 2 && 2 * nodes.size() > inventory.nodes.size()) return {seat_of(inventory, 0)};
   std::vector<Seat> seats;
   for (const int rank : silent) seats.push_back(seat_of(inventory, rank));
   return seats;

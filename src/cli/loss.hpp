@@ -23,8 +23,8 @@ struct Seat {
 
 Seat seat_of(const Inventory& inventory, int rank);
 
-/// Whom rank 0 should name when those ranks are silent. If that is every rank of two or more other nodes, and there are
-/// no others, it is its own node that has been cut off.
+/// Whom rank 0 should name when those ranks are silent. If they are on most of the nodes, and on more than one, it is
+/// rather its own node that has been cut off.
 std::vector<Seat> seats_to_blame(const Inventory& inventory, const std::vector<int>& silent);
 
 /// "node3 rank 5 (GPU 1) gave no sign of life for 10 s, in round 17. The job ends."

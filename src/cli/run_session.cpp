@@ -33,6 +33,9 @@ int RunSession::run(GpuAccess* gpus) {
     if (leading) open_files();
   });
   launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
+  leader_ = job_->broadcast(seat_of(launch_->inventory(), 0));
+  if (leading && !resuming()) describe_run();
+  launch_->open();
   campaign::Sizing sizing;
   together(*job_, [&] {
     if (leading) sizing = prepare();
@@ -45,12 +48,14 @@ int RunSession::run(GpuAccess* gpus) {
   launch_->reserve(sizing.footprint);
   if (leading) {
     if (!resuming()) copy_inventory();  // The warm-up has added to it.
+    if (resuming() && run_.plan.empty()) campaign::refresh_inventory(run_, launch_->inventory());
     file_is_ours_ = checkpoint_.emplace(output_).save(run_);
   }
   // What the deputy needs to record the loss of rank 0.
   output_ = job_->broadcast(output_.string());
   file_is_ours_ = job_->broadcast(file_is_ours_);
   leader_ = job_->broadcast(seat_of(launch_->inventory(), 0));
+  earlier_losses_ = job_->broadcast(run_.losses.size());
   if (leading) return lead(sizing);
   mpi::serve(*job_, launch_->bench());
   return 0;
@@ -71,6 +76,15 @@ void RunSession::open_files() {
   if (!options_->switch_map.empty()) switch_map_ = input::read_small_file(options_->switch_map);
 }
 
+void RunSession::describe_run() {
+  const plan::Request& request = options_->request;
+  run_.source = launch_->source();
+  run_.suite = request.suite;
+  run_.share_gpu = request.share_gpu;
+  run_.narrowed = !request.tests.empty() || request.only != plan::Selection{};
+  if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
+}
+
 void RunSession::copy_inventory() {
   run_.inventory = launch_->inventory();
   if (!options_->switch_map.empty())
@@ -82,11 +96,6 @@ campaign::Sizing RunSession::prepare() {
   plan::Request request = options_->request;
   request.backend = launch_->source();
   if (!resuming()) {
-    run_.source = request.backend;
-    run_.suite = request.suite;
-    run_.share_gpu = request.share_gpu;
-    run_.narrowed = !request.tests.empty() || request.only != plan::Selection{};
-    if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
     criteria_ = standards_.apply_to(run_);
     copy_inventory();
     return campaign::fit_memory(run_.inventory, request);
@@ -97,6 +106,7 @@ campaign::Sizing RunSession::prepare() {
                                  run_.share_gpu ? " with --share-gpu" : ""));
   }
   campaign::require_resumable(run_, launch_->inventory());
+  if (run_.plan.empty()) campaign::refresh_inventory(run_, launch_->inventory());
   request.suite = run_.suite;
   criteria_ = standards_.apply_to(run_);
   campaign::Sizing sizing = campaign::fit_memory(run_.inventory, request);
@@ -146,16 +156,21 @@ void RunSession::give_up(const RankLost& lost) {
   const bool leading = job_->rank() == 0;
   const std::vector<Seat> seats =
       leading ? seats_to_blame(launch_ ? launch_->inventory() : Inventory{}, lost.ranks()) : std::vector{leader_};
-  const std::string reason = leading && seats.front().rank == 0 ? "was cut off from all other nodes" : lost.what();
-  complain(loss_message(seats, reason, job_->round()));
+  const std::string reason = leading && seats.front().rank == 0 ? "was cut off from most other nodes" : lost.what();
+  // Rank 0 knows its file's name and the nodes even during set-up, and a file that names the loss lets the job go on.
+  bool record = leading ? launch_ != nullptr && !options_->dry_run : file_is_ours_;
   try {
-    if (file_is_ours_) {
-      if (!leading) run_ = store::read(output_);
-      record_losses(run_, seats, reason, job_->round());
-      save_results(run_, output_);
-    }
+    if (record && !leading) run_ = store::read(output_);
+    if (record && leading && !checkpoint_ && !resuming()) run_.inventory = launch_->inventory();
   } catch (const UsageError& error) {
     complain(error.what());
+    record = false;
+  }
+  // If rank 0 has recorded a loss, it has ended the job itself, and could not reach this rank to say so.
+  if (leading || run_.losses.size() <= earlier_losses_) {
+    complain(loss_message(seats, reason, job_->round()));
+    if (record) record_losses(run_, seats, reason, job_->round());
+    if (record) save_results(run_, output_);
   }
   job_->abort_after_loss(kExitFail);
 }

@@ -25,6 +25,7 @@ class RunSession {
 
  private:
   void open_files();
+  void describe_run();
   void copy_inventory();
   campaign::Sizing prepare();
   int lead(const campaign::Sizing& sizing);
@@ -42,6 +43,7 @@ class RunSession {
   std::optional<Checkpoint> checkpoint_;  ///< At rank 0, once there is an inventory to save.
   bool file_is_ours_ = false;             ///< On all ranks: the output holds this run, not what --force is to replace.
   Seat leader_;
+  std::size_t earlier_losses_ = 0;  ///< Those that a resumed file had already.
   ProgressLine progress_;
   std::unique_ptr<Launch> launch_;
 };

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "trial.hpp"
 
 namespace fabricvet::sim {
@@ -30,6 +32,34 @@ TEST(Verdicts, PinCorruption) {
 
 TEST(Verdicts, PinHangs) {
   for (const Part part : kNodeParts) expect_holds(broken_part(part, Effect::hang), 4);
+}
+
+Verdict verdict_on(int nodes, int nodes_per_leaf, std::vector<Fault> faults) {
+  return accept({.nodes = nodes, .nodes_per_leaf = nodes_per_leaf, .faults = std::move(faults)}).verdict;
+}
+
+TEST(Verdicts, NameSlowNodesThatAreHalfTheCluster) {
+  const std::vector<std::string> both{"node0001", "node0002"};
+  for (const Part part : {Part::nic, Part::nvlink}) {
+    const double factor = part == Part::nic ? 0.8 : 0.6;
+    const Verdict verdict =
+        verdict_on(4, 16, {{.part = part, .node = 0, .factor = factor}, {.part = part, .node = 1, .factor = factor}});
+    EXPECT_EQ(verdict.exclude, both);
+    EXPECT_EQ(verdict.findings.size(), 2U);
+  }
+}
+
+TEST(Verdicts, NameTwoDeadNodesThatAreEachOthersPartner) {
+  const auto dead = [](int node) { return Fault{.part = Part::nic, .node = node, .effect = Effect::hang}; };
+  EXPECT_EQ(verdict_on(16, 16, {dead(0), dead(1)}).exclude, (std::vector<std::string>{"node0001", "node0002"}));
+}
+
+TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
+  const Verdict verdict = verdict_on(5, 4, {{.part = Part::uplink, .leaf = 0, .factor = 0.1}});
+  EXPECT_EQ(verdict.decision, Decision::fail);
+  EXPECT_TRUE(verdict.exclude.empty());
+  EXPECT_TRUE(std::any_of(verdict.findings.begin(), verdict.findings.end(),
+                          [](const Finding& each) { return each.leaf == "leaf01"; }));
 }
 
 TEST(Verdicts, NameTwentyFaultsAtOnce) { expect_holds(twenty_faults(), 4); }

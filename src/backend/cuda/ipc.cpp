@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
@@ -55,6 +56,11 @@ Import import_memory(const std::string& handle, int ordinal) {
   cudaGetLastError();
   if (code == cudaErrorPeerAccessUnsupported && !access) return nullptr;
   if (code == cudaErrorTooManyPeers) throw Unsupported("without an NVSwitch a GPU can have only eight peers at once");
+  // What a handle from beyond a cgroup or container gives. Anything else, such as an ECC error, is the GPU's own fault.
+  constexpr std::array kBlocked{cudaErrorInvalidValue,        cudaErrorInvalidResourceHandle, cudaErrorInvalidDevice,
+                                cudaErrorDeviceUninitialized, cudaErrorMapBufferObjectFailed, cudaErrorOperatingSystem,
+                                cudaErrorNotPermitted};
+  if (std::count(kBlocked.begin(), kBlocked.end(), code) == 0) check(code, "cudaIpcOpenMemHandle", __FILE__, __LINE__);
   throw UsageError(fmt::format(
       "CUDA IPC with the GPU at {} is blocked ({}). Every rank must be able to open all of its node's GPUs: ask Slurm "
       "for --gpus-per-node, not --gpus-per-task, add --gpu-bind=none, and run a node's ranks in one container.",

@@ -257,6 +257,21 @@ TEST(Resume, TheSurvivorsAreAllMeasuredWithoutTheLostNode) {
   EXPECT_THAT(world_sizes, testing::ElementsAre(6));
 }
 
+TEST(Resume, ARunLostDuringSetUpLearnsItsLinksFromTheNextJob) {
+  fabricvet::Run run = run_that_lost_node1({});
+  run.inventory.links.clear();
+  Inventory now = survivors();
+  now.links = {{2, 3, true}};
+  now.ranks.at(2).model = "found later";
+  refresh_inventory(run, now);
+  const int earlier = RankMap(run, now).earlier_rank(2);
+  ASSERT_NE(earlier, 2);
+  EXPECT_EQ(run.inventory.ranks.at(earlier).model, "found later");
+  EXPECT_EQ(run.inventory.nodes.at(run.inventory.ranks.at(earlier).node).name, now.nodes.at(now.ranks[2].node).name);
+  ASSERT_EQ(run.inventory.links.size(), 1U);
+  EXPECT_EQ(run.inventory.links.front().from, earlier);
+}
+
 TEST(Resume, AnswersInTheEarlierRanks) {
   fabricvet::Run run = run_that_lost_node1({});
   run.inventory.ranks[7].pcie_replays.before = 5;
