@@ -5,6 +5,7 @@
 #   sbatch -N 16 --gpus-per-node=4 --ntasks-per-node=4 jobs/acceptance.sbatch     nodes with four GPUs
 #
 # The options go to `fabricvet run` and override those below. The job ends with the verdict's exit code.
+# The HTML report is written beside the results file.
 # If nodes are lost, the run is resumed without them, at most $FABRICVET_RESTARTS (3) times. They stay failed.
 # The program is $FABRICVET, else the one on PATH, else the one built in this checkout.
 #
@@ -99,6 +100,15 @@ run_step() {
   return "${PIPESTATUS[0]}"
 }
 
+# Ends a job that has written results. The verdict stands whether or not the report can be written.
+finish() {
+  "$program" report "$output" --force ||
+    echo "fabricvet: no report was written. The verdict above stands." >&2
+  # Set by compare.sbatch.
+  if [[ -n ${FABRICVET_COMPARE:-} ]]; then echo && { "$program" compare "$output" || true; }; fi
+  exit "$1"
+}
+
 if [[ -z ${SLURM_JOB_ID:-} ]]; then
   echo "fabricvet: submit this script to Slurm: sbatch -N NODES $0" >&2
   exit 2
@@ -130,10 +140,10 @@ for ((restarts = 0; ; restarts++)); do
   before=$(fingerprint) code=0
   run_step || code=$?
   if grep -qE '^(PASS|FAIL|INCOMPLETE)\b' "$printed"; then
-    [[ ! $code =~ ^[034]$ ]] || exit "$code"
+    [[ ! $code =~ ^[034]$ ]] || finish "$code"
     # The launcher has put a code of its own in place of the verdict's.
-    "$program" check "$output" >/dev/null || exit
-    exit 0
+    "$program" check "$output" >/dev/null || finish $?
+    finish 0
   fi
   if ((code == 2)) || [[ $(fingerprint) == "$before" ]]; then
     # Unless an earlier step wrote it, the file is not this job's to resume or to judge.
@@ -149,4 +159,4 @@ done
 code=0
 "$program" check "$output" || code=$?
 printf '\nResults: %s\n' "$output"
-exit "$code"
+finish "$code"

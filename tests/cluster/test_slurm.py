@@ -37,6 +37,7 @@ class Acceptance(SlurmTest):
         self.assertEqual((job.state, job.exit_code), ("COMPLETED", 0), job.log)
         (path,) = self.folder.glob("*.h5")
         self.assertRegex(path.name, rf"\D{job.id}\D", "the default name holds the job's id")
+        self.assertIn("node3", path.with_suffix(".html").read_text())
         rows = export(path)
         self.assert_all_verified(rows)
         self.assertEqual({row["test"] for row in rows}, {"host", "p2p", "net", "collective"})
@@ -59,10 +60,25 @@ class Acceptance(SlurmTest):
             self.assertEqual({column.shape for column in file["measurements"].values()}, {(len(rows),)})
             self.assertEqual(list(file["measurements/test"].asstr()[:]), [row["test"] for row in rows])
 
+    def test_the_compare_job_ends_with_the_comparison(self):
+        options = ("--backend", "cpu", "--sizes", "64K", "--op", "copy,all_reduce", "--duplex", "0", "-o", self.output)
+        job = self.job(*options, script=CHECKOUT / "jobs/compare.sbatch", fabricvet=program())
+        self.assertEqual(job.exit_code, 0, job.log)
+        comparison = self.succeed("compare", self.output).stdout
+        self.assertRegex(comparison, r"(?s)^MPI against memcpy: 8 ranks on 4 nodes.*mpi/cpu.*all_reduce")
+        self.assertTrue(job.log.endswith(comparison), job.log)
+        self.succeed("report", self.output, "-o", "again.html")
+        self.assertIn("node4", (self.folder / "again.html").read_text())
+
     def test_a_launch_mistake_ends_the_job_with_code_2_and_one_message(self):
         job = self.job("--backend", "cpu", "--tests", "p2pp", fabricvet=program())
         self.assertEqual(job.exit_code, 2, job.log)
         self.assertEqual(job.log.count("p2pp"), 1, job.log)
+
+    def test_a_dry_run_writes_no_report(self):
+        job = self.job("--backend", "cpu", "--suite", "quick", "--dry-run", fabricvet=program())
+        self.assertEqual((job.exit_code, self.files()), (0, [f"fabricvet-{job.id}.out"]), job.log)
+        self.assertNotIn("no report", job.log)
 
     def test_srun_without_an_mpi_plugin_gets_one_message(self):
         command = ("srun", *ALLOCATION, "--mpi=none", program(), "run", "--backend", "cpu", "--suite", "quick")
@@ -120,6 +136,7 @@ class Script(SlurmTest):
             'case "$1 $3" in\n'
             '  "check --lost") sed -n "$(wc -l <results.h5)p" losses; exit;;\n'
             "  check*) echo FAIL; exit 3;;\n"
+            '  report*) echo "$@" >>reports; exit 2;;\n'
             "esac\n"
             '[ "$SLURM_PROCID" = 0 ] || exit 0\n'
             'echo "$SLURM_STEP_NODELIST $SLURM_STEP_NUM_TASKS" >>results.h5\n'
@@ -132,6 +149,8 @@ class Script(SlurmTest):
         command = (*ALLOCATION, SCRIPT, "-o", "results.h5")
         job = self.cluster.wait(self.cluster.submit(*command, cwd=self.folder, env={"FABRICVET": str(stand_in), **env}))
         self.assertEqual((job.exit_code, job.log.splitlines().count("FAIL")), (3, 1), job.log)
+        # The report was asked for once, and its failure has left the exit code alone.
+        self.assertEqual((self.folder / "reports").read_text(), "report results.h5 --force\n")
         return self.output.read_text().splitlines()
 
     def test_restarts_only_while_new_nodes_are_lost(self):

@@ -35,6 +35,7 @@ class Soak(FaultyRunTest):
         env = {"FABRICVET": str(program())}
         job = self.cluster.wait(self.cluster.submit(*command, "-o", self.output, cwd=self.folder, env=env))
         self.assertEqual((job.exit_code, VERDICT.findall(job.log)), (0, ["PASS"]), job.log)
+        self.assertIn("results.html", self.files())
         self.expect_clean(10)
 
     def outage(self, launcher):
