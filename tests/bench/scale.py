@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Prints the time and peak memory of simulate and check at 102 and 1,024 nodes, as a Markdown table."""
+"""Prints the time and peak memory of the commands, and the report's size and opening time, at 102 and 1,024 nodes.
+
+The output is a Markdown table.
+"""
 
 import argparse
 import os
@@ -7,8 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.browser import Browser, find_chromium
 
 SMALL, LARGE = 102, 1024
 # A verdict of fail or incomplete took the same work.
@@ -19,6 +26,16 @@ VERDICT_CODES = (0, 3, 4)
 class Cost:
     seconds: float
     peak_mib: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float
+    unit: str
+    digits: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.{self.digits}f} {self.unit}"
 
 
 def cost_of(*command: str | Path) -> Cost:
@@ -38,14 +55,36 @@ def cost_of(*command: str | Path) -> Cost:
     return Cost(seconds, usage.ru_maxrss / 1024)
 
 
-def costs_at(program: Path, nodes: int) -> dict[str, Cost]:
+def seconds_to_open(chromium: str, report: Path) -> float:
+    """From the request to the first frame of the finished page, in a browser that is already running."""
+    with closing(Browser(chromium)) as browser:
+        start = time.monotonic()
+        browser.open(report)
+        return time.monotonic() - start
+
+
+def figures_at(program: Path, nodes: int) -> dict[str, Figure]:
+    figures = {}
     with tempfile.TemporaryDirectory() as folder:
-        cluster, results = Path(folder) / "cluster.yaml", Path(folder) / "results.h5"
+        cluster, results, report = (Path(folder) / name for name in ("cluster.yaml", "results.h5", "results.html"))
         cluster.write_text(f"node_type: hgx-h100\nnodes: {nodes}\n")
-        return {
-            "simulate": cost_of(program, "simulate", cluster, "-o", results),
-            "check": cost_of(program, "check", results),
+        commands: dict[str, tuple[str | Path, ...]] = {
+            "simulate": (cluster, "-o", results),
+            "check": (results,),
+            "export --format json": (results,),
+            "export --format prometheus": (results,),
+            "report": (results, "-o", report),
         }
+        for command, arguments in commands.items():
+            cost = cost_of(program, *command.split(), *arguments)
+            figures[f"`{command}`, time"] = Figure(cost.seconds, "s", 2)
+            figures[f"`{command}`, peak memory"] = Figure(cost.peak_mib, "MiB", 0)
+        figures["The report's size"] = Figure(report.stat().st_size / 1e6, "MB", 2)
+        if chromium := find_chromium():
+            figures["Opening it in headless Chromium"] = Figure(seconds_to_open(chromium, report), "s", 2)
+        else:
+            print("chromium is not on PATH, so the report's opening time is left out", file=sys.stderr)
+    return figures
 
 
 def main() -> None:
@@ -53,16 +92,11 @@ def main() -> None:
     built = Path(__file__).resolve().parents[2] / "build/release/fabricvet"
     parser.add_argument("--fabricvet", type=Path, default=built, metavar="PATH")
     program = parser.parse_args().fabricvet.resolve()
-    small, large = costs_at(program, SMALL), costs_at(program, LARGE)
+    small, large = figures_at(program, SMALL), figures_at(program, LARGE)
     print(f"| Command (simulated hgx-h100, acceptance suite) | {SMALL} nodes | {LARGE:,} nodes | Ratio |")
     print("|---|--:|--:|--:|")
-    for command, few in small.items():
-        many = large[command]
-        for what, unit, digits, low, high in (
-            ("time", "s", 2, few.seconds, many.seconds),
-            ("peak memory", "MiB", 0, few.peak_mib, many.peak_mib),
-        ):
-            print(f"| `{command}`, {what} | {low:.{digits}f} {unit} | {high:.{digits}f} {unit} | {high / low:.1f} |")
+    for what, few in small.items():
+        print(f"| {what} | {few} | {large[what]} | {large[what].value / few.value:.1f} |")
 
 
 if __name__ == "__main__":
