@@ -70,7 +70,8 @@ class Reasoner {
     const auto found = startups_.find(without_size(row.task.what));
     const bool spans = row.task.what.scope > Scope::node;
     double startup = kUsualStartupUs * (1 + (spans ? (layout_.nodes() - 1) / 3.0 : 0));
-    if (found != startups_.end() && !std::isnan(found->second)) startup = found->second;
+    // A start-up far above the usual is a fault, and must not excuse itself.
+    if (found != startups_.end() && !std::isnan(found->second)) startup = std::min(found->second, 4 * startup);
     return row.time_us < kStartupsToJudge * startup;
   }
 
@@ -121,6 +122,9 @@ class Reasoner {
       if (gap.ratio() > 1.1) return std::nullopt;
     }
     if (gap.ratio() >= normal_ratio(gap)) return Code::normal;
+    // Under load and without switches, a pair's rate depends on how the other pairs fare.
+    if (gap.bound == nullptr && row.task.what.load != Load::alone && !run_.inventory.ranks.at(row.task.src).nvswitch)
+      return std::nullopt;
     if (has(row.transport, "shm") && has_access(gap)) return Code::shared_memory;
     if (row.channels == 1 || (row.channels > 0 && row.channels * kChannelGbps < gap.raw_gbps))
       return Code::few_channels;

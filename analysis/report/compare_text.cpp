@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <ostream>
 #include <set>
@@ -112,7 +113,7 @@ void write_bounds(const Run& run, const compare::Comparison& comparison, std::os
                 {format_figure(median_over(groups, [](const Collective& each) { return each.bound.rings_gbps; }))},
                 ratio_cell(median_over(groups, &Collective::ratio)),
                 {format_figure(worst.busbw_gbps)}},
-               part_name(run, worst.task)});
+               part_name(run, worst.task) + (what.op >= Op::alltoall ? " (no ring)" : "")});
   }
   out << "\nCollectives against the bound that the measured links allow for a ring: median GB/s\n";
   table.write(out);

@@ -259,5 +259,23 @@ class Over4GiB(CudaTest):
         )
 
 
+class Compare(CudaTest):
+    def compared(self, *options, ranks=None):
+        self.output.unlink(missing_ok=True)
+        self.measure(*CUDA, "--suite", "compare", *options, ranks=ranks)
+        self.succeed("report", self.output, "-o", "report.html", "--force")
+        self.assertIn("</html>", (self.folder / "report.html").read_text())
+        return self.succeed("compare", self.output).stdout
+
+    def test_one_gpu_gives_its_host_curves_and_a_shared_one_no_speed(self):
+        text = self.compared("--sizes", "4K,1M,16M")
+        self.assertIn("two or more GPUs", " ".join(text.split()))
+        for engine in ENGINES:
+            self.assertRegex(text, rf"host (h2d {engine}|{engine} h2d).* \d")
+        text = self.compared("--share-gpu", "--sizes", "64K", "--op", "copy,all_reduce", "--duplex", "0", ranks=2)
+        self.assertIn("shared a GPU", text)
+        self.assertNotIn("GB/s", text)
+
+
 if __name__ == "__main__":
     runner.main()
