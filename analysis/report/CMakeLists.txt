@@ -1,5 +1,6 @@
 fabricvet_layer(report
   SOURCES answers/clocks.cpp answers/latency.cpp answers/sharing.cpp answers/staged_pairs.cpp answers/staging.cpp
-          csv.cpp figures.cpp library_note.cpp soak.cpp summary.cpp tables.cpp text.cpp totals.cpp
+          compare_json.cpp compare_text.cpp csv.cpp json.cpp prometheus.cpp
+          figures.cpp library_note.cpp soak.cpp summary.cpp tables.cpp text.cpp totals.cpp
           verdict_json.cpp verdict_junit.cpp verdict_text.cpp wording.cpp
-  USES model input LINKS nlohmann_json::nlohmann_json)
+  USES model compare input LINKS nlohmann_json::nlohmann_json)
