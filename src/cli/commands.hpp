@@ -14,6 +14,7 @@ inline constexpr int kExitFail = 3;
 int run_command(Words words);
 int simulate_command(Words words);
 int check_command(Words words);
+int compare_command(Words words);
 int export_command(Words words);
 int list_command(Words words);
 
