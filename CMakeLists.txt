@@ -38,6 +38,7 @@ add_subdirectory(src/sim)
 add_subdirectory(analysis/judge)
 add_subdirectory(analysis/compare)
 add_subdirectory(analysis/report)
+add_subdirectory(analysis/html)
 add_subdirectory(src/campaign)
 add_subdirectory(src/cli)
 

@@ -15,6 +15,7 @@ int run_command(Words words);
 int simulate_command(Words words);
 int check_command(Words words);
 int compare_command(Words words);
+int report_command(Words words);
 int export_command(Words words);
 int list_command(Words words);
 

@@ -22,6 +22,7 @@ constexpr std::array kCommands{
     Command{"simulate", "Run a suite on a model of a described cluster", simulate_command},
     Command{"check", "Judge a results file: pass, fail or incomplete, and which parts are faulty", check_command},
     Command{"compare", "Hold NCCL against raw copies, and explain the gap", compare_command},
+    Command{"report", "Write a results file as one web page, to read, print and sign", report_command},
     Command{"export", "Print the measurements of a results file", export_command},
     Command{"list", "List the tests and suites", list_command},
 };

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "html/sections.hpp"
+#include "model/hostlist.hpp"
+
+namespace fabricvet::html {
+namespace {
+
+std::string known(std::int64_t value) { return value < 0 ? "" : std::to_string(value); }
+
+std::string link_text(const PcieLink& link) {
+  return link.gen > 0 && link.width > 0 ? fmt::format("Gen{} x{}", link.gen, link.width) : "";
+}
+
+std::string port_text(const Nic& nic) {
+  return nic.rate_gbit > 0 ? fmt::format("{}, {} Gb/s", nic.state, nic.rate_gbit) : nic.state;
+}
+
+}  // namespace
+
+Json nodes_of(const judge::Docket& docket) {
+  Json nodes = Json::array();
+  for (const Node& node : docket.inventory().nodes) {
+    Json devices = Json::array();
+    for (const int index : docket.layout().on_node(static_cast<int>(nodes.size()))) {
+      const Rank& rank = docket.rank(index);
+      const Nic* nic = docket.nic_of(index);
+      devices.push_back({index, rank.gpu, rank.fault.empty() ? rank.model : rank.fault, rank.uuid, link_text(rank.pcie),
+                         known(rank.nvlinks), rank.nic, nic == nullptr ? "" : port_text(*nic)});
+    }
+    nodes.push_back({{"name", node.name}, {"leaf", node.leaf}, {"devices", std::move(devices)}});
+  }
+  return nodes;
+}
+
+Json properties_of(const Inventory& inventory) {
+  std::map<std::string, std::map<std::string, std::set<std::string>>> properties;
+  const auto add = [&](const char* property, const std::string& value, const Node& node) {
+    if (!value.empty()) properties[property][value].insert(node.name);
+  };
+  for (const Node& node : inventory.nodes) {
+    add("Kernel", node.kernel, node);
+    add("Driver", node.driver, node);
+    add("CUDA", node.cuda, node);
+    add("NCCL", node.nccl, node);
+    add("IOMMU", node.iommu, node);
+    add("ACS", node.acs, node);
+  }
+  for (const Rank& rank : inventory.ranks) {
+    const Node& node = inventory.nodes.at(rank.node);
+    add("GPU model", rank.model, node);
+    add("GPU VBIOS", rank.vbios, node);
+    add("GPU PCIe link", link_text(rank.pcie), node);
+    add("GPU NVLinks up", known(rank.nvlinks), node);
+  }
+  for (const Nic& nic : inventory.nics) {
+    const Node& node = inventory.nodes.at(nic.node);
+    add("NIC firmware", nic.firmware, node);
+    add("NIC port", port_text(nic), node);
+    add("NIC PCIe link", link_text(nic.pcie), node);
+  }
+  Json list = Json::array();
+  for (const auto& [property, values] : properties) {
+    Json each = Json::array();
+    for (const auto& [value, nodes] : values) {
+      each.push_back(
+          {{"value", value}, {"count", nodes.size()}, {"nodes", compress_hostlist({nodes.begin(), nodes.end()})}});
+    }
+    list.push_back({{"name", property}, {"values", std::move(each)}});
+  }
+  return list;
+}
+
+}  // namespace fabricvet::html

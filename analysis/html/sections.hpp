@@ -1,0 +1,42 @@
+#pragma once
+
+// A run reduced to what the page draws. page/data.js describes the shapes.
+
+#include <cmath>
+#include <cstddef>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "judge/docket.hpp"
+#include "model/verdict.hpp"
+
+namespace fabricvet::html {
+
+using Json = nlohmann::json;
+
+/// Names come from other machines, and need not be valid UTF-8.
+inline std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+/// Four significant digits, or all whole ones, which keeps the page small. Null for what is unknown.
+inline Json rounded(double value) {
+  if (!std::isfinite(value)) return nullptr;
+  if (value <= 0) return 0;
+  const double scale = std::pow(10, std::fmax(0, 3 - std::floor(std::log10(value))));
+  return std::round(value * scale) / scale;
+}
+
+struct Cases {
+  Json list = Json::array();
+  std::map<Case, std::size_t> index;
+};
+
+/// Every case has a summary. Each part's figure is added while `budget_bytes` last: first for the cases that findings
+/// point to, then for the largest size of each. None under --share-gpu.
+Cases cases_of(const judge::Docket& docket, const Verdict& verdict, std::size_t budget_bytes);
+
+Json soak_of(const Run& run);
+Json nodes_of(const judge::Docket& docket);
+/// Each property of the nodes and their parts, with the nodes that have each value.
+Json properties_of(const Inventory& inventory);
+
+}  // namespace fabricvet::html
