@@ -58,6 +58,8 @@ void set_limits(Reading& reading, const Docket& docket, double deviation, std::s
   const double noise = compared < kFewPeers ? 1 : std::exp(-deviation * deviations_allowed(compared));
   reading.warn_below = std::min(1 - warn, noise);
   reading.fail_below = std::min(1 - fail, noise);
+  // On a workstation, any other program can halve a copy by the CPU for as long as it runs.
+  if (docket.run().source == Source::cpu && docket.layout().nodes() == 1) reading.fail_below = 0;
 }
 
 }  // namespace fabricvet::judge

@@ -12,10 +12,10 @@ namespace fabricvet::measure {
 struct Outcome {
   std::int32_t index = 0;  ///< Of the task in its round.
   bool clean = true;       ///< See Pacer::clean.
+  Measurement row;         ///< Only a task's first member sends samples.
   std::int32_t rank = 0;
   double stall_s = 0;      ///< The longest that a burst overran its usual time.
   double stall_ago_s = 0;  ///< When that burst began, before this report.
-  Measurement row;         ///< Only a task's first member sends samples.
 
   static void fields(auto& self, auto&& visit) {
     visit("index", self.index, "");

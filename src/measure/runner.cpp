@@ -229,10 +229,10 @@ class RoundRunner {
     for (std::size_t i = 0; i < team.parts.size(); ++i) {
       const Part& part = team.parts[i];
       const Lap stall = worst_overrun(team.laps);
-      Measurement& row =
-          outcomes
-              .emplace_back(Outcome{part.index, pacer_.clean(), rank, stall.seconds, clock_.seconds() - stall.began_s})
-              .row;
+      Measurement& row = outcomes
+                             .emplace_back(Outcome{
+                                 part.index, pacer_.clean(), {}, rank, stall.seconds, clock_.seconds() - stall.began_s})
+                             .row;
       const std::vector<int> members = bench_.layout->members(part.task);
       if (part.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
       if (members.front() == rank) {

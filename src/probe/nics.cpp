@@ -69,7 +69,7 @@ void add_rdma_ports(const std::filesystem::path& entry, Nic nic, std::vector<Nic
 }
 
 std::string interface_state(const std::filesystem::path& entry) {
-  const std::string state = read_text(entry / "operstate");
+  std::string state = read_text(entry / "operstate");
   // Some drivers never set it.
   if (state == "unknown") return read_text(entry / "carrier") == "1" ? "up" : "";
   if (state.empty() || state == "up") return state;

@@ -19,12 +19,13 @@
 #include "nccl_log/wishes.hpp"
 
 namespace fabricvet::nccl_log {
-namespace {
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 using File = std::unique_ptr<std::FILE, CloseFile>;
+
+namespace {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): a Log is made while there is one thread.
 std::string environment_value(const char* variable) {

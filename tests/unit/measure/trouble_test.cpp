@@ -25,8 +25,8 @@ TEST(Stalls, ATransferIsReportedOnceByTheEndThatWaitedLongest) {
 int named_by(Op op, const std::vector<Status>& statuses) {
   std::vector<Outcome> outcomes;
   for (const Status status : statuses) {
-    outcomes.push_back({.rank = static_cast<int>(outcomes.size()),
-                        .row = {.status = status, .ranks = static_cast<int>(statuses.size())}});
+    outcomes.push_back({.row = {.status = status, .ranks = static_cast<int>(statuses.size())},
+                        .rank = static_cast<int>(outcomes.size())});
   }
   const Round round{{{.what = {.test = fabricvet::Test::collective, .op = op, .engine = Engine::nccl}, .group = 0}}};
   return join(round, outcomes).front().fault_rank;
