@@ -107,7 +107,7 @@ function railMap(kase, rows, scale, chosen) {
       const y = top + rail * height;
       const tip = row && `${rankName(rank)}\n${rowTip(kase, row)}`;
       if (row) cells.push(svg("rect", { x, y, width: width - 0.6, height: height - 0.6, fill: scale.fill(row.value), "data-tip": tip }));
-      const finding = node.findings.find((each) => each.part === "nic" && each.severity in SIGNS && each.gpus.includes(gpu));
+      const finding = node.findings.find((each) => ["nic", "pcie"].includes(each.part) && each.severity in SIGNS && each.gpus.includes(gpu));
       if (!finding) return;
       rings.push(ring(x - 1, y - 1, width + 2, height + 2));
       marked.push(signed(finding.severity, `${node.name} rail ${rail}`));
