@@ -67,7 +67,7 @@ const Reading& middle_of(Readings readings) {
 
 bool all_suffer(Readings readings) {
   if (readings.empty()) return false;
-  const Reading& middle = middle_of(readings);
+  const Reading middle = middle_of(readings);
   if (!middle.bad()) return false;
   std::sort(readings.begin(), readings.end(), worse);
   const Reading& nearly_best = *readings[readings.size() - 1 - readings.size() / 7];

@@ -136,7 +136,7 @@ const char* link_inside(const Docket& docket, const Task& task) {
 
 std::string subject_of(const Accusation& accusation, const Docket& docket) {
   const Task& task = docket.task(accusation.typical.row);
-  const std::string where = accusation.ranks.empty() ? "" : name_of_ranks(docket, accusation.ranks);
+  std::string where = accusation.ranks.empty() ? "" : name_of_ranks(docket, accusation.ranks);
   switch (accusation.part) {
     case PartKind::pcie: return "The PCIe link of " + where;
     case PartKind::nvlink: return "NVLink at " + where;

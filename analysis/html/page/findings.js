@@ -1,15 +1,17 @@
 // The verdict, and the findings with their links to the pictures.
 
 function verdictBanner() {
-  return html("header", { id: "verdict", class: run.decision },
-    note(`fabricvet report of ${run.file}`),
-    html("h1", {}, run.verdict),
-    run.source === "simulated" && html("p", {}, "Nothing was measured: every figure comes from a model of the cluster."),
-    run.source === "cpu" && html("p", {}, "No GPU was tested: the figures are those of host memory and MPI."),
-    run.shareGpu && html("p", {}, "Speeds on a shared GPU are no link's, so none is shown."),
-    html("p", {}, run.coverage),
-    run.gaps.length > 0 && [html("p", {}, "Not covered:"), html("ul", {}, run.gaps.map((gap) => html("li", {}, gap)))],
-    run.exclude && html("p", {}, "Nodes to exclude: ", html("code", {}, run.exclude)));
+  return html(
+      'header', {id: 'verdict', class: run.decision}, note(`fabricvet report of ${run.file}`),
+      html('h1', {}, run.verdict),
+      run.source === 'simulated' &&
+          html('p', {}, 'Nothing was measured: every figure comes from a model of the cluster.'),
+      run.source === 'cpu' && html('p', {}, 'No GPU was tested: the figures are those of host memory and MPI.'),
+      run.shareGpu && html('p', {}, 'Speeds on a shared GPU are no link\'s, so none is shown.'),
+      html('p', {}, run.coverage),
+      run.gaps.length > 0 &&
+          [html('p', {}, 'Not covered:'), html('ul', {}, run.gaps.map((gap) => html('li', {}, gap)))],
+      run.exclude && html('p', {}, 'Nodes to exclude: ', html('code', {}, run.exclude)));
 }
 
 /** The section that shows a finding best, of those that the page has. */
@@ -17,14 +19,14 @@ function sectionFor(finding, sections) {
   const kase = run.cases[finding.row?.case];
   const plotted = (id) => sections.get(id)?.cases.includes(kase) && id;
   const wishes = [
-    /stall|sag|rising-errors|flap/.test(finding.code) && "soak",
-    finding.code === "sweep-hole" && "sweeps",
-    finding.basis === "baseline" && plotted("baseline"),
-    plotted("node-heat"),
-    plotted("gpu-heat"),
-    plotted("distributions"),
-    finding.part !== "switch" && finding.code !== "rank-lost" && "inventory",
-    "map",
+    /stall|sag|rising-errors|flap/.test(finding.code) && 'soak',
+    finding.code === 'sweep-hole' && 'sweeps',
+    finding.basis === 'baseline' && plotted('baseline'),
+    plotted('node-heat'),
+    plotted('gpu-heat'),
+    plotted('distributions'),
+    finding.part !== 'switch' && finding.code !== 'rank-lost' && 'inventory',
+    'map',
   ];
   return sections.get(wishes.find((id) => sections.has(id)));
 }
@@ -32,18 +34,28 @@ function sectionFor(finding, sections) {
 function findingsSection(sections) {
   function entry(finding) {
     const section = sectionFor(finding, sections);
-    const link = html("a", { class: "show", href: `#${section.id}` }, `Show: ${section.title}`);
-    link.addEventListener("click", () => {
-      const choice = { kase: run.cases[finding.row?.case], nodes: finding.nodes.flatMap((name) => nodeNamed.get(name) ?? []) };
-      sections.get("map").show(choice);
+    const link = html('a', {class: 'show', href: `#${section.id}`}, `Show: ${section.title}`);
+    link.addEventListener('click', () => {
+      const choice = {
+        kase: run.cases[finding.row?.case],
+        nodes: finding.nodes.flatMap((name) => nodeNamed.get(name) ?? [])
+      };
+      sections.get('map').show(choice);
       section.show?.(choice);
     });
-    const word = { fail: "FAIL", warn: "WARN", info: "NOTE" }[finding.severity];
-    return html("div", { class: "finding" },
-      html("p", {}, html("span", { class: `badge ${finding.severity}` }, signed(finding.severity, word)), html("b", {}, finding.summary), " ", link),
-      html("ul", {}, [finding.comparison, ...finding.evidence].map((line) => html("li", {}, line))),
-      finding.action && html("p", {}, finding.action));
+    const word = {fail: 'FAIL', warn: 'WARN', info: 'NOTE'}[finding.severity];
+    return html(
+        'div', {class: 'finding'},
+        html(
+            'p', {}, html('span', {class: `badge ${finding.severity}`}, signed(finding.severity, word)),
+            html('b', {}, finding.summary), ' ', link),
+        html('ul', {}, [finding.comparison, ...finding.evidence].map((line) => html('li', {}, line))),
+        finding.action && html('p', {}, finding.action));
   }
 
-  return { id: "findings", title: "Findings", content: run.findings.length ? run.findings.map(entry) : html("p", {}, "None.") };
+  return {
+    id: 'findings',
+    title: 'Findings',
+    content: run.findings.length ? run.findings.map(entry) : html('p', {}, 'None.')
+  };
 }

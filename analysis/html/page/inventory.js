@@ -1,37 +1,38 @@
 // What the run ran on and how it was started, and the place to sign for it.
 
 function inventorySection() {
-  const properties = run.properties.flatMap(({ name, values }) =>
-    [...values].sort((a, b) => b.count - a.count).map(({ value, count, nodes }, i) => {
-      const where = count === run.nodes.length && count > 1 ? `all ${count.toLocaleString("en")}` : nodes;
-      return i === 0 ? [name, value, where] : [html("b", {}, "≠ differs"), html("b", {}, value), html("b", {}, where)];
-    }));
-  const view = html("div");
+  const properties = run.properties.flatMap(
+      ({name, values}) => [...values].sort((a, b) => b.count - a.count).map(({value, count, nodes}, i) => {
+        const where = count === run.nodes.length && count > 1 ? `all ${count.toLocaleString('en')}` : nodes;
+        return i === 0 ? [name, value, where] :
+                         [html('b', {}, '≠ differs'), html('b', {}, value), html('b', {}, where)];
+      }));
+  const view = html('div');
   const first = nodeNamed.get(faults.find((finding) => finding.nodes.length)?.nodes[0]) ?? nodesBySwitch[0];
-  const where = chooser("Node", nodesBySwitch, (node) => node.name, first, draw);
+  const where = chooser('Node', nodesBySwitch, (node) => node.name, first, draw);
 
   function draw() {
     const node = where.item;
     if (!node) return;
-    const headings = [run.device, "Model", "UUID", "PCIe", "NVLinks", "NIC", "Port"];
+    const headings = [run.device, 'Model', 'UUID', 'PCIe', 'NVLinks', 'NIC', 'Port'];
     const rows = node.devices.map((device) => device.slice(1));
-    const known = (_, column) => rows.some((row) => row[column] !== "");
-    replace(view, html("h3", {}, node.name), table(headings.filter(known), rows.map((row) => row.filter(known))));
+    const known = (_, column) => rows.some((row) => row[column] !== '');
+    replace(view, html('h3', {}, node.name), table(headings.filter(known), rows.map((row) => row.filter(known))));
   }
 
   draw();
   return {
-    id: "inventory",
-    title: "Inventory",
+    id: 'inventory',
+    title: 'Inventory',
     content: [
-      properties.length > 0 && table(["Property", "Value", "Nodes"], properties),
+      properties.length > 0 && table(['Property', 'Value', 'Nodes'], properties),
       controls(where),
       view,
-      html("h3", {}, "Provenance"),
-      table(["Item", "Value"], [["results file", run.file], ...Object.entries(run.provenance)]),
-      run.criteria && [html("h3", {}, "Criteria"), html("pre", {}, run.criteria)],
+      html('h3', {}, 'Provenance'),
+      table(['Item', 'Value'], [['results file', run.file], ...Object.entries(run.provenance)]),
+      run.criteria && [html('h3', {}, 'Criteria'), html('pre', {}, run.criteria)],
     ],
-    show({ nodes }) {
+    show({nodes}) {
       where.item = nodes[0];
       draw();
     },
@@ -39,10 +40,11 @@ function inventorySection() {
 }
 
 function signOffSection() {
-  const blanks = ["Tested by", "Signature", "Date", "Accepted by", "Signature", "Date"].map((text) => html("div", {}, text));
+  const blanks =
+      ['Tested by', 'Signature', 'Date', 'Accepted by', 'Signature', 'Date'].map((text) => html('div', {}, text));
   return {
-    id: "sign-off",
-    title: "Sign-off",
-    content: [html("p", {}, `${run.file}: `, html("b", {}, run.verdict)), html("div", { class: "blanks" }, blanks)],
+    id: 'sign-off',
+    title: 'Sign-off',
+    content: [html('p', {}, `${run.file}: `, html('b', {}, run.verdict)), html('div', {class: 'blanks'}, blanks)],
   };
 }

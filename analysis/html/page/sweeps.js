@@ -8,28 +8,35 @@ function sweepChart(cases) {
     if (!ticks.length || size[0] - ticks.at(-1)[0] >= (high - low) / 7) ticks.push(size);
   }
   const up = linearAxis(unitOf(cases[0]), 0, greatest(cases.map((kase) => kase.median)));
-  const lines = [...groupBy(cases, (kase) => kase.name)].map(([name, series]) => ({
-    name,
-    points: series.map((kase) => ({
-      x: Math.log2(kase.bytes),
-      y: kase.median,
-      tip: `${titleOf(kase)}\nMedian of ${kase.count}: ${valueText(kase, kase.median)}\nWorst: ${valueText(kase, kase.worst)}`,
-    })),
-  }));
-  return picture(cases[0].family, lineChart({ title: "size (log scale)", low, high, ticks }, up, lines));
+  const lines = [...groupBy(cases, (kase) => kase.name)].map(
+      ([name, series]) => ({
+        name,
+        points: series.map((kase) => ({
+                             x: Math.log2(kase.bytes),
+                             y: kase.median,
+                             tip: `${titleOf(kase)}\nMedian of ${kase.count}: ${valueText(kase, kase.median)}\nWorst: ${
+                                 valueText(kase, kase.worst)}`,
+                           })),
+      }));
+  return picture(cases[0].family, lineChart({title: 'size (log scale)', low, high, ticks}, up, lines));
 }
 
 function sweepsSection() {
   const measured = run.cases.filter((kase) => kase.count > 0 && kase.bytes > 0);
-  const swept = [...groupBy(measured, (kase) => `${kase.name} ${kase.unit}`).values()].filter((series) => series.length > 1);
+  const swept =
+      [...groupBy(measured, (kase) => `${kase.name} ${kase.unit}`).values()].filter((series) => series.length > 1);
   if (!swept.length) return null;
   const charts = [];
   for (const family of groupBy(swept, ([kase]) => `${kase.family} ${kase.unit}`).values()) {
-    for (let first = 0; first < family.length; first += 10) charts.push(sweepChart(family.slice(first, first + 10).flat()));
+    for (let first = 0; first < family.length; first += 10)
+      charts.push(sweepChart(family.slice(first, first + 10).flat()));
   }
   return {
-    id: "sweeps",
-    title: "Size sweeps",
-    content: [note("Medians over all parts. ce is the copy engine; sm and tma are kernels."), html("div", { class: "charts" }, charts)],
+    id: 'sweeps',
+    title: 'Size sweeps',
+    content: [
+      note('Medians over all parts. ce is the copy engine; sm and tma are kernels.'),
+      html('div', {class: 'charts'}, charts)
+    ],
   };
 }
