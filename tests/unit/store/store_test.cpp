@@ -286,7 +286,7 @@ TEST_F(Store, ChecksTheOutputPathAndLeavesNothing) {
 
 TEST_F(Store, RemovesTheStaleTemporariesOfItsOwnOutputAlone) {
   const auto leave = [&](const fs::path& output) {
-    const fs::path stale = folder / fmt::format(".fabricvet-{:016x}-1-00000000.tmp", fs::hash_value(output));
+    fs::path stale = folder / fmt::format(".fabricvet-{:016x}-1-00000000.tmp", fs::hash_value(output));
     std::ofstream(stale) << "half a file";
     return stale;
   };
