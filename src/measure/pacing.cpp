@@ -38,7 +38,7 @@ Burst Pacer::next_burst(double operation_s) const {
   if (last_.several_teams) {
     const double longest_lead = std::min(kMostLead * last_.slowest_s, kSkewSeconds + last_.slowest_s);
     const double last_stop = (long_operations ? 0 : longest_lead) + window;
-    const double horizon = last_stop * ((long_operations ? 0.96 : 1.15) + extra_cover_);
+    const double horizon = last_stop * ((long_operations && !last_.contending ? 0.96 : 1.15) + extra_cover_);
     burst.tail = whole(std::ceil(horizon / operation_s) - static_cast<double>(burst.lead + burst.timed), 0, 1e6);
   }
   return burst;

@@ -28,6 +28,8 @@ struct CrewState {
   bool unsteady = false;   ///< Some team's time, or some GPU's clock, differs from the burst before.
   bool unsettled = false;  ///< With this sample, some team's median is still uncertain.
   bool gate_broke = false;
+  bool contending =
+      false;  ///< The teams are meant to compete for a link, so one that ends early would speed up the rest.
 };
 
 /// Leads a round from its pilot through warm-up to the last sample.

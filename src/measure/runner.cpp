@@ -161,7 +161,21 @@ class RoundRunner {
   /// Agrees on each team's time and then on the crew's state. False if no team is left.
   bool evaluate_burst(double wall_s) {
     // Minima travel negated, because ballots merge by maximum.
-    enum Value { slowest, fastest, stop, idle, top_team, low_team, ranks, unsteady, unsettled, broke, in_place, wall };
+    enum Value {
+      slowest,
+      fastest,
+      stop,
+      idle,
+      top_team,
+      low_team,
+      ranks,
+      unsteady,
+      unsettled,
+      broke,
+      in_place,
+      contend,
+      wall
+    };
     Ballot crew{kCrewKey, std::vector<double>(wall + 1, kNothing)};
     const auto raise = [&](Value value, double to) { crew.values[value] = std::max(crew.values[value], to); };
     if (!teams_.empty()) raise(unsteady, flag(clocks_.read()));
@@ -188,6 +202,7 @@ class RoundRunner {
           raise(unsteady, flag(std::abs(team.operation_s - before) > 0.02 * before));
           raise(unsettled, flag(!is_settled(samples)));
           raise(broke, ballot.values.at(4));
+          raise(contend, flag(task.what.load > Load::alone || task.what.duplex));
           raise(in_place, flag(task.what.in_place));
         });
     raise(wall, wall_s);
@@ -203,7 +218,8 @@ class RoundRunner {
                           .several_ranks = all[ranks] > 0,
                           .unsteady = all[unsteady] > 0,
                           .unsettled = all[unsettled] > 0,
-                          .gate_broke = all[broke] > 0};
+                          .gate_broke = all[broke] > 0,
+                          .contending = all[contend] > 0};
     if (pacer_.accept(state)) keep_sample();
     return true;
   }

@@ -43,6 +43,14 @@ int samples_until_finished(Pacer& pacer, const CrewState& state) {
 
 }  // namespace
 
+TEST(Pacer, LongTransfersThatShareALinkAllKeepGoingPastTheirTimedOne) {
+  for (const bool contending : {false, true}) {
+    Pacer pacer({});
+    pacer.accept({.slowest_s = 0.3, .fastest_s = 0.3, .several_teams = true, .contending = contending});
+    EXPECT_EQ(pacer.next_burst(0.3).tail, contending ? 1U : 0U);
+  }
+}
+
 TEST(Pacer, ThePilotIsOneUngatedOperation) {
   const Burst pilot = Pacer(Effort{}).next_burst(0);
   EXPECT_EQ(pilot.total(), 1U);
