@@ -90,10 +90,9 @@ std::vector<Reading> against_baseline(const Docket& docket) {
   for (const std::size_t index : docket.current()) {
     const Measurement& row = docket.row(index);
     const auto [src, dst] = ends_of(docket, row.task);
-    const bool by_scheduler =
-        docket.crowded(docket.layout().node_of(src)) && (row.task.what.test != Test::net || is_latency(row.task.what));
+
     const auto found = earlier.find({matches[src], matches[dst], row.ranks, row.task.what});
-    if (found == earlier.end() || by_scheduler) continue;
+    if (found == earlier.end() || docket.at_mercy_of_scheduler(row.task)) continue;
     const double expected = median(found->second);
     of_case[docket.case_id(index)].push_back(
         {index, figure_of(row), expected, ratio_of(row, figure_of(row), expected)});

@@ -12,9 +12,9 @@
 namespace fabricvet::judge {
 namespace {
 
-/// `time_us` is the case's median: a transfer that takes long is bound by its link, whatever its size.
+/// `time_us` is the case's median: a transfer that takes long is bound by its link, unless buffers can swallow it.
 Steadiness steadiness_of(const Case& what, double time_us, Source source) {
-  const bool large = time_us >= 5000 || (what.bytes >= 16 * kMiB && time_us >= 100);
+  const bool large = (time_us >= 5000 && what.bytes >= 512 * kKiB) || (what.bytes >= 16 * kMiB && time_us >= 100);
   // MPI picks its own NIC, whichever GPU a rank has.
   const bool aimless = what.engine == Engine::mpi && source != Source::cpu;
   if (!large || aimless || is_latency(what) || what.test == Test::staging || what.route == Route::staged ||
@@ -139,6 +139,11 @@ void Docket::find_crowding() {
     for (const int index : ranks) add_cpus(rank(index).cpus, cpus);
     for (const int index : ranks) crowded_[layout_.node_of(index)] = !cpus.empty() && cpus.size() < ranks.size();
   }
+}
+
+bool Docket::at_mercy_of_scheduler(const Task& task) const {
+  const int node = task.src >= 0 ? layout_.node_of(task.src) : task.what.scope == Scope::node ? task.group : 0;
+  return crowded(node) && (task.what.test != Test::net || is_latency(task.what) || task.what.bytes < 256 * kKiB);
 }
 
 const Nic* Docket::find_nic(int node, std::string_view name) const {

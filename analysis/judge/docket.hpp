@@ -64,6 +64,9 @@ class Docket {
   /// Whether the machine has fewer cores than ranks. Whatever the CPU drives is then as fast as the scheduler makes it.
   [[nodiscard]] bool crowded(int node) const { return crowded_[node]; }
 
+  /// Whether a task's speed is the scheduler's doing: on a crowded machine, that of all but sizeable network transfers.
+  [[nodiscard]] bool at_mercy_of_scheduler(const Task& task) const;
+
   /// Whether the plan measures this test's links alone anywhere, as opposed to under load only.
   [[nodiscard]] bool planned_alone(Test test) const { return planned_alone_[static_cast<std::size_t>(test)]; }
 

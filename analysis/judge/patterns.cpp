@@ -143,6 +143,7 @@ std::vector<Culprit> take_leaves(Readings& pairs, const Docket& docket, const st
   }
   std::vector<std::tuple<double, std::ptrdiff_t, int>> order;
   for (auto& [leaf, rows] : suffering) {
+    if (rows.size() < 4) continue;  // Two or three slow NICs may meet one leaf in one round by chance.
     std::sort(rows.begin(), rows.end());
     order.emplace_back(-static_cast<double>(bad_ones(rows).size()) / crossing[leaf], -std::ssize(rows), leaf);
   }

@@ -112,12 +112,6 @@ class Classifier {
   std::vector<std::vector<std::string_view>> bridges_;
 };
 
-/// On a crowded machine only the network says anything about hardware.
-bool says_anything(const Docket& docket, const Task& task) {
-  const int rank = task.src >= 0 ? task.src : docket.layout().at(task.what.scope == Scope::node ? task.group : 0, 0);
-  return !docket.crowded(docket.layout().node_of(rank)) || (task.what.test == Test::net && !is_latency(task.what));
-}
-
 /// Gives the transfers that shared a link their mean, since who got which share of it means nothing.
 void even_out_shares(std::vector<Reading>& readings, const Docket& docket, const Classifier& classifier) {
   std::map<std::tuple<int, int, int, std::string_view>, std::vector<Reading*>> sharing;
@@ -183,7 +177,7 @@ std::vector<Reading> against_peers(const Docket& docket) {
   const Classifier classifier(docket);
   std::vector<Reading> readings;
   for (const std::size_t row : docket.current()) {
-    if (says_anything(docket, docket.task(row))) readings.push_back({row, figure_of(docket.row(row))});
+    if (!docket.at_mercy_of_scheduler(docket.task(row))) readings.push_back({row, figure_of(docket.row(row))});
   }
   even_out_shares(readings, docket, classifier);
   std::map<ClassKey, std::vector<Reading*>> classes;
