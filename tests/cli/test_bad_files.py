@@ -7,7 +7,7 @@ import shutil
 
 from support import runner
 from support.case import ProgramTest
-from support.launch import CHECKOUT, execute, program, transcript
+from support.launch import CHECKOUT, NO_LEAK_CHECK, execute, program, transcript
 from support.results import distinct, export, open_hdf5
 
 DATA = CHECKOUT / "tests/data"
@@ -29,8 +29,8 @@ class BadFiles(ProgramTest):
         self.succeed("simulate", DATA / "cluster-v1.yaml", "--suite", "quick", "-o", self.output)
         self.sound = self.output.read_bytes()
 
-    def capped(self, command):
-        return execute([*memory_cap(), program(), command, self.output], timeout=20)
+    def capped(self, command, env=None):
+        return execute([*memory_cap(), program(), command, self.output], env=env, timeout=20)
 
     def expect_refusal(self, cause):
         for command in ("check", "export"):
@@ -97,7 +97,8 @@ class BadFiles(ProgramTest):
                 patch = draw.choice((draw.randbytes(1), draw.randbytes(8), b"\xff" * 4, bytes(8)))
                 damaged[at : at + len(patch)] = patch
             self.output.write_bytes(damaged)
-            result = self.capped("export")
+            # HDF5 1.10 itself leaks an object header whose checksum is wrong.
+            result = self.capped("export", env=NO_LEAK_CHECK)
             with self.subTest(trial=trial):
                 if result.returncode == 0:
                     self.assertTrue(result.stdout == expected, "damage was read as data")
