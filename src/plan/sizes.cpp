@@ -24,9 +24,7 @@ std::int64_t plateau_size(const Case& what, const Request& request) {
 /// would hide a slow link. Rails that run together may share one link, and so may a collective's ranks.
 std::int64_t size_for_network(const Case& what, double gbps) {
   constexpr double kSeconds = 0.04;
-  const std::int64_t floor = what.test == Test::collective ? 256 * kKiB
-                             : what.load == Load::together ? 512 * kKiB
-                                                           : kMiB;
+  const std::int64_t floor = what.test == Test::collective ? 256 * kKiB : what.duplex ? 512 * kKiB : kMiB;
   const double bytes = std::exp2(std::round(std::log2(gbps * 1e9 * kSeconds)));
   return std::llround(std::clamp(bytes, static_cast<double>(floor), static_cast<double>(kLargestSize)));
 }

@@ -74,8 +74,8 @@ TEST(Sizes, DefaultsFitTheBackendAndTheMemory) {
 
 TEST(Sizes, ASlowNetworkShrinksOnlyWhatCrossesIt) {
   const Request slow{.backend = Source::cpu, .net_gbps = 0.0119};
-  EXPECT_THAT(sizes_of(slow, "net"), ElementsAre(512 * kKiB, kMiB));
-  EXPECT_THAT(sizes_of(slow, "net mpi together"), ElementsAre(512 * kKiB));
+  EXPECT_THAT(sizes_of(slow, "net"), ElementsAre(kMiB));
+  EXPECT_THAT(sizes_of(slow, "net mpi together"), ElementsAre(kMiB));
   EXPECT_THAT(sizes_of(slow, "collective alltoall mpi world"), ElementsAre(64 * kKiB, 512 * kKiB));
   EXPECT_THAT(sizes_of(slow, "collective alltoall mpi node"), ElementsAre(64 * kKiB, kMiB, 8 * kMiB));
   EXPECT_THAT(sizes_of({.net_gbps = 48}, "net nccl"), ElementsAre(256 * kMiB));
