@@ -2,6 +2,7 @@
 
 import shutil
 from collections import defaultdict
+from statistics import median
 
 from support import runner
 from support.case import ProgramTest
@@ -51,8 +52,12 @@ class Acceptance(SlurmTest):
             measured[row["round"], row["src_node"], row["dst_node"]] += float(row["gbps"]) * 8000
         expected = {key: min(mbit[key[1]], mbit[key[2]]) for key in measured}
         self.assertEqual(set(expected.values()), {25, 100})
-        for key, rate in expected.items():
-            self.assertAlmostEqual(measured[key], rate, delta=0.1 * rate, msg=f"{key} in {dict(measured)}")
+        for rate in (25, 100):
+            totals = [measured[key] for key in measured if expected[key] == rate]
+            self.assertAlmostEqual(median(totals), rate, delta=0.1 * rate, msg=totals)
+            # TCP shares the link unevenly within a sample, so a single round's sum of two rates is less exact.
+            for total in totals:
+                self.assertAlmostEqual(total, rate, delta=0.2 * rate, msg=totals)
 
         with open_hdf5(path) as file:
             self.assertEqual((file.attrs["format_version"], file.attrs["complete"]), (1, 1))
