@@ -64,6 +64,9 @@ class Testbed:
     def shape_pair(self, source: int, destination: int, mbit: int, others_mbit: int) -> None:
         self._control("shape-pair", source, destination, mbit, others_mbit)
 
+    def lose(self, node: int, percent: int) -> None:
+        self._control("lose", node, percent)
+
     def blackhole(self, one: int, other: int) -> None:
         self._control("blackhole", one, other)
 

@@ -9,8 +9,9 @@
 #   testbed.sh mpirun PER_NODE COMMAND...   starts ranks on every node without Slurm
 #   testbed.sh shape I MBIT                 limits node I's link, both ways
 #   testbed.sh shape-pair I J MBIT REST     limits what I sends to J, and to all the others
+#   testbed.sh lose I PERCENT               drops that share of the packets that reach node I
 #   testbed.sh blackhole I J                drops TCP between nodes I and J
-#   testbed.sh heal                         removes every limit and black hole
+#   testbed.sh heal                         removes every limit, loss and black hole
 #   testbed.sh down
 set -euo pipefail
 self=$(realpath "${BASH_SOURCE[0]}")
@@ -175,6 +176,12 @@ filter add dev eth0 parent 1: protocol ip u32 match ip dst $subnet.$2/32 flowid 
 TC
 }
 
+lose() {
+  on "node$1" nft -f - <<NFT
+table inet loss { chain input { type filter hook input priority 0; iifname eth0 numgen random mod 100 < $2 drop; }; }
+NFT
+}
+
 drop_from() {
   on "node$1" nft -f - <<NFT
 table inet hole { chain input { type filter hook input priority 0; ip saddr $subnet.$2 meta l4proto tcp drop; }; }
@@ -206,8 +213,8 @@ case ${1:-} in
     "$@"
     exit
     ;;
-  wire | host | slurm | on | agent | mpirun | shape | shape-pair | blackhole | heal) ;;
-  *) sed -n '2,14s/^# \?//p' "$self" >&2 && exit 2 ;;
+  wire | host | slurm | on | agent | mpirun | shape | shape-pair | lose | blackhole | heal) ;;
+  *) sed -n '2,15s/^# \?//p' "$self" >&2 && exit 2 ;;
 esac
 
 # The hosts' process ids are those of the cluster's PID namespace, so the other commands run inside it.
