@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "model/units.hpp"
-#include "mpi/collective_lane.hpp"
+#include "mpi/collective_transfer.hpp"
 
 namespace fabricvet::mpi {
 namespace {
@@ -16,15 +16,16 @@ bool takes_gpu_memory() {
   return query != nullptr && query() != 0;
 }
 
-class TransferLane : public PolledLane {
+class PairTransfer : public PolledTransfer {
  public:
-  TransferLane(const Leg& leg, int rank) : PolledLane(steps_in(leg.part.task.what)), leg_(leg), rank_(rank) {}
+  PairTransfer(const Leg& leg, int rank)
+      : PolledTransfer(steps_in(leg.placed_task.task.what)), leg_(leg), rank_(rank) {}
 
  private:
   void start(std::uint64_t operation, int step) override {
-    const Task& task = leg_.part.task;
+    const Task& task = leg_.placed_task.task;
     const bool at_source = rank_ == task.src;
-    std::byte* data = (at_source ? leg_.source : leg_.destination) + slot_offset(leg_.part.slots, operation);
+    std::byte* data = (at_source ? leg_.source : leg_.destination) + slot_offset(leg_.placed_task.slots, operation);
     const int peer = at_source ? task.dst : task.src;
     // Counts are int, so a large transfer goes in pieces.
     for (std::int64_t done = 0; done < task.what.bytes; done += kGiB) {
@@ -41,17 +42,17 @@ class TransferLane : public PolledLane {
   int rank_;
 };
 
-class MpiEngine : public LaneFactory {
+class MpiEngine : public TransferFactory {
  public:
   explicit MpiEngine(int rank) : rank_(rank) {}
 
-  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+  std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
     const Leg& leg = assignment.legs.front();
-    if (leg.part.task.what.memory == Memory::device && !takes_gpu_memory()) {
+    if (leg.placed_task.task.what.memory == Memory::device && !takes_gpu_memory()) {
       throw Unsupported("this MPI library does not take GPU memory");
     }
-    if (leg.part.task.what.test == Test::collective) return make_collective_lane(assignment, rank_, groups_);
-    return std::make_unique<TransferLane>(leg, rank_);
+    if (leg.placed_task.task.what.test == Test::collective) return make_collective_transfer(assignment, rank_, groups_);
+    return std::make_unique<PairTransfer>(leg, rank_);
   }
 
  private:
@@ -61,6 +62,6 @@ class MpiEngine : public LaneFactory {
 
 }  // namespace
 
-std::unique_ptr<LaneFactory> make_engine(int rank) { return std::make_unique<MpiEngine>(rank); }
+std::unique_ptr<TransferFactory> make_engine(int rank) { return std::make_unique<MpiEngine>(rank); }
 
 }  // namespace fabricvet::mpi

@@ -7,6 +7,6 @@
 namespace fabricvet::mpi {
 
 /// The mpi engine: transfers between two ranks, and MPI's own collectives.
-std::unique_ptr<LaneFactory> make_engine(int rank);
+std::unique_ptr<TransferFactory> make_engine(int rank);
 
 }  // namespace fabricvet::mpi

@@ -15,7 +15,7 @@
 #include <thread>
 #include <utility>
 
-#include "mpi/pulse.hpp"
+#include "mpi/heartbeat.hpp"
 #include "mpi/signals.hpp"
 #include "mpi/watchdog.hpp"
 
@@ -61,7 +61,7 @@ struct Job::State {
     rank = world_query(MPI_Comm_rank);
     size = world_query(MPI_Comm_size);
     const double period_s = watch_outages ? std::max(0.25, size / 2000.0) : silence_s;
-    pulse.emplace(mailbox, rank, size, PulseTimes{silence_s, std::min(period_s, silence_s / 8)});
+    heartbeat.emplace(mailbox, rank, size, HeartbeatTimes{silence_s, std::min(period_s, silence_s / 8)});
     const std::scoped_lock lock(announcing);
     may_announce = provided >= MPI_THREAD_SERIALIZED;
   }
@@ -72,7 +72,7 @@ struct Job::State {
     if (!may_announce || caught_signal() == 0) return;
     may_announce = false;
     try {
-      pulse->announce_signal();
+      heartbeat->announce_signal();
     } catch (const std::runtime_error& error) {
       std::cerr << fmt::format("Warning: rank {} cannot pass on a signal: {}\n", rank.load(), error.what());
     }
@@ -92,8 +92,8 @@ struct Job::State {
 
   void beat() {
     watchdog.feed();
-    pulse->beat();
-    if (on_signal && pulse->signalled()) std::exchange(on_signal, nullptr)();
+    heartbeat->beat();
+    if (on_signal && heartbeat->signalled()) std::exchange(on_signal, nullptr)();
   }
 
   bool poll(const std::function<bool()>& done, Polling polling, double limit_s) {
@@ -123,7 +123,7 @@ struct Job::State {
   double timeout_s;
   double silence_s;
   Mailbox mailbox;
-  std::optional<Pulse> pulse;
+  std::optional<Heartbeat> heartbeat;
   std::function<void()> on_signal;
   bool has_left = false;
   std::mutex announcing;
@@ -173,10 +173,10 @@ void Job::set_layout(const Layout& layout) {
   }
 }
 
-std::vector<Ballot> Job::agree(Crew crew, std::vector<Ballot> ballots) {
+std::vector<Ballot> Job::agree(BarrierGroup barrier_group, std::vector<Ballot> ballots) {
   State& state = *state_;
   // Other nodes come first, as their answers have further to go.
-  std::vector<int> children = crew == Crew::job ? state.other_leaders : std::vector<int>{};
+  std::vector<int> children = barrier_group == BarrierGroup::job ? state.other_leaders : std::vector<int>{};
   children.insert(children.end(), state.followers.begin(), state.followers.end());
   Tally tally;
   count_in(tally, ballots);
@@ -184,7 +184,7 @@ std::vector<Ballot> Job::agree(Crew crew, std::vector<Ballot> ballots) {
   for (const int child : children) {
     count_in(tally, questions.emplace_back(decode<std::vector<Ballot>>(state.receive(child, Channel::ballot))));
   }
-  const int parent = rank() != state.leader || crew == Crew::node ? state.leader : 0;
+  const int parent = rank() != state.leader || barrier_group == BarrierGroup::node ? state.leader : 0;
   if (parent != rank()) {
     std::vector<Ballot> merged;
     for (const auto& entry : tally) merged.push_back(entry.second);
@@ -221,12 +221,12 @@ int Job::round() const { return state_->round; }
 
 bool Job::stop_requested() {
   state_->beat();
-  return state_->pulse->signalled();
+  return state_->heartbeat->signalled();
 }
 
 void Job::on_first_signal(std::function<void()> action) { state_->on_signal = std::move(action); }
 
-std::vector<Stall> Job::take_delays() { return state_->pulse->take_delays(); }
+std::vector<Stall> Job::take_delays() { return state_->heartbeat->take_delays(); }
 
 void Job::leave() {
   State& state = *state_;
@@ -235,8 +235,8 @@ void Job::leave() {
     const std::scoped_lock lock(state.announcing);
     state.may_announce = false;
   }
-  state.pulse->close();
-  state.poll([&] { return state.pulse->all_closed(); }, Polling::doze, kNoLimit);
+  state.heartbeat->close();
+  state.poll([&] { return state.heartbeat->all_closed(); }, Polling::doze, kNoLimit);
   wait_until([&] { return state.mailbox.flushed(); }, Polling::doze);
   state.watchdog.arm(kNoLimit, {});
 }
@@ -251,7 +251,7 @@ void Job::finish(int exit_code) {
 
 void Job::abort_after_loss(int exit_code) {
   try {
-    state_->pulse->announce_end();
+    state_->heartbeat->announce_end();
   } catch (const std::runtime_error& error) {
     std::cerr << fmt::format("Warning: rank {} cannot announce the end: {}\n", rank(), error.what());
   }

@@ -22,7 +22,7 @@ class Job : public Comm {
   static void prepare_to_run_alone();
 
   /// Starts MPI. `timeout_s` is how long anything may make no progress.
-  /// `watch_outages` sends pulses often enough to show a short outage between a node and rank 0.
+  /// `watch_outages` sends heartbeats often enough to show a short outage between a node and rank 0.
   /// From here on, stop signals are only noted, and a watchdog ends this process if it is stuck in a call.
   explicit Job(double timeout_s, bool watch_outages = false);
   /// Does not end MPI, which is collective: see `finish`.
@@ -35,7 +35,7 @@ class Job : public Comm {
   /// Must precede the first `agree`.
   void set_layout(const Layout& layout);
 
-  std::vector<Ballot> agree(Crew crew, std::vector<Ballot> ballots) override;
+  std::vector<Ballot> agree(BarrierGroup barrier_group, std::vector<Ballot> ballots) override;
   bool wait_until(const std::function<bool()>& done, Polling polling) override;
 
   /// Between rank 0 and another rank. Sending does not wait.
@@ -76,7 +76,7 @@ class Job : public Comm {
   bool stop_requested();
   void on_first_signal(std::function<void()> action);
 
-  /// See Pulse::take_delays.
+  /// See Heartbeat::take_delays.
   std::vector<Stall> take_delays();
 
   /// Ends the messages between the ranks, and their watch over each other. Collective.

@@ -13,7 +13,7 @@
 namespace fabricvet::mpi {
 
 /// The MPI tags of control messages. Tags from `transfers` on belong to measured transfers.
-enum class Channel : int { letter, ballot, pulse, transfers };
+enum class Channel : int { letter, ballot, heartbeat, transfers };
 
 /// Control messages on MPI_COMM_WORLD. Nothing here blocks. Messages from one rank on one channel keep their order.
 class Mailbox {

@@ -25,7 +25,7 @@ Rows plainest(Rows rows) {
 }
 
 int direct_nvlinks(const Inventory& inventory, int src, int dst) {
-  const Link* link = find_link(inventory, src, dst);
+  const PeerLink* link = find_link(inventory, src, dst);
   return link == nullptr || inventory.ranks.at(src).nvswitch ? 0 : std::max(link->nvlinks, 0);
 }
 
@@ -35,7 +35,7 @@ using LinkClass = std::tuple<std::string_view, bool, int, bool, std::ptrdiff_t>;
 LinkClass class_of(const Inventory& inventory, int src, int dst) {
   const Rank& a = inventory.ranks.at(src);
   const Rank& b = inventory.ranks.at(dst);
-  const Link* link = find_link(inventory, src, dst);
+  const PeerLink* link = find_link(inventory, src, dst);
   const bool access = link != nullptr && link->peer_access;
   const int nvlinks = a.nvswitch ? -1 : direct_nvlinks(inventory, src, dst);
   if (nvlinks != 0) return {a.model, access, nvlinks, true, 0};

@@ -75,7 +75,7 @@ class Reasoner {
     return row.time_us < kStartupsToJudge * startup;
   }
 
-  [[nodiscard]] const Link* link_of(const Gap& gap) const {
+  [[nodiscard]] const PeerLink* link_of(const Gap& gap) const {
     return gap.bound != nullptr ? find_link(run_.inventory, gap.bound->src, gap.bound->dst)
                                 : find_link(run_.inventory, gap.row->task.src, gap.row->task.dst);
   }

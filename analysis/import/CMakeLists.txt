@@ -1,5 +1,9 @@
 fabricvet_layer(import USES model input LINKS nlohmann_json::nlohmann_json
-  SOURCES assemble.cpp bandwidth_sample.cpp deaths.cpp formats.cpp json_objects.cpp lines.cpp markup.cpp matrix.cpp
-          matrix_run.cpp nccl_identity.cpp nccl_job.cpp nccl_json.cpp nccl_lines.cpp nccl_row.cpp nccl_text.cpp
-          node_names.cpp nvbandwidth_figures.cpp nvbandwidth_json.cpp nvbandwidth_names.cpp nvbandwidth_text.cpp
-          p2p_sample.cpp prefixes.cpp reader.cpp rejoin.cpp roll_call.cpp shapes.cpp stream.cpp)
+  SOURCES assemble.cpp formats.cpp reader.cpp
+          common/deaths.cpp common/json_objects.cpp common/lines.cpp common/markup.cpp common/matrix.cpp
+          common/matrix_run.cpp common/node_names.cpp common/prefixes.cpp common/rejoin.cpp common/roll_call.cpp
+          common/shapes.cpp common/stream.cpp
+          cuda_samples/bandwidth_sample.cpp cuda_samples/p2p_sample.cpp
+          nccl_tests/benchmark.cpp nccl_tests/identity.cpp nccl_tests/json.cpp nccl_tests/lines.cpp
+          nccl_tests/row.cpp nccl_tests/text.cpp
+          nvbandwidth/figures.cpp nvbandwidth/json.cpp nvbandwidth/names.cpp nvbandwidth/text.cpp)

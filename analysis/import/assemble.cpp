@@ -5,8 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "import/common/node_names.hpp"
 #include "import/import.hpp"
-#include "import/node_names.hpp"
 #include "model/error.hpp"
 #include "model/hostlist.hpp"
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "import/parser.hpp"
+#include "import/common/parser.hpp"
 
 namespace fabricvet::import {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "import/parser.hpp"
+#include "import/common/parser.hpp"
 #include "model/run.hpp"
 #include "model/units.hpp"
 

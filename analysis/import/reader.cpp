@@ -8,14 +8,14 @@
 #include <map>
 #include <system_error>
 
+#include "import/common/lines.hpp"
+#include "import/common/markup.hpp"
+#include "import/common/prefixes.hpp"
+#include "import/common/roll_call.hpp"
+#include "import/common/shapes.hpp"
+#include "import/common/stream.hpp"
 #include "import/formats.hpp"
 #include "import/import.hpp"
-#include "import/lines.hpp"
-#include "import/markup.hpp"
-#include "import/prefixes.hpp"
-#include "import/roll_call.hpp"
-#include "import/shapes.hpp"
-#include "import/stream.hpp"
 #include "model/error.hpp"
 
 namespace fabricvet::import {

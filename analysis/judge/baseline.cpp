@@ -33,7 +33,7 @@ std::pair<int, int> ends_of(const Docket& docket, const Task& task) {
 /// For each rank, its index among the baseline's parts, or -1.
 std::vector<int> match_parts(const Docket& docket) {
   std::map<std::pair<std::string, int>, int> indices;
-  const std::vector<BaselinePart>& parts = docket.run().baseline.parts;
+  const std::vector<BaselineGpu>& parts = docket.run().baseline.parts;
   for (int i = 0; i < std::ssize(parts); ++i) indices[{parts[i].node, parts[i].gpu}] = i;
   std::vector<int> matches;
   // Most logs do not name their machine, so two imports of one machine are named after their files.
@@ -53,13 +53,13 @@ bool is_other_model(std::string_view a, std::string_view b) {
 }
 
 void note_change(std::vector<Finding>& findings, Severity severity, const char* code, const char* how,
-                 const std::vector<BaselinePart>& parts, const char* action) {
+                 const std::vector<BaselineGpu>& parts, const char* action) {
   if (parts.empty()) return;
   Finding finding{
       .severity = severity, .code = code, .part = PartKind::gpu, .basis = Basis::baseline, .action = action};
   std::set<std::string> nodes;
   std::set<int> gpus;
-  for (const BaselinePart& part : parts) {
+  for (const BaselineGpu& part : parts) {
     nodes.insert(part.node);
     gpus.insert(part.gpu);
   }
@@ -135,24 +135,24 @@ void note_idle_baseline(const Docket& docket, Verdict& verdict) {
 }
 
 void check_baseline_parts(const Docket& docket, std::vector<Finding>& findings) {
-  const std::vector<BaselinePart>& parts = docket.run().baseline.parts;
+  const std::vector<BaselineGpu>& parts = docket.run().baseline.parts;
   if (parts.empty()) return;
   const std::vector<int> matches = match_parts(docket);
   std::vector<bool> present(parts.size());
-  std::vector<BaselinePart> added;
-  std::vector<BaselinePart> replaced;
+  std::vector<BaselineGpu> added;
+  std::vector<BaselineGpu> replaced;
   for (int rank = 0; rank < docket.layout().ranks(); ++rank) {
-    const BaselinePart now{docket.node_of(rank).name, docket.rank(rank).gpu, docket.rank(rank).uuid};
+    const BaselineGpu now{docket.node_of(rank).name, docket.rank(rank).gpu, docket.rank(rank).uuid};
     if (matches[rank] < 0) {
       added.push_back(now);
       continue;
     }
     present[matches[rank]] = true;
-    const BaselinePart& before = parts[matches[rank]];
+    const BaselineGpu& before = parts[matches[rank]];
     const bool other_uuid = !before.uuid.empty() && !now.uuid.empty() && before.uuid != now.uuid;
     if (other_uuid || is_other_model(before.model, docket.rank(rank).model)) replaced.push_back(now);
   }
-  std::vector<BaselinePart> gone;
+  std::vector<BaselineGpu> gone;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (!present[i]) gone.push_back(parts[i]);
   }

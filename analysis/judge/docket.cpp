@@ -156,12 +156,12 @@ const Nic* Docket::find_nic(int node, std::string_view name) const {
 }
 
 void Docket::find_designed_links() {
-  const auto position = [&](const Link& link) {
+  const auto position = [&](const PeerLink& link) {
     return std::tuple(std::string_view(rank(link.from).model), rank(link.from).gpu, rank(link.to).gpu);
   };
-  std::map<decltype(position(Link{})), std::map<int, int>> counts;
-  for (const Link& link : inventory().links) ++counts[position(link)][link.nvlinks];
-  for (const Link& link : inventory().links) {
+  std::map<decltype(position(PeerLink{})), std::map<int, int>> counts;
+  for (const PeerLink& link : inventory().links) ++counts[position(link)][link.nvlinks];
+  for (const PeerLink& link : inventory().links) {
     designed_nvlinks_.push_back(std::max(link.nvlinks, commonest(counts[position(link)])));
   }
   for (const Rank& each : inventory().ranks) {
@@ -171,7 +171,7 @@ void Docket::find_designed_links() {
 }
 
 int Docket::designed_nvlinks(const Task& task) const {
-  const Link* link = find_link(inventory(), task.src, task.dst);
+  const PeerLink* link = find_link(inventory(), task.src, task.dst);
   return link == nullptr ? -1 : designed_nvlinks_[link - inventory().links.data()];
 }
 

@@ -73,7 +73,7 @@ std::optional<Floor> host_floor(const Rank& rank) {
   return Floor{kWarnShare * line, slot_matches_device(rank.pcie) ? kFailShare * line : 0};
 }
 
-std::optional<Floor> nvlink_floor(const Rank& from, const Rank& to, const Link* link) {
+std::optional<Floor> nvlink_floor(const Rank& from, const Rank& to, const PeerLink* link) {
   const GpuSpec* spec = spec_of(from.model);
   if (spec == nullptr || from.model != to.model || link == nullptr || link->nvlinks <= 0) return std::nullopt;
   // Through switches a pair should have all of a GPU's links, however many are up.

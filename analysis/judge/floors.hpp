@@ -46,7 +46,7 @@ struct Floor {
 };
 
 std::optional<Floor> host_floor(const Rank& rank);
-std::optional<Floor> nvlink_floor(const Rank& from, const Rank& to, const Link* link);
+std::optional<Floor> nvlink_floor(const Rank& from, const Rank& to, const PeerLink* link);
 
 // Where only the model is known, as in a log. These only warn, for a host may be slower than its GPUs by design.
 std::optional<Floor> presumed_host_floor(std::string_view model);

@@ -21,8 +21,8 @@ void check_peer_access(const Docket& docket, std::vector<Finding>& findings) {
                            .summary = "GPUs that NVLink should join have no peer access.",
                            .action = kModuleAction});
   std::map<int, int> partners_lost;
-  for (const Link& link : docket.inventory().links) partners_lost[link.from] += link.peer_access ? 0 : 1;
-  for (const Link& link : docket.inventory().links) {
+  for (const PeerLink& link : docket.inventory().links) partners_lost[link.from] += link.peer_access ? 0 : 1;
+  for (const PeerLink& link : docket.inventory().links) {
     // The end that has lost more partners is the cause.
     if (link.peer_access || !docket.presumes_nvlink(link.from, link.to) ||
         partners_lost[link.from] < partners_lost[link.to]) {

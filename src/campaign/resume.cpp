@@ -84,12 +84,12 @@ void refresh_inventory(Run& earlier, const Inventory& now) {
     if (!leaf.empty()) known.leaf = leaf;
   }
   inventory.links.clear();
-  for (Link link : now.links) {
+  for (PeerLink link : now.links) {
     std::tie(link.from, link.to) = std::pair(map.earlier_rank(link.from), map.earlier_rank(link.to));
     inventory.links.push_back(link);
   }
   std::sort(inventory.links.begin(), inventory.links.end(),
-            [](const Link& a, const Link& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
+            [](const PeerLink& a, const PeerLink& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
   if (!inventory.nics.empty()) return;
   inventory.nics = now.nics;
   for (Nic& nic : inventory.nics) nic.node = earlier_node.at(nic.node);

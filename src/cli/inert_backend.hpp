@@ -13,7 +13,7 @@ class InertBackend : public Backend {
   void meet(const std::map<int, std::string>& /*handles*/) override {}
   void exercise() override {}
   std::unique_ptr<Buffer> buffer(const Place& /*place*/, const Case& /*what*/) override { throw Unsupported(kReason); }
-  std::unique_ptr<Lane> lane(const Assignment& /*assignment*/) override { throw Unsupported(kReason); }
+  std::unique_ptr<Transfer> transfer(const Assignment& /*assignment*/) override { throw Unsupported(kReason); }
 
  private:
   static constexpr const char* kReason = "a rank that it needs has no usable GPU";

@@ -50,8 +50,8 @@ void Launch::open() {
   choose_gpus();
   inspect_hardware();
   together(*job_, [&] {
-    if (source_ == Source::cpu) backend_ = cpu::make_backend(job_->rank(), layout_, topology_);
-    if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, *job_, topology_, rank_); });
+    if (source_ == Source::cpu) backend_ = cpu::make_backend(job_->rank(), layout_, binder_);
+    if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, *job_, binder_, rank_); });
   });
   take_inventory();
   find_links();
@@ -125,7 +125,7 @@ void Launch::choose_gpus() {
   if (source_ == Source::cuda) settle_gpu_faults(addresses);
   rank_.gpu = probe::indices_in_node(addresses, probe::pci_gpus()).at(local_rank_);
   // Before the context exists, so that the driver's threads and memory are near the GPU too.
-  const probe::Binding binding = topology_.bind(addresses, local_rank_);
+  const probe::Binding binding = binder_.bind(addresses, local_rank_);
   rank_.cpus = binding.cpus;
   rank_.cpu_count = binding.cpu_count;
   rank_.numa = binding.numa;
@@ -166,7 +166,8 @@ void Launch::settle_gpu_faults(std::vector<std::string>& addresses) {
   const bool was_given_one =
       rank_.fault.empty() || (node_.pci_gpus > 0 && rank_.fault.find("no CUDA-capable device") == std::string::npos);
   const std::vector<double> all =
-      job_->agree(Crew::job, {{0, {was_given_one ? 1.0 : 0.0, surplus.empty() && rank_.fault.empty() ? ranks : 0}}})
+      job_->agree(BarrierGroup::job,
+                  {{0, {was_given_one ? 1.0 : 0.0, surplus.empty() && rank_.fault.empty() ? ranks : 0}}})
           .front()
           .values;
   if (all[0] == 0) {
@@ -210,19 +211,19 @@ void Launch::find_links() {
   const bool has_peers = layout_.on_node(rank_.node).size() > 1 && !rank_.mig;
   together(*job_, [&] { or_retire([&] { offer = has_peers ? backend_->offer() : ""; }); });
   const std::map<int, std::string> offers = share_on_node(offer);
-  std::vector<Link> links;
+  std::vector<PeerLink> links;
   const std::vector<int>& local = layout_.on_node(rank_.node);
   // In turns, so that no GPU is tried by all at once: without an NVSwitch the ninth would be refused.
   for (int shift = 1; shift < layout_.rails(); ++shift) {
     together(*job_, [&] {
       if (shift >= std::ssize(local)) return;
       const int peer = local[(layout_.rail_of(job_->rank()) + shift) % local.size()];
-      Link& link = links.emplace_back(Link{job_->rank(), peer});
+      PeerLink& link = links.emplace_back(PeerLink{job_->rank(), peer});
       or_retire([&] { link.peer_access = has_peers && backend_->can_reach(offers.at(peer)); });
     });
   }
-  std::sort(links.begin(), links.end(), [](const Link& a, const Link& b) { return a.to < b.to; });
-  for (const std::vector<Link>& of_rank : job_->gather(links)) {
+  std::sort(links.begin(), links.end(), [](const PeerLink& a, const PeerLink& b) { return a.to < b.to; });
+  for (const std::vector<PeerLink>& of_rank : job_->gather(links)) {
     inventory_.links.insert(inventory_.links.end(), of_rank.begin(), of_rank.end());
   }
   probe::count_nvlinks(job_->gather(nvlink_ends_), inventory_);
@@ -232,7 +233,7 @@ std::map<int, std::string> Launch::share_on_node(const std::string& text) {
   std::vector<Ballot> ballots;
   for (const int rank : layout_.on_node(rank_.node)) ballots.push_back({rank, {}, rank == job_->rank() ? text : ""});
   std::map<int, std::string> texts;
-  for (Ballot& ballot : job_->agree(Crew::node, std::move(ballots))) texts[ballot.key] = std::move(ballot.note);
+  for (Ballot& ballot : job_->agree(BarrierGroup::node, std::move(ballots))) texts[ballot.key] = std::move(ballot.note);
   return texts;
 }
 

@@ -10,8 +10,8 @@
 #include "cli/run_options.hpp"
 #include "measure/runner.hpp"
 #include "mpi/job.hpp"
+#include "probe/binder.hpp"
 #include "probe/inspector.hpp"
-#include "probe/topology.hpp"
 
 namespace fabricvet::cli {
 
@@ -61,10 +61,10 @@ class Launch {
   std::vector<std::string> nvlink_ends_;
   Inventory inventory_;
   Layout layout_{Inventory{}};
-  probe::Topology topology_;
+  probe::Binder binder_;
   std::unique_ptr<probe::GpuGauge> gauge_ = std::make_unique<probe::GpuGauge>();  ///< Until the inspector takes it.
   std::unique_ptr<probe::Inspector> inspector_;
-  std::unique_ptr<LaneFactory> mpi_engine_;
+  std::unique_ptr<TransferFactory> mpi_engine_;
   std::unique_ptr<Backend> backend_;
 };
 

@@ -8,7 +8,7 @@
 #include <bit>
 #include <cstring>
 
-#include "measure/thread_lane.hpp"
+#include "measure/thread_transfer.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::measure {

@@ -3,15 +3,15 @@
 #include <functional>
 #include <utility>
 
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::measure {
 
 /// The end of a one-sided copy that only lends its memory.
-class PassiveLane : public Lane {
+class PassiveTransfer : public Transfer {
  public:
   /// `on_release` may keep the device awake.
-  explicit PassiveLane(std::function<void()> on_release = {}) : on_release_(std::move(on_release)) {}
+  explicit PassiveTransfer(std::function<void()> on_release = {}) : on_release_(std::move(on_release)) {}
 
   void arm(const Burst& /*burst*/) override {}
   void release() override {

@@ -44,7 +44,7 @@ Burst Pacer::next_burst(double operation_s) const {
   return burst;
 }
 
-bool Pacer::accept(const CrewState& state) {
+bool Pacer::accept(const BarrierGroupState& state) {
   const bool gated = broken_gates_ < kMostBrokenGates;
   last_ = state;
   if (bursts_++ == 0) return false;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::measure {
 
@@ -16,8 +16,8 @@ struct Effort {
 /// The least that still measures and verifies: for ranks that share a GPU, whose speeds mean nothing.
 inline constexpr Effort kFunctionalEffort{0.001, 0, 0};
 
-/// What a crew knows after a burst. Every member has the same values, so all take the same decisions.
-struct CrewState {
+/// What a barrier group knows after a burst. Every member has the same values, so all take the same decisions.
+struct BarrierGroupState {
   double slowest_s = 0;  ///< Time per operation of the slowest team, and of the fastest.
   double fastest_s = 0;
   double last_stop_s = 0;   ///< When the last team stopped its clock, from the release.
@@ -42,7 +42,7 @@ class Pacer {
   [[nodiscard]] Burst next_burst(double operation_s) const;
 
   /// Takes the outcome of a burst, and tells whether it counts as a sample.
-  bool accept(const CrewState& state);
+  bool accept(const BarrierGroupState& state);
 
   [[nodiscard]] bool finished() const { return finished_; }
 
@@ -51,7 +51,7 @@ class Pacer {
 
  private:
   Effort effort_;
-  CrewState last_;
+  BarrierGroupState last_;
   int bursts_ = 0;
   int samples_ = 0;
   int broken_gates_ = 0;

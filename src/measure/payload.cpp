@@ -13,11 +13,11 @@ constexpr int kEveryone = -1;
 
 }  // namespace
 
-Payload::Payload(const Part& part, std::vector<int> members, int rank, Backend& backend)
-    : leg_{part},
+Payload::Payload(const PlacedTask& placed_task, std::vector<int> members, int rank, Backend& backend)
+    : leg_{placed_task},
       members_(std::move(members)),
       position_(static_cast<int>(std::find(members_.begin(), members_.end(), rank) - members_.begin())),
-      share_(part.slots.bytes / (has_shares(what().op) ? members_.size() : 1)) {
+      share_(placed_task.slots.bytes / (has_shares(what().op) ? members_.size() : 1)) {
   const bool collective = what().test == Test::collective;
   if (what().in_place && (what().op == Op::alltoall || what().op == Op::sendrecv)) {
     throw Unsupported("in place, this collective would overwrite what it has yet to send");
@@ -25,8 +25,9 @@ Payload::Payload(const Part& part, std::vector<int> members, int rank, Backend& 
   const auto holds = [&](const Place& place, int owner) {
     return place.space != Space::none && (collective || owner == rank);
   };
-  if (holds(part.source, part.task.src)) source_ = backend.buffer(part.source, what());
-  if (holds(part.destination, part.task.dst)) destination_ = backend.buffer(part.destination, what());
+  if (holds(placed_task.source, placed_task.task.src)) source_ = backend.buffer(placed_task.source, what());
+  if (holds(placed_task.destination, placed_task.task.dst))
+    destination_ = backend.buffer(placed_task.destination, what());
   leg_.seed = seed(0, static_cast<int>(members_.size()) - 1);
   if (what().in_place) {
     if (what().op == Op::all_gather || what().op == Op::gather) source_start_ = position_ * share_;
@@ -39,8 +40,8 @@ Payload::Payload(const Part& part, std::vector<int> members, int rank, Backend& 
 
 std::uint64_t Payload::seed(int from, int to) const {
   // The index tells apart the two directions of a duplex copy between a GPU and its host, which have the same ranks.
-  return pattern_seed(leg_.part.task.round, members_.at(from), to == kEveryone ? to : members_.at(to)) ^
-         scramble(static_cast<std::uint64_t>(leg_.part.index));
+  return pattern_seed(leg_.placed_task.task.round, members_.at(from), to == kEveryone ? to : members_.at(to)) ^
+         scramble(static_cast<std::uint64_t>(leg_.placed_task.index));
 }
 
 Reduction Payload::reduction() const {
@@ -76,7 +77,7 @@ std::vector<Payload::Segment> Payload::received() const {
 }
 
 void Payload::prepare() {
-  const Slots& slots = leg_.part.slots;
+  const Slots& slots = leg_.placed_task.slots;
   if (what().test == Test::collective) {
     for (std::uint64_t slot = 0; slot < slots.count; ++slot) {
       // The poison goes first: in place, the source then overwrites its part of it.
@@ -98,7 +99,7 @@ void Payload::poison_collective(std::uint64_t slot) {
 void Payload::fill_collective(std::uint64_t slot) {
   Buffer& source = source_ ? *source_ : *destination_;
   if (is_reduction(what().op)) {
-    return source.fill_operands(slot, leg_.part.slots.bytes / size_of(what().dtype), reduction(), position_);
+    return source.fill_operands(slot, leg_.placed_task.slots.bytes / size_of(what().dtype), reduction(), position_);
   }
   for (const Segment& each : sent()) source.fill(slot + source_start_ + each.offset, each.bytes, each.seed, false);
 }
@@ -109,7 +110,7 @@ void Payload::add_wrong(std::uint64_t bytes) {
 
 void Payload::check(std::uint64_t first, std::uint64_t count) {
   if (!destination_) return;
-  const Slots& slots = leg_.part.slots;
+  const Slots& slots = leg_.placed_task.slots;
   // One run of slots, or two where the operations wrapped around.
   for (std::uint64_t left = std::min(count, slots.count); left > 0;) {
     const bool collective = what().test == Test::collective;
@@ -128,8 +129,8 @@ void Payload::check(std::uint64_t first, std::uint64_t count) {
 }
 
 void Payload::check_strays() {
-  if (!destination_ || what().test == Test::collective || leg_.part.slots.count == 1) return;
-  add_wrong(destination_->count_wrong(0, leg_.part.slots, 0, leg_.seed));
+  if (!destination_ || what().test == Test::collective || leg_.placed_task.slots.count == 1) return;
+  add_wrong(destination_->count_wrong(0, leg_.placed_task.slots, 0, leg_.seed));
 }
 
 std::uint64_t Payload::count_wrong_collective(std::uint64_t slot) {

@@ -8,11 +8,11 @@
 
 namespace fabricvet::measure {
 
-/// The data of one part at one rank: what it sends, and what must arrive. Every engine is verified by this one class.
+/// The data of one task at one rank: what it sends, and what must arrive. Every engine is verified by this one class.
 class Payload {
  public:
-  /// `members` are the ranks of the part's task.
-  Payload(const Part& part, std::vector<int> members, int rank, Backend& backend);
+  /// `members` are the ranks of the task.
+  Payload(const PlacedTask& placed_task, std::vector<int> members, int rank, Backend& backend);
 
   [[nodiscard]] const Leg& leg() const { return leg_; }
 
@@ -40,7 +40,7 @@ class Payload {
     std::uint64_t seed;
   };
 
-  [[nodiscard]] const Case& what() const { return leg_.part.task.what; }
+  [[nodiscard]] const Case& what() const { return leg_.placed_task.task.what; }
   [[nodiscard]] std::uint64_t seed(int from, int to) const;
   [[nodiscard]] Reduction reduction() const;
   [[nodiscard]] std::vector<Segment> sent() const;

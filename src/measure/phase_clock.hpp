@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "measure/stopwatch.hpp"
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::measure {
 
-/// Times the three phases of a burst by the host's clock, for a lane that sees its operations complete as it polls.
+/// Times the three phases of a burst by the host's clock, for a transfer that sees its operations complete as it polls.
 class PhaseClock {
  public:
   void start(const Burst& burst) {

@@ -67,33 +67,34 @@ int anchor_of(const Task& task, const Layout& layout) {
   return what.test == Test::host && what.engine == Engine::sm && what.duplex ? task.src : -1;
 }
 
-/// Calls `take(part, members)` for each task, and returns what each rank then uses.
+/// Calls `take(placed_task, members)` for each task, and returns what each rank then uses.
 std::vector<Footprint> place_round(const Round& round, const Layout& layout, std::uint64_t window, auto&& take) {
   std::vector<Footprint> used(layout.ranks());
-  // One rank may anchor teams of several kinds, which no lane could serve together.
+  // One rank may anchor teams of several kinds, which no transfer could serve together.
   std::map<std::tuple<int, Engine, bool>, int> team_at;
   for (int i = 0; i < static_cast<int>(round.tasks.size()); ++i) {
     const Task& task = round.tasks[i];
     const Case& what = task.what;
     const std::vector<int> members = layout.members(task);
     const int anchor = anchor_of(task, layout);
-    Part part{task, i,
-              anchor < 0 ? i : team_at.try_emplace({anchor, what.engine, layout.crosses_nodes(task)}, i).first->second};
-    part.slots = slots_for(what, members.size(), window);
-    const std::uint64_t bytes = extent(part.slots);
+    PlacedTask placed_task{
+        task, i,
+        anchor < 0 ? i : team_at.try_emplace({anchor, what.engine, layout.crosses_nodes(task)}, i).first->second};
+    placed_task.slots = slots_for(what, members.size(), window);
+    const std::uint64_t bytes = extent(placed_task.slots);
     const bool moves_data = what.op != Op::launch && what.op != Op::chase && what.op != Op::pin && what.op != Op::unpin;
-    if (moves_data) part.destination = kind_of_place(what, destination_is_host(what));
-    if (!what.in_place && what.op != Op::launch) part.source = kind_of_place(what, source_is_host(what));
+    if (moves_data) placed_task.destination = kind_of_place(what, destination_is_host(what));
+    if (!what.in_place && what.op != Op::launch) placed_task.source = kind_of_place(what, source_is_host(what));
     if (what.test == Test::collective) {
       // A rank is in one group at a time, so all members have the same offsets.
       Footprint& first = used[members.front()];
-      allocate(part.destination, bytes, first);
-      allocate(part.source, bytes, first);
+      allocate(placed_task.destination, bytes, first);
+      allocate(placed_task.source, bytes, first);
     } else {
-      allocate(part.source, bytes, used[task.src]);
-      allocate(part.destination, bytes, used[task.dst]);
+      allocate(placed_task.source, bytes, used[task.src]);
+      allocate(placed_task.destination, bytes, used[task.dst]);
     }
-    take(part, members);
+    take(placed_task, members);
   }
   return used;
 }
@@ -103,17 +104,18 @@ std::vector<Footprint> place_round(const Round& round, const Layout& layout, std
 std::vector<Order> deal(const Round& round, const Layout& layout, std::uint64_t window) {
   const bool spans =
       std::any_of(round.tasks.begin(), round.tasks.end(), [&](const Task& task) { return layout.crosses_nodes(task); });
-  std::vector<Order> orders(layout.ranks(), Order{spans ? Crew::job : Crew::node});
-  std::vector<Part> first_on_node;
-  place_round(round, layout, window, [&](const Part& part, const std::vector<int>& members) {
-    for (const int rank : members) orders[rank].parts.push_back(part);
-    if (part.team == part.index && needs_whole_node(part.task, layout)) first_on_node.push_back(part);
+  std::vector<Order> orders(layout.ranks(), Order{spans ? BarrierGroup::job : BarrierGroup::node});
+  std::vector<PlacedTask> first_on_node;
+  place_round(round, layout, window, [&](const PlacedTask& placed_task, const std::vector<int>& members) {
+    for (const int rank : members) orders[rank].placed.push_back(placed_task);
+    if (placed_task.team == placed_task.index && needs_whole_node(placed_task.task, layout))
+      first_on_node.push_back(placed_task);
   });
-  for (const Part& part : first_on_node) {
-    for (const int rank : layout.on_node(layout.node_of(part.task.src))) {
-      std::vector<Part>& parts = orders[rank].parts;
-      const auto of_team = [&](const Part& each) { return each.team == part.team; };
-      if (std::none_of(parts.begin(), parts.end(), of_team)) parts.push_back(part);
+  for (const PlacedTask& placed_task : first_on_node) {
+    for (const int rank : layout.on_node(layout.node_of(placed_task.task.src))) {
+      std::vector<PlacedTask>& placed = orders[rank].placed;
+      const auto of_team = [&](const PlacedTask& each) { return each.team == placed_task.team; };
+      if (std::none_of(placed.begin(), placed.end(), of_team)) placed.push_back(placed_task);
     }
   }
   return orders;
@@ -122,7 +124,8 @@ std::vector<Order> deal(const Round& round, const Layout& layout, std::uint64_t 
 Footprint footprint(const std::vector<Round>& rounds, const Layout& layout, std::uint64_t window) {
   Footprint most;
   for (const Round& round : rounds) {
-    for (const Footprint& used : place_round(round, layout, window, [](const Part&, const std::vector<int>&) {})) {
+    for (const Footprint& used :
+         place_round(round, layout, window, [](const PlacedTask&, const std::vector<int>&) {})) {
       most = larger_of(most, used);
     }
   }

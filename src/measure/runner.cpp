@@ -13,20 +13,21 @@
 namespace fabricvet::measure {
 namespace {
 
-constexpr std::int32_t kCrewKey = -1;
+constexpr std::int32_t kGroupKey = -1;
 constexpr double kNothing = -std::numeric_limits<double>::infinity();  // Loses against every other value of a ballot.
 
 double flag(bool value) { return value ? 1 : 0; }
 
-/// Every rank of the crew makes the same sequence of `agree` calls here, whatever happens to its own teams.
+/// Every rank of the barrier group makes the same sequence of `agree` calls here, whatever happens to its own teams.
 class RoundRunner {
  public:
   RoundRunner(const Order& order, const Bench& bench)
-      : bench_(bench), crew_(order.crew), pacer_(bench.effort), clocks_(*bench.telemetry) {
-    for (const Part& part : order.parts) {
-      auto team = std::find_if(teams_.begin(), teams_.end(), [&](const Team& each) { return each.key == part.team; });
-      if (team == teams_.end()) team = teams_.insert(team, Team{part.team});
-      team->parts.push_back(part);
+      : bench_(bench), barrier_group_(order.barrier_group), pacer_(bench.effort), clocks_(*bench.telemetry) {
+    for (const PlacedTask& placed_task : order.placed) {
+      auto team =
+          std::find_if(teams_.begin(), teams_.end(), [&](const Team& each) { return each.key == placed_task.team; });
+      if (team == teams_.end()) team = teams_.insert(team, Team{placed_task.team});
+      team->placed.push_back(placed_task);
     }
   }
 
@@ -70,7 +71,7 @@ class RoundRunner {
       if (fill) team.attempt([&] { fill(team, ballot); });
       ballot.values.front() = flag(!team.active());
     }
-    ballots = bench_.comm->agree(crew_, std::move(ballots));
+    ballots = bench_.comm->agree(barrier_group_, std::move(ballots));
     auto ballot = ballots.begin();
     for (Team& team : teams_) {
       if (ballot->values.front() > 0) team.stop();
@@ -96,17 +97,18 @@ class RoundRunner {
   }
 
   void open() {
-    int lane = 0;
+    int transfer = 0;
     for (Team& team : teams_) {
       team.attempt([&] {
         Assignment assignment{
-            {}, bench_.layout->members(team.parts.front().task), lane++, static_cast<int>(teams_.size())};
-        for (const Part& part : team.parts) {
-          team.payloads.emplace_back(part, bench_.layout->members(part.task), bench_.comm->rank(), *bench_.backend);
+            {}, bench_.layout->members(team.placed.front().task), transfer++, static_cast<int>(teams_.size())};
+        for (const PlacedTask& placed_task : team.placed) {
+          team.payloads.emplace_back(placed_task, bench_.layout->members(placed_task.task), bench_.comm->rank(),
+                                     *bench_.backend);
           assignment.legs.push_back(team.payloads.back().leg());
         }
-        const bool by_mpi = team.parts.front().task.what.engine == Engine::mpi;
-        team.lane = (by_mpi ? bench_.mpi : bench_.backend)->lane(assignment);
+        const bool by_mpi = team.placed.front().task.what.engine == Engine::mpi;
+        team.transfer = (by_mpi ? bench_.mpi : bench_.backend)->transfer(assignment);
       });
     }
   }
@@ -114,15 +116,15 @@ class RoundRunner {
   void connect() {
     std::vector<const Team*> unconnected;
     const auto wanted = [&](const Team& team) { return std::count(unconnected.begin(), unconnected.end(), &team) > 0; };
-    vote([](Team& team, Ballot& ballot) { ballot.values.push_back(flag(!team.lane->connected())); },
+    vote([](Team& team, Ballot& ballot) { ballot.values.push_back(flag(!team.transfer->connected())); },
          [&](Team& team, const Ballot& ballot) {
            if (ballot.values.at(1) > 0) unconnected.push_back(&team);
          });
-    vote([&](Team& team, Ballot& ballot) { ballot.note = wanted(team) ? team.lane->invitation() : ""; },
+    vote([&](Team& team, Ballot& ballot) { ballot.note = wanted(team) ? team.transfer->invitation() : ""; },
          [&](Team& team, const Ballot& ballot) {
-           if (wanted(team)) team.lane->connect(ballot.note);
+           if (wanted(team)) team.transfer->connect(ballot.note);
          });
-    await([](Team& team) { return team.lane->ready(); }, Polling::doze, "no connection within the timeout");
+    await([](Team& team) { return team.transfer->ready(); }, Polling::doze, "no connection within the timeout");
   }
 
   void prepare() {
@@ -139,19 +141,19 @@ class RoundRunner {
       team.attempt([&] {
         team.burst.first = team.operations;
         team.operations += team.burst.total();
-        team.lane->arm(team.burst);
-        if (team.lane->polling() == Polling::spin) polling = Polling::spin;
+        team.transfer->arm(team.burst);
+        if (team.transfer->polling() == Polling::spin) polling = Polling::spin;
       });
     }
-    vote({}, [](Team& team, const Ballot&) { team.lane->release(); });
+    vote({}, [](Team& team, const Ballot&) { team.transfer->release(); });
     const double began_s = clock_.seconds();
     Stopwatch since_polled;
     double longest_pause_s = 0;
     const auto finished = [&](Team& team) {
       longest_pause_s = std::max(longest_pause_s, since_polled.lap());
-      team.timing = team.lane->poll();
+      team.timing = team.transfer->poll();
       // Any other engine's pilot may have had to load or connect something first.
-      const bool telling = team.burst.first > 0 || team.parts.front().task.what.engine == Engine::mpi;
+      const bool telling = team.burst.first > 0 || team.placed.front().task.what.engine == Engine::mpi;
       if (team.timing && telling) {
         const double own_pause_s = longest_pause_s > 0.5 ? longest_pause_s : 0;
         team.laps.push_back({began_s, clock_.seconds() - began_s - own_pause_s, team.burst.total()});
@@ -161,7 +163,7 @@ class RoundRunner {
     await(finished, polling, "no progress within the timeout");
   }
 
-  /// Agrees on each team's time and then on the crew's state. False if no team is left.
+  /// Agrees on each team's time and then on the barrier group's state. False if no team is left.
   bool evaluate_burst(double wall_s) {
     // Minima travel negated, because ballots merge by maximum.
     enum Value {
@@ -179,8 +181,10 @@ class RoundRunner {
       contend,
       wall
     };
-    Ballot crew{kCrewKey, std::vector<double>(wall + 1, kNothing)};
-    const auto raise = [&](Value value, double to) { crew.values[value] = std::max(crew.values[value], to); };
+    Ballot barrier_group{kGroupKey, std::vector<double>(wall + 1, kNothing)};
+    const auto raise = [&](Value value, double to) {
+      barrier_group.values[value] = std::max(barrier_group.values[value], to);
+    };
     if (!teams_.empty()) raise(unsteady, flag(clocks_.read()));
     vote(
         [](Team& team, Ballot& ballot) {
@@ -189,7 +193,7 @@ class RoundRunner {
           ballot.values = {0, timing.timed_s, stop_s, stop_s + timing.tail_s, flag(timing.gate_broke)};
         },
         [&](Team& team, const Ballot& ballot) {
-          const Task& task = team.parts.front().task;
+          const Task& task = team.placed.front().task;
           const double before = team.operation_s;
           team.operation_s = std::max(ballot.values.at(1) / static_cast<double>(team.burst.timed), 1e-9);
           std::vector<double> samples = team.samples_s;
@@ -209,20 +213,20 @@ class RoundRunner {
           raise(in_place, flag(task.what.in_place));
         });
     raise(wall, wall_s);
-    const std::vector<double> all = bench_.comm->agree(crew_, {crew}).front().values;
+    const std::vector<double> all = bench_.comm->agree(barrier_group_, {barrier_group}).front().values;
     if (all[slowest] == kNothing) return false;
     in_place_ = all[in_place] > 0;
-    const CrewState state{.slowest_s = all[slowest],
-                          .fastest_s = -all[fastest],
-                          .last_stop_s = all[stop],
-                          .first_idle_s = -all[idle],
-                          .burst_s = all[wall],
-                          .several_teams = all[top_team] != -all[low_team],
-                          .several_ranks = all[ranks] > 0,
-                          .unsteady = all[unsteady] > 0,
-                          .unsettled = all[unsettled] > 0,
-                          .gate_broke = all[broke] > 0,
-                          .contending = all[contend] > 0};
+    const BarrierGroupState state{.slowest_s = all[slowest],
+                                  .fastest_s = -all[fastest],
+                                  .last_stop_s = all[stop],
+                                  .first_idle_s = -all[idle],
+                                  .burst_s = all[wall],
+                                  .several_teams = all[top_team] != -all[low_team],
+                                  .several_ranks = all[ranks] > 0,
+                                  .unsteady = all[unsteady] > 0,
+                                  .unsettled = all[unsettled] > 0,
+                                  .gate_broke = all[broke] > 0,
+                                  .contending = all[contend] > 0};
     if (pacer_.accept(state)) keep_sample();
     return true;
   }
@@ -245,24 +249,25 @@ class RoundRunner {
 
   void report(Team& team, std::vector<Outcome>& outcomes) {
     const int rank = bench_.comm->rank();
-    for (std::size_t i = 0; i < team.parts.size(); ++i) {
-      const Part& part = team.parts[i];
+    for (std::size_t i = 0; i < team.placed.size(); ++i) {
+      const PlacedTask& placed_task = team.placed[i];
       const Lap stall = worst_overrun(team.laps);
-      Measurement& row = outcomes
-                             .emplace_back(Outcome{
-                                 part.index, pacer_.clean(), {}, rank, stall.seconds, clock_.seconds() - stall.began_s})
-                             .row;
-      const std::vector<int> members = bench_.layout->members(part.task);
-      if (part.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
+      Measurement& row =
+          outcomes
+              .emplace_back(
+                  Outcome{placed_task.index, pacer_.clean(), {}, rank, stall.seconds, clock_.seconds() - stall.began_s})
+              .row;
+      const std::vector<int> members = bench_.layout->members(placed_task.task);
+      if (placed_task.task.what.test == Test::collective) row.ranks = static_cast<int>(members.size());
       if (members.front() == rank) {
         for (const double seconds : team.samples_s)
-          row.samples_us.push_back(static_cast<float>(seconds * 1e6 / steps_in(part.task.what)));
+          row.samples_us.push_back(static_cast<float>(seconds * 1e6 / steps_in(placed_task.task.what)));
       }
       row.enqueue_us = median(team.enqueues_s) * 1e6;
       clocks_.annotate(row);
       team.attempt([&] { team.payloads[i].check_strays(); });
       if (i < team.payloads.size()) row.wrong_bytes = team.payloads[i].wrong_bytes();
-      team.attempt([&] { team.lane->annotate(team.payloads[i].leg(), row); });
+      team.attempt([&] { team.transfer->annotate(team.payloads[i].leg(), row); });
       // Where another member failed, the task is not ok here either, but only that member knows why.
       row.status =
           row.wrong_bytes > 0 ? Status::corrupt : std::max(team.status, team.stopped ? Status::skipped : Status::ok);
@@ -273,7 +278,7 @@ class RoundRunner {
   }
 
   Bench bench_;
-  Crew crew_;
+  BarrierGroup barrier_group_;
   Pacer pacer_;
   ClockWatch clocks_;
   Stopwatch clock_;
@@ -288,7 +293,7 @@ std::vector<Outcome> run_order(const Order& order, const Bench& bench) {
   try {
     return runner->run();
   } catch (const RankLost&) {
-    // The job is ending with work in flight, and to end a lane or free a buffer could wait for that work for ever.
+    // The job is ending with work in flight, and to end a transfer or free a buffer could wait for that work for ever.
     std::ignore = runner.release();
     throw;
   }

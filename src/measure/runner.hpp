@@ -14,14 +14,14 @@ namespace fabricvet::measure {
 struct Bench {
   Comm* comm = nullptr;
   Backend* backend = nullptr;
-  LaneFactory* mpi = nullptr;  ///< The mpi engine, which is the same for every backend.
+  TransferFactory* mpi = nullptr;  ///< The mpi engine, which is the same for every backend.
   Telemetry* telemetry = nullptr;
   const Layout* layout = nullptr;
   Effort effort;
 };
 
 /// Runs this rank's share of a round: connects, fills, warms up, samples and verifies. Collective over the order's
-/// crew. A failure of a task is an outcome; only RankLost is thrown.
+/// barrier group. A failure of a task is an outcome; only RankLost is thrown.
 std::vector<Outcome> run_order(const Order& order, const Bench& bench);
 
 }  // namespace fabricvet::measure

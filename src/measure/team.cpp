@@ -42,9 +42,9 @@ void Team::attempt(const std::function<void()>& step) {
 void Team::stop() {
   if (stopped) return;
   stopped = true;
-  if (!lane || lane->abandon()) return;
-  // Work is still in flight. To end the lane or free its memory now would block, or damage a later round.
-  std::ignore = lane.release();
+  if (!transfer || transfer->abandon()) return;
+  // Work is still in flight. To end the transfer or free its memory now would block, or damage a later round.
+  std::ignore = transfer.release();
   for (Payload& payload : payloads) payload.forfeit();
 }
 

@@ -25,9 +25,9 @@ Lap worst_overrun(const std::vector<Lap>& laps);
 /// This rank's state in one team during a round.
 struct Team {
   std::int32_t key = 0;
-  std::vector<Part> parts;
+  std::vector<PlacedTask> placed;
   std::vector<Payload> payloads;
-  std::unique_ptr<Lane> lane;  ///< After the payloads, so that it ends before their memory does.
+  std::unique_ptr<Transfer> transfer;  ///< After the payloads, so that it ends before their memory does.
 
   Status status = Status::ok;  ///< What went wrong at this rank.
   std::string reason;
@@ -46,7 +46,7 @@ struct Team {
   /// Runs a step if the team is active. A failure becomes the team's status, and never leaves this rank out of step.
   void attempt(const std::function<void()>& step);
 
-  /// Gives up the lane, once.
+  /// Gives up the transfer, once.
   void stop();
 };
 

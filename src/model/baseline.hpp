@@ -9,7 +9,7 @@
 namespace fabricvet {
 
 /// A GPU of an earlier run.
-struct BaselinePart {
+struct BaselineGpu {
   std::string node;
   std::int32_t gpu = -1;
   std::string uuid;
@@ -45,7 +45,7 @@ struct BaselineFigure {
 /// that file alone.
 struct Baseline {
   std::string name;  ///< Of the file that it came from; empty if there is no baseline.
-  std::vector<BaselinePart> parts;
+  std::vector<BaselineGpu> parts;
   std::vector<BaselineFigure> figures;
 };
 

@@ -135,7 +135,7 @@ struct Rank {
 };
 
 /// What one rank can do with the memory of another on its node.
-struct Link {
+struct PeerLink {
   std::int32_t from = 0;
   std::int32_t to = 0;
   bool peer_access = false;

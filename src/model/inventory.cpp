@@ -17,8 +17,8 @@ std::vector<std::int32_t> column_of(const Inventory& inventory, std::int32_t Ran
 
 }  // namespace
 
-const Link* find_link(const Inventory& inventory, int from, int to) {
-  const auto found = std::partition_point(inventory.links.begin(), inventory.links.end(), [&](const Link& link) {
+const PeerLink* find_link(const Inventory& inventory, int from, int to) {
+  const auto found = std::partition_point(inventory.links.begin(), inventory.links.end(), [&](const PeerLink& link) {
     return std::pair(link.from, link.to) < std::pair(from, to);
   });
   return found != inventory.links.end() && found->from == from && found->to == to ? &*found : nullptr;

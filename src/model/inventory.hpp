@@ -25,13 +25,13 @@ struct Member {
 struct Inventory {
   std::vector<Node> nodes;
   std::vector<Rank> ranks;      ///< Indexed by MPI rank.
-  std::vector<Link> links;      ///< Sorted by `from`, then `to`.
+  std::vector<PeerLink> links;  ///< Sorted by `from`, then `to`.
   std::vector<Nic> nics;        ///< Sorted by node.
   std::vector<Member> members;  ///< Empty unless an import has jobs of several nodes.
 };
 
 /// Null if the two ranks are not on one node, or nothing is known.
-const Link* find_link(const Inventory& inventory, int from, int to);
+const PeerLink* find_link(const Inventory& inventory, int from, int to);
 
 /// "node03 GPU 5".
 std::string name_of_rank(const Inventory& inventory, int rank);

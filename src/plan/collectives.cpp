@@ -23,10 +23,10 @@ std::vector<Group> groups_of(const Layout& layout, Scope scope) {
 
 }  // namespace
 
-void add_collective_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
+void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   for (Case what : cases) {
-    std::vector<Group> groups = groups_of(job.layout, what.scope);
-    for (const std::int64_t bytes : sizes_for(what, job.request, job.layout.crosses_nodes({.what = what}))) {
+    std::vector<Group> groups = groups_of(context.layout, what.scope);
+    for (const std::int64_t bytes : sizes_for(what, context.request, context.layout.crosses_nodes({.what = what}))) {
       out.next_block();
       for (Group& group : groups) {
         what.bytes = usable_size(what.op, what.dtype, group.ranks, bytes);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plan/job.hpp"
+#include "plan/context.hpp"
 #include "plan/schedule.hpp"
 
 namespace fabricvet::plan {
@@ -10,16 +10,16 @@ namespace fabricvet::plan {
 // Each lays out the chosen cases of one test on the ranks. The rounds are not numbered yet, and some may be empty.
 
 /// host, staging, local, and the latencies of one GPU.
-void add_one_gpu_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+void add_one_gpu_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 /// p2p, and the latencies of a pair.
-void add_pair_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
-void add_net_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
-void add_collective_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out);
+void add_pair_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+void add_net_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 
 /// The pairs of nodes that the request samples.
-std::vector<Matching> node_matchings(const Job& job);
+std::vector<Matching> node_matchings(const Context& context);
 
 /// One small transfer on the first rail of each pair of one matching.
-Round net_scouting_round(const Job& job);
+Round net_scouting_round(const Context& context);
 
 }  // namespace fabricvet::plan

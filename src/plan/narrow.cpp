@@ -29,7 +29,7 @@ Round narrowing_matching(const Layout& layout, const Task& failed, const std::se
 }
 
 Task narrowing_copy(const Inventory& inventory, Source backend, const Task& failed, int src, int dst) {
-  const Link* link = find_link(inventory, src, dst);
+  const PeerLink* link = find_link(inventory, src, dst);
   const bool direct = backend == Source::cpu || (link != nullptr && link->peer_access);
   const Case what{.test = Test::p2p,
                   .engine = backend == Source::cpu ? Engine::cpu : Engine::ce,

@@ -23,15 +23,15 @@ int shared_rails(const Layout& layout, const Pair& pair) {
 }
 
 /// One way over `pairs`: one round if the rails run together, else one for each rail.
-void add_transfers(RoundWriter& out, const Job& job, Case what, const Matching& pairs, bool backwards) {
+void add_transfers(RoundWriter& out, const Context& context, Case what, const Matching& pairs, bool backwards) {
   // A ping-pong loads no link, so each rail is alone even when all run.
   const bool together = what.load == Load::together || what.op == Op::pingpong;
-  for (const std::int64_t bytes : sizes_for(what, job.request, true)) {
+  for (const std::int64_t bytes : sizes_for(what, context.request, true)) {
     what.bytes = bytes;
     out.next_block();
     for (const Pair& pair : pairs) {
-      for (int rail = 0; rail < shared_rails(job.layout, pair); ++rail) {
-        Task task{.what = what, .src = job.layout.at(pair.a, rail), .dst = job.layout.at(pair.b, rail)};
+      for (int rail = 0; rail < shared_rails(context.layout, pair); ++rail) {
+        Task task{.what = what, .src = context.layout.at(pair.a, rail), .dst = context.layout.at(pair.b, rail)};
         if (backwards) std::swap(task.src, task.dst);
         out.add(together ? 0 : rail, task);
         if (what.duplex) out.add(0, {.what = what, .src = task.dst, .dst = task.src});
@@ -42,40 +42,40 @@ void add_transfers(RoundWriter& out, const Job& job, Case what, const Matching& 
 
 /// Whether the matching is one of those that test the uplinks of three leaves or more. Only with traffic both ways at
 /// once are they all under full load: one way, most leaves would send from half their nodes and receive at the others.
-bool loads_uplinks(const Job& job, const Matching& pairs) {
+bool loads_uplinks(const Context& context, const Matching& pairs) {
   std::set<std::string> leaves;
   std::size_t crossing = 0;
   for (const Pair& pair : pairs) {
-    const std::string& a = job.inventory.nodes[pair.a].leaf;
-    const std::string& b = job.inventory.nodes[pair.b].leaf;
+    const std::string& a = context.inventory.nodes[pair.a].leaf;
+    const std::string& b = context.inventory.nodes[pair.b].leaf;
     if (a == b) continue;
     ++crossing;
     leaves.insert({a, b});
   }
   const auto other_leaf = [&](const Node& node) { return !leaves.contains(node.leaf); };
   const bool several =
-      leaves.size() > 2 || std::any_of(job.inventory.nodes.begin(), job.inventory.nodes.end(), other_leaf);
-  return several && 4 * crossing > pairs.size() && job.request.only.duplex.empty();
+      leaves.size() > 2 || std::any_of(context.inventory.nodes.begin(), context.inventory.nodes.end(), other_leaf);
+  return several && 4 * crossing > pairs.size() && context.request.only.duplex.empty();
 }
 
-void add_matching(RoundWriter& out, const Job& job, const std::vector<Case>& cases, const Matching& pairs) {
+void add_matching(RoundWriter& out, const Context& context, const std::vector<Case>& cases, const Matching& pairs) {
   Matching several_rails;
   Matching one_rail;
-  for (const Pair& pair : pairs) (shared_rails(job.layout, pair) > 1 ? several_rails : one_rail).push_back(pair);
-  const bool both_ways = loads_uplinks(job, pairs);
+  for (const Pair& pair : pairs) (shared_rails(context.layout, pair) > 1 ? several_rails : one_rail).push_back(pair);
+  const bool both_ways = loads_uplinks(context, pairs);
   for (const bool backwards : {false, true}) {
     for (const Case& what : cases) {
       Case run_as = what;
       run_as.duplex = both_ways && what.load == Load::together && what.op == Op::copy;
       if (!backwards || !(run_as.duplex || what.op == Op::pingpong)) {  // Those have gone both ways already.
-        add_transfers(out, job, run_as, what.load == Load::together ? several_rails : pairs, backwards);
+        add_transfers(out, context, run_as, what.load == Load::together ? several_rails : pairs, backwards);
       }
       if (backwards && what.op == Op::pingpong) continue;
       // A single rail has no "together". Where a suite has nothing else, it is measured alone instead.
       Case alone = what;
       alone.load = Load::alone;
-      if (job.request.only.loads.empty() && !holds(cases, alone)) {
-        add_transfers(out, job, alone, one_rail, backwards);
+      if (context.request.only.loads.empty() && !holds(cases, alone)) {
+        add_transfers(out, context, alone, one_rail, backwards);
       }
     }
   }
@@ -83,33 +83,34 @@ void add_matching(RoundWriter& out, const Job& job, const std::vector<Case>& cas
 
 }  // namespace
 
-std::vector<Matching> node_matchings(const Job& job) {
-  if (job.request.all_node_pairs) return round_robin(job.layout.nodes());
+std::vector<Matching> node_matchings(const Context& context) {
+  if (context.request.all_node_pairs) return round_robin(context.layout.nodes());
   std::vector<Matching> matchings =
-      sampled_matchings(leaf_names(job.inventory), job.request.suite == Suite::quick ? 1 : 3);
-  std::vector<int> rails(job.layout.nodes());
-  for (int rank = 0; rank < job.layout.ranks(); ++rank) ++rails[job.layout.node_of(rank)];
+      sampled_matchings(leaf_names(context.inventory), context.request.suite == Suite::quick ? 1 : 3);
+  std::vector<int> rails(context.layout.nodes());
+  for (int rank = 0; rank < context.layout.ranks(); ++rank) ++rails[context.layout.node_of(rank)];
   cover_rails(matchings, rails);
   return matchings;
 }
 
-void add_net_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
+void add_net_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   if (cases.empty()) return;
-  const std::int64_t nodes = job.layout.nodes();
-  if (job.request.all_node_pairs) out.require_room(nodes * (nodes - 1) / 2);
+  const std::int64_t nodes = context.layout.nodes();
+  if (context.request.all_node_pairs) out.require_room(nodes * (nodes - 1) / 2);
   std::vector<Case> remaining = cases;
-  for (const Matching& matching : node_matchings(job)) {
-    add_matching(out, job, remaining, matching);
-    std::erase_if(remaining, [&](const Case& what) { return runs_on_one_matching(job, what); });
+  for (const Matching& matching : node_matchings(context)) {
+    add_matching(out, context, remaining, matching);
+    std::erase_if(remaining, [&](const Case& what) { return runs_on_one_matching(context, what); });
   }
 }
 
-Round net_scouting_round(const Job& job) {
-  const Case what{.test = Test::net, .engine = library_engine(job.request.backend), .load = Load::alone, .bytes = kMiB};
-  const std::vector<Matching> matchings = sampled_matchings(leaf_names(job.inventory), 1);
+Round net_scouting_round(const Context& context) {
+  const Case what{
+      .test = Test::net, .engine = library_engine(context.request.backend), .load = Load::alone, .bytes = kMiB};
+  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context.inventory), 1);
   Round round;
   for (const Pair& pair : matchings.at(0)) {
-    round.tasks.push_back({.what = what, .src = job.layout.at(pair.a, 0), .dst = job.layout.at(pair.b, 0)});
+    round.tasks.push_back({.what = what, .src = context.layout.at(pair.a, 0), .dst = context.layout.at(pair.b, 0)});
   }
   return round;
 }

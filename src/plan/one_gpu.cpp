@@ -8,11 +8,11 @@ namespace fabricvet::plan {
 namespace {
 
 /// The ranks of one node that work in each step.
-std::vector<std::vector<int>> rank_steps(const Job& job, int node, const Case& what) {
-  const std::vector<int>& ranks = job.layout.on_node(node);
-  const std::vector<int>& gpus = job.request.gpus;
+std::vector<std::vector<int>> rank_steps(const Context& context, int node, const Case& what) {
+  const std::vector<int>& ranks = context.layout.on_node(node);
+  const std::vector<int>& gpus = context.request.gpus;
   std::vector<int> wanted = ranks;
-  std::erase_if(wanted, [&](int rank) { return !gpus.empty() && !holds(gpus, job.inventory.ranks[rank].gpu); });
+  std::erase_if(wanted, [&](int rank) { return !gpus.empty() && !holds(gpus, context.inventory.ranks[rank].gpu); });
   // Local copies share no link, so each is alone even when all GPUs run.
   if (what.test == Test::local) return {wanted};
 
@@ -35,9 +35,9 @@ std::vector<std::vector<int>> rank_steps(const Job& job, int node, const Case& w
 }
 
 /// A NUMA node that the user gave by number is planned everywhere, and skipped where it is missing.
-bool has_numa(const Job& job, int node, int numa) {
-  return numa == kNearNuma || holds(job.request.only.numas, numa) ||
-         holds(memory_nodes(job.inventory.nodes[node]), numa);
+bool has_numa(const Context& context, int node, int numa) {
+  return numa == kNearNuma || holds(context.request.only.numas, numa) ||
+         holds(memory_nodes(context.inventory.nodes[node]), numa);
 }
 
 Case other_way(Case what) {
@@ -47,14 +47,14 @@ Case other_way(Case what) {
 
 }  // namespace
 
-void add_one_gpu_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
+void add_one_gpu_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   for (Case what : cases) {
     if (what.duplex && what.op == Op::d2h && holds(cases, other_way(what))) continue;
-    const std::vector<std::int64_t> sizes = sizes_for(what, job.request, false);
+    const std::vector<std::int64_t> sizes = sizes_for(what, context.request, false);
     std::vector<std::pair<std::size_t, int>> work;  // Step and rank.
-    for (int node = 0; node < job.layout.nodes(); ++node) {
-      if (!has_numa(job, node, what.numa)) continue;
-      const std::vector<std::vector<int>> steps = rank_steps(job, node, what);
+    for (int node = 0; node < context.layout.nodes(); ++node) {
+      if (!has_numa(context, node, what.numa)) continue;
+      const std::vector<std::vector<int>> steps = rank_steps(context, node, what);
       for (std::size_t step = 0; step < steps.size(); ++step) {
         for (const int rank : steps[step]) work.emplace_back(step, rank);
       }

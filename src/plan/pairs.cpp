@@ -35,13 +35,14 @@ std::vector<std::vector<Hop>> pair_steps(const std::vector<int>& ranks, const Ca
 
 /// The steps that hold a selected pair. With `few`, and no selection: the first GPU with a near, a middle and a far
 /// one.
-std::vector<Hop> chosen_hops(const Job& job, const Case& what, bool few) {
+std::vector<Hop> chosen_hops(const Context& context, const Case& what, bool few) {
   std::vector<Hop> hops;
-  for (int node = 0; node < job.layout.nodes(); ++node) {
-    const std::vector<int>& ranks = job.layout.on_node(node);
+  for (int node = 0; node < context.layout.nodes(); ++node) {
+    const std::vector<int>& ranks = context.layout.on_node(node);
     const auto is_wanted = [&](const Hop& hop) {
-      if (!job.request.pairs.empty()) {
-        return holds(job.request.pairs, {job.inventory.ranks[hop.src].gpu, job.inventory.ranks[hop.dst].gpu});
+      if (!context.request.pairs.empty()) {
+        return holds(context.request.pairs,
+                     {context.inventory.ranks[hop.src].gpu, context.inventory.ranks[hop.dst].gpu});
       }
       return !few || (hop.src == ranks[0] &&
                       (hop.dst == ranks[1] || hop.dst == ranks[ranks.size() / 2] || hop.dst == ranks.back()));
@@ -58,8 +59,9 @@ std::vector<Hop> chosen_hops(const Job& job, const Case& what, bool few) {
 
 /// The route of a case between GPUs that have no peer access; nothing where that would repeat another case. A case that
 /// stays direct is recorded as skipped.
-std::optional<Route> route_without_access(const Job& job, const Case& what, const std::vector<Case>& cases) {
-  if (what.test != Test::p2p || what.engine != Engine::ce || what.route != Route::direct || !job.only.routes.empty()) {
+std::optional<Route> route_without_access(const Context& context, const Case& what, const std::vector<Case>& cases) {
+  if (what.test != Test::p2p || what.engine != Engine::ce || what.route != Route::direct ||
+      !context.only.routes.empty()) {
     return what.route;
   }
   Case write = what;
@@ -70,29 +72,30 @@ std::optional<Route> route_without_access(const Job& job, const Case& what, cons
 }
 
 /// Nothing is known of the access to a GPU that cannot be used. Its pairs are skipped as the cases that they are.
-bool has_access(const Job& job, const Case& what, const Hop& hop) {
-  if (!job.inventory.ranks[hop.src].fault.empty() || !job.inventory.ranks[hop.dst].fault.empty()) return true;
-  const Link* link = what.initiator == Initiator::dst ? find_link(job.inventory, hop.dst, hop.src)
-                                                      : find_link(job.inventory, hop.src, hop.dst);
+bool has_access(const Context& context, const Case& what, const Hop& hop) {
+  if (!context.inventory.ranks[hop.src].fault.empty() || !context.inventory.ranks[hop.dst].fault.empty()) return true;
+  const PeerLink* link = what.initiator == Initiator::dst ? find_link(context.inventory, hop.dst, hop.src)
+                                                          : find_link(context.inventory, hop.src, hop.dst);
   return link != nullptr && link->peer_access;
 }
 
 /// The cases of `turns` share their load, direction and sizes, and follow each other on each step.
-void add_in_turns(const Job& job, const std::vector<Case>& turns, const std::vector<Case>& cases, RoundWriter& out) {
+void add_in_turns(const Context& context, const std::vector<Case>& turns, const std::vector<Case>& cases,
+                  RoundWriter& out) {
   const Case& first = turns.front();
-  const std::vector<std::int64_t> sizes = sizes_for(first, job.request, false);
-  const std::vector<Hop> all = chosen_hops(job, first, false);
-  const std::vector<Hop> swept = is_swept(job.request) ? chosen_hops(job, first, true) : all;
+  const std::vector<std::int64_t> sizes = sizes_for(first, context.request, false);
+  const std::vector<Hop> all = chosen_hops(context, first, false);
+  const std::vector<Hop> swept = is_swept(context.request) ? chosen_hops(context, first, true) : all;
   out.require_room(std::ssize(swept) * std::ssize(sizes));
   for (const std::int64_t bytes : sizes) {
     out.next_block();
     for (std::size_t turn = 0; turn < turns.size(); ++turn) {
       const Case& what = turns[turn];
-      const std::optional<Route> detour = route_without_access(job, what, cases);
+      const std::optional<Route> detour = route_without_access(context, what, cases);
       for (const Hop& hop : bytes == sizes.back() ? all : swept) {
         Task task{.what = what, .src = hop.src, .dst = hop.dst};
         task.what.bytes = bytes;
-        if (detour != what.route && !has_access(job, what, hop)) {
+        if (detour != what.route && !has_access(context, what, hop)) {
           if (!detour) continue;
           task.what.route = *detour;
         }
@@ -104,17 +107,17 @@ void add_in_turns(const Job& job, const std::vector<Case>& turns, const std::vec
 
 }  // namespace
 
-void add_pair_rounds(const Job& job, const std::vector<Case>& cases, RoundWriter& out) {
+void add_pair_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   // Engines that are compared run in adjacent rounds, so that a drift of the machine touches them alike.
   std::vector<std::vector<Case>> groups;
   for (const Case& what : cases) {
     const auto group = std::find_if(groups.begin(), groups.end(), [&](const std::vector<Case>& turns) {
-      return job.request.suite == Suite::compare && what.test == Test::p2p && turns[0].load == what.load &&
+      return context.request.suite == Suite::compare && what.test == Test::p2p && turns[0].load == what.load &&
              turns[0].duplex == what.duplex;
     });
     (group == groups.end() ? groups.emplace_back() : *group).push_back(what);
   }
-  for (const std::vector<Case>& turns : groups) add_in_turns(job, turns, cases, out);
+  for (const std::vector<Case>& turns : groups) add_in_turns(context, turns, cases, out);
 }
 
 }  // namespace fabricvet::plan

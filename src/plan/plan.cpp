@@ -14,7 +14,7 @@ namespace fabricvet::plan {
 namespace {
 
 /// Tests run in the order of their enumeration: what depends on the fewest parts comes first.
-void write_rounds(const Job& job, const std::vector<Case>& chosen, RoundWriter out) {
+void write_rounds(const Context& context, const std::vector<Case>& chosen, RoundWriter out) {
   for (const Test test : all_values<Test>()) {
     std::vector<Case> cases;
     std::vector<Case> pairs;
@@ -22,12 +22,12 @@ void write_rounds(const Job& job, const std::vector<Case>& chosen, RoundWriter o
       if (what.test == test) (is_pair_case(what) ? pairs : cases).push_back(what);
     }
     if (test == Test::net) {
-      add_net_rounds(job, cases, out);
+      add_net_rounds(context, cases, out);
     } else if (test == Test::collective) {
-      add_collective_rounds(job, cases, out);
+      add_collective_rounds(context, cases, out);
     } else {
-      add_one_gpu_rounds(job, cases, out);
-      add_pair_rounds(job, pairs, out);
+      add_one_gpu_rounds(context, cases, out);
+      add_pair_rounds(context, pairs, out);
     }
   }
 }
@@ -36,13 +36,13 @@ void write_rounds(const Job& job, const std::vector<Case>& chosen, RoundWriter o
 
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request) {
   if (request.suite == Suite::soak) return plan_soak(inventory, request).cycle();
-  const Job job = make_job(inventory, request);
-  const std::vector<Case> cases = chosen_cases(job);
+  const Context context = make_context(inventory, request);
+  const std::vector<Case> cases = chosen_cases(context);
   std::vector<Round> rounds;
-  write_rounds(job, cases, RoundWriter(nullptr, request.repeat));
-  write_rounds(job, cases, RoundWriter(&rounds, request.repeat));
+  write_rounds(context, cases, RoundWriter(nullptr, request.repeat));
+  write_rounds(context, cases, RoundWriter(&rounds, request.repeat));
   std::erase_if(rounds, [](const Round& round) { return round.tasks.empty(); });
-  if (rounds.empty()) throw UsageError(nothing_to_run(job, cases));
+  if (rounds.empty()) throw UsageError(nothing_to_run(context, cases));
 
   const std::size_t once = rounds.size();
   rounds.resize(once * request.repeat);
@@ -55,10 +55,10 @@ std::vector<Round> make_plan(const Inventory& inventory, const Request& request)
 
 std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request) {
   if (inventory.nodes.size() < 2 || !request.sizes.empty()) return {};
-  const Job job = make_job(inventory, request);
-  for (const Case& what : chosen_cases(job)) {
+  const Context context = make_context(inventory, request);
+  for (const Case& what : chosen_cases(context)) {
     const bool crosses = what.test == Test::net || what.scope == Scope::rail || what.scope == Scope::world;
-    if (crosses && !is_latency(what)) return {net_scouting_round(job)};
+    if (crosses && !is_latency(what)) return {net_scouting_round(context)};
   }
   return {};
 }

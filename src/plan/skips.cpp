@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "plan/axes.hpp"
-#include "plan/job.hpp"
+#include "plan/context.hpp"
 #include "plan/plan.hpp"
 
 namespace fabricvet::plan {
@@ -36,7 +36,7 @@ bool group_has_mig(const Inventory& inventory, const Task& task) {
   const int first = some_rank_on(ranks, task.group);
   if (ranks.at(first).mig) return true;
   auto link = std::partition_point(inventory.links.begin(), inventory.links.end(),
-                                   [&](const Link& each) { return each.from < first; });
+                                   [&](const PeerLink& each) { return each.from < first; });
   for (; link != inventory.links.end() && link->from == first; ++link) {
     if (ranks.at(link->to).mig) return true;
   }
@@ -80,8 +80,8 @@ std::string why_skipped(const Inventory& inventory, Source backend, const Task& 
   if (what.test != Test::p2p && (what.test != Test::latency || task.src == task.dst)) return {};
   if (has_mig(inventory, task)) return "MIG instances cannot reach another GPU's memory";
   if (what.route != Route::direct) return {};
-  const Link* link = what.initiator == Initiator::dst ? find_link(inventory, task.dst, task.src)
-                                                      : find_link(inventory, task.src, task.dst);
+  const PeerLink* link = what.initiator == Initiator::dst ? find_link(inventory, task.dst, task.src)
+                                                          : find_link(inventory, task.src, task.dst);
   return link != nullptr && link->peer_access ? "" : "no peer access between these GPUs";
 }
 

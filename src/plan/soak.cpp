@@ -27,14 +27,14 @@ void refuse_what_a_soak_lacks(const Request& request) {
   if (request.repeat != 1) throw UsageError("--repeat does not apply to a soak. Give a longer --duration.");
   if (request.sizes.size() > 1) throw UsageError("a soak runs at one size. Give --sizes one value, or leave it out.");
   for (const Test test : request.tests) {
-    if (holds(std::vector{Test::host, Test::local, Test::p2p, Test::net}, test)) continue;
+    if (test == Test::host || test == Test::local || test == Test::p2p || test == Test::net) continue;
     throw UsageError(fmt::format("a soak has no test '{}'. Choose from: host, local, p2p, net.", name_of(test)));
   }
 }
 
-bool is_soaked(const Job& job, Test test) {
-  if (!job.request.tests.empty()) return holds(job.request.tests, test);
-  return test != Test::local || job.layout.ranks() == 1;
+bool is_soaked(const Context& context, Test test) {
+  if (!context.request.tests.empty()) return holds(context.request.tests, test);
+  return test != Test::local || context.layout.ranks() == 1;
 }
 
 Case with_soak_size(Case what, const Request& request) {
@@ -45,38 +45,38 @@ Case with_soak_size(Case what, const Request& request) {
 }
 
 /// What each rank does on its own.
-std::vector<Case> own_soak_cases(const Job& job) {
-  const Engine copier = copy_engines(job.request.backend).front();
+std::vector<Case> own_soak_cases(const Context& context) {
+  const Engine copier = copy_engines(context.request.backend).front();
   std::vector<Case> cases;
-  if (is_soaked(job, Test::host) && job.request.backend != Source::cpu) {
+  if (is_soaked(context, Test::host) && context.request.backend != Source::cpu) {
     for (const Op op : {Op::h2d, Op::d2h}) {
       cases.push_back({.op = op, .engine = copier, .memory = Memory::pinned, .load = Load::together, .duplex = true});
     }
   }
-  if (is_soaked(job, Test::local)) cases.push_back({.test = Test::local, .engine = copier, .load = Load::alone});
-  for (Case& what : cases) what = with_soak_size(what, job.request);
+  if (is_soaked(context, Test::local)) cases.push_back({.test = Test::local, .engine = copier, .load = Load::alone});
+  for (Case& what : cases) what = with_soak_size(what, context.request);
   return cases;
 }
 
-Round soak_shift(const Job& job, std::size_t step) {
+Round soak_shift(const Context& context, std::size_t step) {
   Round round;
-  for (const Case& what : own_soak_cases(job)) {
-    for (int rank = 0; rank < job.layout.ranks(); ++rank)
+  for (const Case& what : own_soak_cases(context)) {
+    for (int rank = 0; rank < context.layout.ranks(); ++rank)
       round.tasks.push_back({.what = what, .src = rank, .dst = rank});
   }
-  if (!is_soaked(job, Test::p2p)) return round;
+  if (!is_soaked(context, Test::p2p)) return round;
   const Case ring = with_soak_size({.test = Test::p2p,
-                                    .engine = copy_engines(job.request.backend).front(),
+                                    .engine = copy_engines(context.request.backend).front(),
                                     .initiator = Initiator::src,
                                     .route = Route::direct,
                                     .load = Load::together},
-                                   job.request);
-  for (int node = 0; node < job.layout.nodes(); ++node) {
-    const std::vector<int>& ranks = job.layout.on_node(node);
+                                   context.request);
+  for (int node = 0; node < context.layout.nodes(); ++node) {
+    const std::vector<int>& ranks = context.layout.on_node(node);
     for (std::size_t from = 0; ranks.size() > 1 && from < ranks.size(); ++from) {
       const std::size_t shift = 1 + step % (ranks.size() - 1);
       Task task{.what = ring, .src = ranks[from], .dst = ranks[(from + shift) % ranks.size()]};
-      const Link* link = find_link(job.inventory, task.src, task.dst);
+      const PeerLink* link = find_link(context.inventory, task.src, task.dst);
       if (ring.engine == Engine::ce && (link == nullptr || !link->peer_access)) task.what.route = Route::staged;
       round.tasks.push_back(task);
     }
@@ -84,15 +84,15 @@ Round soak_shift(const Job& job, std::size_t step) {
   return round;
 }
 
-Round soak_matching(const Job& job, const Matching& pairs) {
+Round soak_matching(const Context& context, const Matching& pairs) {
   const Case what = with_soak_size(
-      {.test = Test::net, .engine = library_engine(job.request.backend), .load = Load::together, .duplex = true},
-      job.request);
+      {.test = Test::net, .engine = library_engine(context.request.backend), .load = Load::together, .duplex = true},
+      context.request);
   Round round;
   for (const Pair& pair : pairs) {
-    for (int rail = 0; rail < job.layout.rails(); ++rail) {
-      const int a = job.layout.at(pair.a, rail);
-      const int b = job.layout.at(pair.b, rail);
+    for (int rail = 0; rail < context.layout.rails(); ++rail) {
+      const int a = context.layout.at(pair.a, rail);
+      const int b = context.layout.at(pair.b, rail);
       if (a < 0 || b < 0) break;
       round.tasks.push_back({.what = what, .src = a, .dst = b});
       round.tasks.push_back({.what = what, .src = b, .dst = a});
@@ -120,12 +120,12 @@ std::vector<Round> SoakPlan::cycle() const {
 
 SoakPlan plan_soak(const Inventory& inventory, const Request& request) {
   refuse_what_a_soak_lacks(request);
-  const Job job = make_job(inventory, request);
+  const Context context = make_context(inventory, request);
   SoakPlan soak;
-  const int shifts = is_soaked(job, Test::p2p) ? std::max(job.layout.rails() - 1, 1) : 1;
-  for (int step = 0; step < shifts; ++step) soak.shifts.push_back(soak_shift(job, step));
-  if (is_soaked(job, Test::net) && job.layout.nodes() > 1) {
-    for (const Matching& pairs : node_matchings(job)) soak.matchings.push_back(soak_matching(job, pairs));
+  const int shifts = is_soaked(context, Test::p2p) ? std::max(context.layout.rails() - 1, 1) : 1;
+  for (int step = 0; step < shifts; ++step) soak.shifts.push_back(soak_shift(context, step));
+  if (is_soaked(context, Test::net) && context.layout.nodes() > 1) {
+    for (const Matching& pairs : node_matchings(context)) soak.matchings.push_back(soak_matching(context, pairs));
     std::erase_if(soak.matchings, [](const Round& round) { return round.tasks.empty(); });
   }
   if (soak.matchings.empty()) soak.matchings.emplace_back();
@@ -133,7 +133,7 @@ SoakPlan plan_soak(const Inventory& inventory, const Request& request) {
     throw UsageError(fmt::format(
         "nothing to soak with {} on {}: host needs a GPU, p2p two ranks on one node, and net two nodes. Select other "
         "tests, or start more ranks.",
-        counted(job.layout.ranks(), "rank"), counted(job.layout.nodes(), "node")));
+        counted(context.layout.ranks(), "rank"), counted(context.layout.nodes(), "node")));
   }
   return soak;
 }

@@ -32,13 +32,13 @@ std::vector<Scope> distinct_scopes(const Layout& layout) {
   return layout.rails() == 1 ? std::vector{Scope::world} : all_values<Scope>();
 }
 
-std::vector<int> distinct_numas(const Job& job) {
-  const std::vector<Node>& nodes = job.inventory.nodes;
+std::vector<int> distinct_numas(const Context& context) {
+  const std::vector<Node>& nodes = context.inventory.nodes;
   const auto count = [&](auto fits) {
     return std::count_if(nodes.begin(), nodes.end(), [&](const Node& node) { return fits(memory_nodes(node).size()); });
   };
   if (count([](std::size_t size) { return size > 1; }) == 0) return {kNearNuma};
-  std::vector<int> numas = job.numas;
+  std::vector<int> numas = context.numas;
   if (count([](std::size_t size) { return size == 0; }) > 0) numas.push_back(kNearNuma);
   return numas;
 }
@@ -48,32 +48,32 @@ Selection writes(const std::vector<Engine>& engines, const std::vector<Load>& lo
 }
 
 /// For a test that the user named.
-Defaults wide_defaults(const Job& job, Test test) {
-  const std::vector<Engine> copiers = copy_engines(job.request.backend);
+Defaults wide_defaults(const Context& context, Test test) {
+  const std::vector<Engine> copiers = copy_engines(context.request.backend);
   switch (test) {
     case Test::host:
     case Test::local: return {Selection{.engines = copiers, .loads = {Load::alone, Load::together}}};
-    case Test::staging: return {Selection{.numas = distinct_numas(job)}};
+    case Test::staging: return {Selection{.numas = distinct_numas(context)}};
     case Test::p2p:
     case Test::latency: return {Selection{.engines = copiers, .loads = {Load::alone}}};
     case Test::net: return {Selection{.ops = {Op::copy}, .memories = {Memory::pinned}}};
-    case Test::collective: return {Selection{.scopes = distinct_scopes(job.layout)}};
+    case Test::collective: return {Selection{.scopes = distinct_scopes(context.layout)}};
   }
   return {};
 }
 
-Defaults quick_defaults(const Job& job, Test test) {
-  const Engine copier = copy_engines(job.request.backend).front();
-  std::vector<Scope> scopes = distinct_scopes(job.layout);
+Defaults quick_defaults(const Context& context, Test test) {
+  const Engine copier = copy_engines(context.request.backend).front();
+  std::vector<Scope> scopes = distinct_scopes(context.layout);
   std::erase(scopes, Scope::rail);
-  if (test == Test::local && job.layout.ranks() > 1 && !holds(job.request.tests, test)) return {};
+  if (test == Test::local && context.layout.ranks() > 1 && !holds(context.request.tests, test)) return {};
   switch (test) {
     case Test::host:
     case Test::local: return {Selection{.engines = {copier}, .loads = {Load::alone}}};
-    case Test::p2p: return {writes({copier}, {job.layout.rails() <= 4 ? Load::alone : Load::together})};
+    case Test::p2p: return {writes({copier}, {context.layout.rails() <= 4 ? Load::alone : Load::together})};
     case Test::net:
       return {Selection{.ops = {Op::copy},
-                        .engines = {library_engine(job.request.backend)},
+                        .engines = {library_engine(context.request.backend)},
                         .memories = {Memory::pinned},
                         .loads = {Load::together}}};
     case Test::collective: return {Selection{.ops = {Op::all_reduce}, .scopes = scopes}};
@@ -81,17 +81,17 @@ Defaults quick_defaults(const Job& job, Test test) {
   }
 }
 
-Defaults acceptance_defaults(const Job& job, Test test) {
-  if (holds(job.request.tests, test)) return wide_defaults(job, test);
-  const std::vector<Engine> copiers = copy_engines(job.request.backend);
-  const Engine library = library_engine(job.request.backend);
+Defaults acceptance_defaults(const Context& context, Test test) {
+  if (holds(context.request.tests, test)) return wide_defaults(context, test);
+  const std::vector<Engine> copiers = copy_engines(context.request.backend);
+  const Engine library = library_engine(context.request.backend);
   switch (test) {
     case Test::host:
-    case Test::local: return wide_defaults(job, test);
+    case Test::local: return wide_defaults(context, test);
     case Test::p2p:
       return {writes({copiers.front()}, {Load::alone}), writes({copiers.back(), library}, {Load::together})};
     case Test::latency:
-      if (job.request.backend == Source::cpu) return {};
+      if (context.request.backend == Source::cpu) return {};
       return {Selection{.ops = {Op::copy}, .engines = {Engine::ce}, .loads = {Load::together}}};
     case Test::net:
       return {
@@ -99,34 +99,35 @@ Defaults acceptance_defaults(const Job& job, Test test) {
           Selection{
               .ops = {Op::copy}, .engines = {Engine::mpi}, .memories = {Memory::pinned}, .loads = {Load::together}}};
     case Test::collective:
-      return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::alltoall}, .scopes = distinct_scopes(job.layout)}};
+      return {
+          Selection{.ops = {Op::all_reduce, Op::all_gather, Op::alltoall}, .scopes = distinct_scopes(context.layout)}};
     default: return {};
   }
 }
 
-Defaults compare_defaults(const Job& job, Test test) {
-  std::vector<Engine> engines = copy_engines(job.request.backend);
-  engines.push_back(library_engine(job.request.backend));
+Defaults compare_defaults(const Context& context, Test test) {
+  std::vector<Engine> engines = copy_engines(context.request.backend);
+  engines.push_back(library_engine(context.request.backend));
   Selection pairs = writes(engines, {Load::alone});
   pairs.duplex = {0, 1};
   if (test == Test::p2p) return {pairs};
-  if (test == Test::host && job.layout.rails() < 2) return {Selection{.engines = engines, .loads = {Load::alone}}};
+  if (test == Test::host && context.layout.rails() < 2) return {Selection{.engines = engines, .loads = {Load::alone}}};
   if (test != Test::collective) return {};
   return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter, Op::alltoall, Op::sendrecv},
                     .scopes = {Scope::node}}};
 }
 
 /// The wide defaults, and each further value once, with the other axes at their plainest.
-Defaults full_defaults(const Job& job, Test test) {
-  const std::vector<Engine> copier{copy_engines(job.request.backend).front()};
-  const std::vector<Scope> scope{distinct_scopes(job.layout).front()};
-  Defaults all = wide_defaults(job, test);
+Defaults full_defaults(const Context& context, Test test) {
+  const std::vector<Engine> copier{copy_engines(context.request.backend).front()};
+  const std::vector<Scope> scope{distinct_scopes(context.layout).front()};
+  Defaults all = wide_defaults(context, test);
   const auto add = [&](const Defaults& more) { all.insert(all.end(), more.begin(), more.end()); };
   switch (test) {
     case Test::host:
       add({Selection{.loads = {Load::alone}, .duplex = {0, 1}}, Selection{.engines = copier},
            Selection{.engines = copier, .loads = {Load::together}, .duplex = {1}},
-           Selection{.engines = copier, .loads = {Load::alone}, .numas = distinct_numas(job)}});
+           Selection{.engines = copier, .loads = {Load::alone}, .numas = distinct_numas(context)}});
       break;
     case Test::p2p:
       add({Selection{.initiators = {Initiator::src},
@@ -147,12 +148,12 @@ Defaults full_defaults(const Job& job, Test test) {
   return all;
 }
 
-Defaults suite_defaults(const Job& job, Test test) {
-  switch (job.request.suite) {
-    case Suite::quick: return quick_defaults(job, test);
-    case Suite::compare: return compare_defaults(job, test);
-    case Suite::full: return full_defaults(job, test);
-    default: return acceptance_defaults(job, test);
+Defaults suite_defaults(const Context& context, Test test) {
+  switch (context.request.suite) {
+    case Suite::quick: return quick_defaults(context, test);
+    case Suite::compare: return compare_defaults(context, test);
+    case Suite::full: return full_defaults(context, test);
+    default: return acceptance_defaults(context, test);
   }
 }
 
@@ -163,15 +164,15 @@ bool is_placed(const Request& request, const Case& what) {
 }
 
 /// The test's cases that the selection and one of the defaults admit, in the defaults' order.
-std::vector<Case> admitted_cases(const Job& job, Test test, const Defaults& defaults) {
+std::vector<Case> admitted_cases(const Context& context, Test test, const Defaults& defaults) {
   if (defaults.empty()) return {};
-  const Request& request = job.request;
-  std::vector<int> numas = job.numas;
+  const Request& request = context.request;
+  std::vector<int> numas = context.numas;
   numas.insert(numas.begin(), kNearNuma);
-  std::vector<Case> cases = catalogue(test, request.backend, job.threads, numas);
-  std::erase_if(cases, [&](const Case& what) { return !is_selected(what, job.only); });
+  std::vector<Case> cases = catalogue(test, request.backend, context.threads, numas);
+  std::erase_if(cases, [&](const Case& what) { return !is_selected(what, context.only); });
 
-  Selection only = job.only;
+  Selection only = context.only;
   const auto placed = [&](const Case& what) { return is_placed(request, what); };
   if (std::any_of(cases.begin(), cases.end(), placed)) {
     // Any load but "alone" brings in other GPUs, so it has to be asked for.
@@ -193,42 +194,42 @@ std::vector<Case> admitted_cases(const Job& job, Test test, const Defaults& defa
 }
 
 /// Appends the test's wide cases that have a selected value which `cases` lacks.
-void add_missing_values(const Job& job, Test test, std::vector<Case>& cases) {
-  std::vector<Case> wide = admitted_cases(job, test, wide_defaults(job, test));
-  std::erase_if(wide, [&](const Case& what) { return !adds_a_value(what, cases, job.only); });
+void add_missing_values(const Context& context, Test test, std::vector<Case>& cases) {
+  std::vector<Case> wide = admitted_cases(context, test, wide_defaults(context, test));
+  std::erase_if(wide, [&](const Case& what) { return !adds_a_value(what, cases, context.only); });
   cases.insert(cases.end(), wide.begin(), wide.end());
 }
 
 }  // namespace
 
-std::vector<Case> chosen_cases(const Job& job) {
-  const std::vector<Test>& named = job.request.tests;
+std::vector<Case> chosen_cases(const Context& context) {
+  const std::vector<Test>& named = context.request.tests;
   std::vector<Case> chosen;
   std::vector<Test> outside_suite;
   for (const Test test : all_values<Test>()) {
     if (!named.empty() && !holds(named, test)) continue;
-    Defaults defaults = suite_defaults(job, test);
+    Defaults defaults = suite_defaults(context, test);
     if (defaults.empty() && named.empty()) {
       outside_suite.push_back(test);
       continue;
     }
-    if (defaults.empty()) defaults = wide_defaults(job, test);
-    std::vector<Case> cases = admitted_cases(job, test, defaults);
-    add_missing_values(job, test, cases);
+    if (defaults.empty()) defaults = wide_defaults(context, test);
+    std::vector<Case> cases = admitted_cases(context, test, defaults);
+    add_missing_values(context, test, cases);
     chosen.insert(chosen.end(), cases.begin(), cases.end());
   }
   // A test joins the suite, with all its selected cases, where it alone has a selected value.
   const std::vector<Case> in_suite = chosen;
   for (const Test test : outside_suite) {
-    const std::vector<Case> cases = admitted_cases(job, test, wide_defaults(job, test));
-    const auto adds = [&](const Case& what) { return adds_a_value(what, in_suite, job.only); };
+    const std::vector<Case> cases = admitted_cases(context, test, wide_defaults(context, test));
+    const auto adds = [&](const Case& what) { return adds_a_value(what, in_suite, context.only); };
     if (std::any_of(cases.begin(), cases.end(), adds)) chosen.insert(chosen.end(), cases.begin(), cases.end());
   }
   return chosen;
 }
 
-bool runs_on_one_matching(const Job& job, const Case& what) {
-  const Request& request = job.request;
+bool runs_on_one_matching(const Context& context, const Case& what) {
+  const Request& request = context.request;
   return request.suite == Suite::acceptance && request.tests.empty() && request.only.engines.empty() &&
          request.only.memories.empty() && what.engine != library_engine(request.backend);
 }

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "plan/job.hpp"
+#include "plan/context.hpp"
 
 namespace fabricvet::plan {
 
 /// The cases to run, without sizes, test by test: the suite's or the named tests', as the selection changes them.
-std::vector<Case> chosen_cases(const Job& job);
+std::vector<Case> chosen_cases(const Context& context);
 
 /// Whether a net case is a cross-check that one matching of the nodes is enough for.
-bool runs_on_one_matching(const Job& job, const Case& what);
+bool runs_on_one_matching(const Context& context, const Case& what);
 
 }  // namespace fabricvet::plan

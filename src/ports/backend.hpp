@@ -7,7 +7,7 @@
 #include <string>
 
 #include "model/reduction.hpp"
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet {
 
@@ -33,13 +33,13 @@ class Buffer : public Interface {
                                             std::uint64_t first) = 0;
 };
 
-class LaneFactory : public Interface {
+class TransferFactory : public Interface {
  public:
-  virtual std::unique_ptr<Lane> lane(const Assignment& assignment) = 0;
+  virtual std::unique_ptr<Transfer> transfer(const Assignment& assignment) = 0;
 };
 
 /// One rank's memory and engines. The caller carries the opaque handles between the ranks of a node.
-class Backend : public LaneFactory {
+class Backend : public TransferFactory {
  public:
   /// A handle with which the node's other ranks can try `can_reach`.
   virtual std::string offer() = 0;

@@ -43,9 +43,9 @@ class Comm : public Interface {
  public:
   [[nodiscard]] virtual int rank() const = 0;
 
-  /// A barrier over the crew that returns the merged ballot for each one given, in the same order. It travels through
-  /// node leaders and rank 0, never over the link between the two ends of a task.
-  virtual std::vector<Ballot> agree(Crew crew, std::vector<Ballot> ballots) = 0;
+  /// A barrier over the barrier group that returns the merged ballot for each one given, in the same order. It travels
+  /// through node leaders and rank 0, never over the link between the two ends of a task.
+  virtual std::vector<Ballot> agree(BarrierGroup barrier_group, std::vector<Ballot> ballots) = 0;
 
   /// Polls until `done` holds, and meanwhile shows the job that this rank is alive. False if the timeout came first.
   virtual bool wait_until(const std::function<bool()>& done, Polling polling) = 0;

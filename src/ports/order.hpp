@@ -28,7 +28,7 @@ struct Place {
 };
 
 /// A task with its memory settled.
-struct Part {
+struct PlacedTask {
   Task task;
   std::int32_t index = 0;  ///< Of the task in its round.
   std::int32_t team = 0;   ///< Tasks of one team advance in step and are timed as one.
@@ -49,16 +49,16 @@ struct Part {
 };
 
 /// The ranks that keep in step during a round, whether or not they have work in it.
-enum class Crew : std::uint8_t { node, job };
+enum class BarrierGroup : std::uint8_t { node, job };
 
 /// One rank's share of a round.
 struct Order {
-  Crew crew = Crew::node;
-  std::vector<Part> parts;
+  BarrierGroup barrier_group = BarrierGroup::node;
+  std::vector<PlacedTask> placed;
 
   static void fields(auto& self, auto&& visit) {
-    visit("crew", self.crew, "");
-    visit("parts", self.parts, "");
+    visit("barrier_group", self.barrier_group, "");
+    visit("placed", self.placed, "");
   }
 };
 

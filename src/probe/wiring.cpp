@@ -101,7 +101,7 @@ void pair_nics(Inventory& inventory) {
 }
 
 void count_nvlinks(const std::vector<std::vector<std::string>>& far_ends_by_rank, Inventory& inventory) {
-  for (Link& link : inventory.links) {
+  for (PeerLink& link : inventory.links) {
     link.nvlinks =
         nvlinks_between(inventory.ranks.at(link.from), inventory.ranks.at(link.to), far_ends_by_rank.at(link.from));
   }

@@ -13,8 +13,8 @@ namespace fabricvet::probe {
 /// Each node's NICs must be in PCI order.
 void pair_nics(Inventory& inventory);
 
-/// Sets Link::nvlinks. Each rank's entry holds the PCI address at the far end of each of its NVLinks that does not lead
-/// to a switch, or "" where that is unknown.
+/// Sets PeerLink::nvlinks. Each rank's entry holds the PCI address at the far end of each of its NVLinks that does not
+/// lead to a switch, or "" where that is unknown.
 void count_nvlinks(const std::vector<std::vector<std::string>>& far_ends_by_rank, Inventory& inventory);
 
 }  // namespace fabricvet::probe

@@ -146,7 +146,7 @@ Run run_in(hid_t file) {
   get_table(file, "provenance", provenance, "");
   for (ProvenanceEntry& entry : provenance) run.provenance[entry.key] = std::move(entry.value);
   std::sort(run.inventory.links.begin(), run.inventory.links.end(),
-            [](const Link& a, const Link& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
+            [](const PeerLink& a, const PeerLink& b) { return std::pair(a.from, a.to) < std::pair(b.from, b.to); });
   std::stable_sort(run.inventory.members.begin(), run.inventory.members.end(),
                    [](const Member& a, const Member& b) { return a.group < b.group; });
   return run;

@@ -27,7 +27,7 @@ void check_inventory(const Inventory& inventory) {
     require(std::exchange(last, {rank.node, rank.gpu}) < std::pair(rank.node, rank.gpu), "ranks are sorted");
   }
   last = {-1, -1};
-  for (const Link& link : inventory.links) {
+  for (const PeerLink& link : inventory.links) {
     require(is_index(link.from, inventory.ranks) && is_index(link.to, inventory.ranks), "a link joins ranks");
     require(std::exchange(last, {link.from, link.to}) < std::pair(link.from, link.to), "links are sorted");
   }

@@ -60,18 +60,18 @@ TEST(Job, BroadcastsArriveInOrder) {
   for (int i = 0; i < 20; ++i) EXPECT_EQ(world().broadcast(world().rank() == 0 ? i : -1), i);
 }
 
-TEST(Job, BallotsMergeByKeyWithinTheCrewAlone) {
+TEST(Job, BallotsMergeByKeyWithinTheBarrierGroupAlone) {
   const int rank = world().rank();
   for (const int nodes : {1, 2, 3, 8}) {
     const Layout layout = spread_over(nodes);
-    for (const Crew crew : {Crew::node, Crew::job}) {
+    for (const BarrierGroup barrier_group : {BarrierGroup::node, BarrierGroup::job}) {
       const std::vector<int> members =
-          layout.group(crew == Crew::node ? Scope::node : Scope::world, layout.node_of(rank));
+          layout.group(barrier_group == BarrierGroup::node ? Scope::node : Scope::world, layout.node_of(rank));
       const int lowest = *std::min_element(members.begin(), members.end());
       const int highest = *std::max_element(members.begin(), members.end());
       const auto value = static_cast<double>(rank);
       const std::vector<Ballot> merged =
-          world().agree(crew, {{100 + rank, {value}}, {-1, {value, -value}, rank == highest ? "note" : ""}});
+          world().agree(barrier_group, {{100 + rank, {value}}, {-1, {value, -value}, rank == highest ? "note" : ""}});
       EXPECT_THAT(merged.at(0).values, testing::ElementsAre(rank));
       EXPECT_THAT(merged.at(1).values, testing::ElementsAre(highest, -lowest));
       EXPECT_EQ(merged.at(1).note, "note");
@@ -84,7 +84,7 @@ TEST(Job, RanksWithNoBallotsPassOnThoseOfOthers) {
   const int last = world().size() - 1;
   std::vector<Ballot> ballots;
   if (world().rank() >= last - 1) ballots.push_back({1, {static_cast<double>(world().rank())}});
-  const std::vector<Ballot> merged = world().agree(Crew::job, ballots);
+  const std::vector<Ballot> merged = world().agree(BarrierGroup::job, ballots);
   EXPECT_EQ(merged.size(), ballots.size());
   for (const Ballot& ballot : merged) EXPECT_THAT(ballot.values, testing::ElementsAre(last));
 }

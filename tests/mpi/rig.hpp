@@ -10,8 +10,8 @@
 
 namespace fabricvet::mpi {
 
-/// Gets each lane of the backend before the runner does, and may replace it.
-using Tamper = std::function<std::unique_ptr<Lane>(std::unique_ptr<Lane>, const Assignment&)>;
+/// Gets each transfer of the backend before the runner does, and may replace it.
+using Tamper = std::function<std::unique_ptr<Transfer>(std::unique_ptr<Transfer>, const Assignment&)>;
 
 class TamperedBackend : public Backend {
  public:
@@ -23,8 +23,8 @@ class TamperedBackend : public Backend {
   void meet(const std::map<int, std::string>& handles) override { real_->meet(handles); }
   void exercise() override { real_->exercise(); }
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override { return real_->buffer(place, what); }
-  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
-    return tamper_ ? tamper_(real_->lane(assignment), assignment) : real_->lane(assignment);
+  std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
+    return tamper_ ? tamper_(real_->transfer(assignment), assignment) : real_->transfer(assignment);
   }
 
  private:
@@ -58,7 +58,7 @@ inline std::vector<Measurement> run_rounds(std::vector<Round> rounds, const Layo
     if (rank != job.rank()) neighbours[rank] = handles.at(rank);
   }
   backend.meet(neighbours);
-  const std::unique_ptr<LaneFactory> engine = make_engine(job.rank());
+  const std::unique_ptr<TransferFactory> engine = make_engine(job.rank());
   const measure::Bench bench{&job, &backend, engine.get(), &telemetry, &layout, measure::kFunctionalEffort};
   std::vector<Measurement> rows;
   if (job.rank() != 0) {

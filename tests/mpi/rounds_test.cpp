@@ -30,11 +30,12 @@ bool is_victim(const Task& task) { return task.round == 0 && task.src == world()
 
 enum class Step : std::uint8_t { open, arm, release, poll, done };
 
-/// Tells of each step of a real lane, and lets the listener change its timing.
-class WatchedLane : public Lane {
+/// Tells of each step of a real transfer, and lets the listener change its timing.
+class WatchedTransfer : public Transfer {
  public:
   using Listener = std::function<void(Step, const Burst&, Timing&)>;
-  WatchedLane(std::unique_ptr<Lane> real, Listener listener) : real_(std::move(real)), listener_(std::move(listener)) {
+  WatchedTransfer(std::unique_ptr<Transfer> real, Listener listener)
+      : real_(std::move(real)), listener_(std::move(listener)) {
     listener_(Step::open, burst_, timing_);
   }
 
@@ -57,18 +58,18 @@ class WatchedLane : public Lane {
   bool abandon() override { return real_->abandon(); }
 
  private:
-  std::unique_ptr<Lane> real_;
+  std::unique_ptr<Transfer> real_;
   Listener listener_;
   Burst burst_;
   Timing timing_;
 };
 
-/// Watches every lane at the end that does the work.
+/// Watches every transfer at the end that does the work.
 Tamper watch(const std::function<void(const Leg&, Step, const Burst&, Timing&)>& listener) {
-  return [listener](std::unique_ptr<Lane> real, const Assignment& assignment) -> std::unique_ptr<Lane> {
+  return [listener](std::unique_ptr<Transfer> real, const Assignment& assignment) -> std::unique_ptr<Transfer> {
     const Leg leg = assignment.legs.front();
-    if (measure::initiator_of(leg.part.task) != world().rank()) return real;
-    return std::make_unique<WatchedLane>(
+    if (measure::initiator_of(leg.placed_task.task) != world().rank()) return real;
+    return std::make_unique<WatchedTransfer>(
         std::move(real), [=](Step step, const Burst& burst, Timing& timing) { listener(leg, step, burst, timing); });
   };
 }
@@ -131,10 +132,10 @@ TEST(Rounds, AllNineCollectivesAreRightInEachNodeAndOverTheJob) {
 TEST(Rounds, DamageIsCountedExactlyAndTheNextRoundIsSound) {
   const Tamper damage = watch([](const Leg& leg, Step step, const Burst& burst, Timing&) {
     // Only the burst after the pilot, which later ones overwrite.
-    if (step != Step::done || burst.first != 1 || !is_victim(leg.part.task)) return;
+    if (step != Step::done || burst.first != 1 || !is_victim(leg.placed_task.task)) return;
     for (const int at : {0, 777, 99999}) leg.destination[at] ^= std::byte{1};
   });
-  // The destination reads, so its lane has the address; and the size leaves one slot, which every burst rewrites.
+  // The destination reads, so its transfer has the address; and the size leaves one slot, which every burst rewrites.
   const auto rows = run_rounds({ring(Initiator::dst, 100000), ring(Initiator::dst, 100000)}, spread_over(1), damage);
   expect_rows(rows, 2UL * world().size());
   for (const Measurement& row : rows) {
@@ -152,7 +153,7 @@ TEST(Rounds, AThrowAtAnyStepOnOneRankCostsOnlyItsRow) {
   for (const Step failing : {Step::open, Step::arm, Step::release, Step::poll, Step::done}) {
     const Tamper fail = watch([=](const Leg& leg, Step step, const Burst& burst, Timing&) {
       const bool past_pilot = step == Step::open || burst.first > 0;
-      if (step == failing && past_pilot && is_victim(leg.part.task)) throw std::runtime_error("planted");
+      if (step == failing && past_pilot && is_victim(leg.placed_task.task)) throw std::runtime_error("planted");
     });
     const auto rows = run_rounds({ring(), ring()}, spread_over(1), fail);
     expect_rows(rows, 2UL * world().size());
@@ -169,7 +170,7 @@ TEST(Rounds, AThrowAtAnyStepOnOneRankCostsOnlyItsRow) {
 }
 
 TEST(Rounds, FastTeamsKeepGoingThroughTheWholeIntervalOfASlowOne) {
-  // The lanes report made-up times, so that the machine's load has no say.
+  // The transfers report made-up times, so that the machine's load has no say.
   const auto operation_s = [](const Task& task) { return is_victim(task) ? 4e-3 : 1e-4; };
   std::vector<double> stops_s;
   std::vector<double> ends_s;
@@ -177,7 +178,7 @@ TEST(Rounds, FastTeamsKeepGoingThroughTheWholeIntervalOfASlowOne) {
       run_rounds({ring()}, spread_over(1), watch([&](const Leg& leg, Step step, const Burst& burst, Timing& timing) {
                    if (step != Step::done) return;
                    const auto seconds = [&](std::uint64_t count) {
-                     return static_cast<double>(count) * operation_s(leg.part.task);
+                     return static_cast<double>(count) * operation_s(leg.placed_task.task);
                    };
                    timing = {seconds(burst.lead), seconds(burst.timed), seconds(burst.tail)};
                    if (burst.first == 0) return;

@@ -1,7 +1,7 @@
 #include "cpu/backend.hpp"
 
 #include "measure/host_buffer.hpp"
-#include "measure/host_lane.hpp"
+#include "measure/host_transfer.hpp"
 #include "measure/one_sided.hpp"
 
 namespace fabricvet::cpu {
@@ -37,13 +37,14 @@ class CpuBackend : public Backend {
                                                  place.offset);
   }
 
-  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+  std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
     Leg leg = assignment.legs.front();
-    const Part& part = leg.part;
-    if (measure::initiator_of(part.task) != rank_) return std::make_unique<measure::PassiveLane>();
-    if (part.task.src != rank_) leg.source = peers_.at(part.task.src).data() + part.source.offset;
-    if (part.task.dst != rank_) leg.destination = peers_.at(part.task.dst).data() + part.destination.offset;
-    return measure::make_host_lane(leg);
+    const PlacedTask& placed_task = leg.placed_task;
+    if (measure::initiator_of(placed_task.task) != rank_) return std::make_unique<measure::PassiveTransfer>();
+    if (placed_task.task.src != rank_) leg.source = peers_.at(placed_task.task.src).data() + placed_task.source.offset;
+    if (placed_task.task.dst != rank_)
+      leg.destination = peers_.at(placed_task.task.dst).data() + placed_task.destination.offset;
+    return measure::make_host_transfer(leg);
   }
 
  private:

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "cuda/copy_lane.hpp"
+#include "cuda/copy_transfer.hpp"
 #include "cuda/gpu_buffer.hpp"
 #include "cuda/ipc.hpp"
-#include "cuda/nccl_lane.hpp"
-#include "cuda/pageable_lane.hpp"
-#include "cuda/staged_lane.hpp"
+#include "cuda/nccl_transfer.hpp"
+#include "cuda/pageable_transfer.hpp"
+#include "cuda/staged_transfer.hpp"
 #include "kernels/verify.hpp"
 #include "measure/host_buffer.hpp"
-#include "measure/host_lane.hpp"
+#include "measure/host_transfer.hpp"
 #include "measure/one_sided.hpp"
 #include "model/units.hpp"
 
@@ -83,43 +83,44 @@ class CudaBackend : public Backend {
     return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory);
   }
 
-  std::unique_ptr<Lane> lane(const Assignment& assignment) override {
+  std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
     gpu_.require_unstuck();
-    const Task& task = assignment.legs.front().part.task;
-    if (task.what.engine == Engine::nccl) return make_nccl_lane(gpu_, assignment, *layout_, communicators_, *log_);
-    const Part& part = assignment.legs.front().part;
-    if (part.source.space == Space::pageable && part.destination.space == Space::pageable) {
-      return measure::make_host_lane(assignment.legs.front());
+    const Task& task = assignment.legs.front().placed_task.task;
+    if (task.what.engine == Engine::nccl) return make_nccl_transfer(gpu_, assignment, *layout_, communicators_, *log_);
+    const PlacedTask& placed_task = assignment.legs.front().placed_task;
+    if (placed_task.source.space == Space::pageable && placed_task.destination.space == Space::pageable) {
+      return measure::make_host_transfer(assignment.legs.front());
     }
-    if (part.source.space == Space::pageable || part.destination.space == Space::pageable) {
-      return make_pageable_lane(gpu_, assignment);
+    if (placed_task.source.space == Space::pageable || placed_task.destination.space == Space::pageable) {
+      return make_pageable_transfer(gpu_, assignment);
     }
-    if (task.what.route == Route::staged) return make_staged_lane(gpu_, assignment);
+    if (task.what.route == Route::staged) return make_staged_transfer(gpu_, assignment);
     if (measure::initiator_of(task) != gpu_.comm().rank()) return lend(assignment);
     Assignment reached = assignment;
     Import peer = reach(reached.legs.front());
-    return make_copy_lane(gpu_, reached, std::move(peer));
+    return make_copy_transfer(gpu_, reached, std::move(peer));
   }
 
  private:
   /// Gives the leg the address of its remote end, if it has one. The mapping lasts for the round, not the run, because
   /// without an NVSwitch a GPU can have only eight peers at a time.
   Import reach(Leg& leg) {
-    const Part& part = leg.part;
-    if (part.task.src == part.task.dst) return nullptr;
+    const PlacedTask& placed_task = leg.placed_task;
+    if (placed_task.task.src == placed_task.task.dst) return nullptr;
     const bool reading = leg.source == nullptr;
-    Import peer = import_memory(peer_arenas_.at(reading ? part.task.src : part.task.dst), gpu_.ordinal());
+    Import peer = import_memory(peer_arenas_.at(reading ? placed_task.task.src : placed_task.task.dst), gpu_.ordinal());
     if (!peer) throw std::runtime_error("the peer access that was there at the start is gone");
-    (reading ? leg.source : leg.destination) = peer.get() + (reading ? part.source : part.destination).offset;
+    (reading ? leg.source : leg.destination) =
+        peer.get() + (reading ? placed_task.source : placed_task.destination).offset;
     return peer;
   }
 
   /// An idle GPU lowers its clocks and its link speed, which would slow the copies that others make to its memory.
-  std::unique_ptr<Lane> lend(const Assignment& assignment) {
-    const Case& what = assignment.legs.front().part.task.what;
+  std::unique_ptr<Transfer> lend(const Assignment& assignment) {
+    const Case& what = assignment.legs.front().placed_task.task.what;
     const bool busy_anyway = shared_gpu_ || what.duplex || what.load == Load::together;
-    if (busy_anyway || assignment.lane != 0) return std::make_unique<measure::PassiveLane>();
-    return std::make_unique<measure::PassiveLane>([stream = gpu_.station(0).stream.get()] {
+    if (busy_anyway || assignment.transfer != 0) return std::make_unique<measure::PassiveTransfer>();
+    return std::make_unique<measure::PassiveTransfer>([stream = gpu_.station(0).stream.get()] {
       if (drained(stream)) FABRICVET_CUDA(kernels::stay_awake(kAwakeNanoseconds, stream));
     });
   }

@@ -6,20 +6,20 @@
 #include <utility>
 
 #include "measure/stopwatch.hpp"
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::cuda {
 namespace {
 
 constexpr std::uint64_t kSignalBytes = 128;
-constexpr int kMostLanes = 511;
+constexpr int kMostTransfers = 511;
 
 }  // namespace
 
 Gpu::Gpu(int ordinal, Comm& comm)
     : ordinal_(ordinal),
       comm_(&comm),
-      signals_(measure::Mapping::anonymous(kSignalBytes * (kMostLanes + 1))),
+      signals_(measure::Mapping::anonymous(kSignalBytes * (kMostTransfers + 1))),
       counter_(allocate_device(sizeof(unsigned long long))),
       service_(make_stream()) {
   int count = 0;
@@ -27,20 +27,20 @@ Gpu::Gpu(int ordinal, Comm& comm)
   multiprocessors_ = count;
   // Streams that share a hardware queue run in turn. Those made first get one each: the service stream and these.
   station(kHardwareQueues - 2);
-  // Loading a kernel may wait for the whole GPU, so it must not first happen while another lane's gate is closed.
+  // Loading a kernel may wait for the whole GPU, so it must not first happen while another transfer's gate is closed.
   Station& first = station(0);
   FABRICVET_CUDA(kernels::wait_at_gate(first.gate, first.ticket, 0, service_stream()));
   FABRICVET_CUDA(kernels::stay_awake(0, service_stream()));
   take_count();
 }
 
-Station& Gpu::station(int lane) {
-  if (lane >= kMostLanes) throw Unsupported("too many transfers at once on one GPU");
-  while (std::cmp_less_equal(stations_.size(), lane)) {
+Station& Gpu::station(int transfer) {
+  if (transfer >= kMostTransfers) throw Unsupported("too many transfers at once on one GPU");
+  while (std::cmp_less_equal(stations_.size(), transfer)) {
     Station& added = stations_.emplace_back();
     added.gate = reinterpret_cast<kernels::GateState*>(signals_.data() + kSignalBytes * stations_.size());
   }
-  return stations_[lane];
+  return stations_[transfer];
 }
 
 bool Gpu::let_drain(cudaStream_t stream) {

@@ -12,14 +12,14 @@ namespace fabricvet::cuda {
 /// How many the driver gives a process, unless told otherwise.
 inline constexpr int kHardwareQueues = 8;
 
-/// A stream for one lane, with its gate.
+/// A stream for one transfer, with its gate.
 struct Station {
   Stream stream = make_stream();
   kernels::GateState* gate = nullptr;
   std::uint32_t ticket = 0;
 };
 
-/// This rank's GPU, and what all lanes and buffers on it share. `open_device` must have been called.
+/// This rank's GPU, and what all transfers and buffers on it share. `open_device` must have been called.
 class Gpu {
  public:
   Gpu(int ordinal, Comm& comm);
@@ -28,7 +28,7 @@ class Gpu {
   [[nodiscard]] unsigned multiprocessors() const { return multiprocessors_; }
   [[nodiscard]] Comm& comm() const { return *comm_; }
 
-  Station& station(int lane);
+  Station& station(int transfer);
 
   /// Waits a moment for work that has been given up. If it is still running, the GPU is stuck for good.
   bool let_drain(cudaStream_t stream);

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "model/error.hpp"
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::cuda {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "model/error.hpp"
 #include "model/units.hpp"
-#include "ports/lane.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::cuda {
 namespace {

@@ -12,7 +12,7 @@ namespace {
 constexpr int kCollectiveIndex = 0;
 constexpr int kSendRecvIndex = 1;
 
-std::set<std::string> nics_of(const Link& link, const NicNames& names) {
+std::set<std::string> nics_of(const Connection& link, const NicNames& names) {
   std::set<std::string> nics;
   const auto found = names.find({link.network, link.device});
   if (found == names.end()) return nics;
@@ -48,7 +48,7 @@ Usage usage_of(const Connections& connections, const auto& selects) {
   return usage;
 }
 
-bool serves_send_recv(const Link& link) { return link.index != kCollectiveIndex; }
+bool serves_send_recv(const Connection& link) { return link.index != kCollectiveIndex; }
 
 std::string joined(const std::set<std::string>& words) { return fmt::format("{}", fmt::join(words, "+")); }
 
@@ -76,8 +76,8 @@ void Connections::restart() {
 
 void annotate_transfer(const Connections& connections, int from, int to, int own, Measurement& row) {
   row.algorithm = "P2P";
-  const auto between = [&](const Link& link) { return link.from == from && link.to == to; };
-  auto usage = usage_of(connections, [&](const Link& link) { return between(link) && serves_send_recv(link); });
+  const auto between = [&](const Connection& link) { return link.from == from && link.to == to; };
+  auto usage = usage_of(connections, [&](const Connection& link) { return between(link) && serves_send_recv(link); });
   if (!usage.channels.empty()) {
     row.channels = static_cast<std::int32_t>(usage.channels.size());
   } else {
@@ -98,7 +98,7 @@ void annotate_collective(const Connections& connections, Measurement& row) {
     row.transport = "local";
     return;
   }
-  auto usage = usage_of(connections, [&](const Link& link) { return serves_send_recv(link) == send_recv; });
+  auto usage = usage_of(connections, [&](const Connection& link) { return serves_send_recv(link) == send_recv; });
   if (!send_recv) {
     row.algorithm = connections.tuning.algorithm;
     row.protocol = connections.tuning.protocol;

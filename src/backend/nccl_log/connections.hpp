@@ -16,7 +16,7 @@ using NicNames = std::map<std::pair<std::string, int>, std::string>;
 
 struct Connections {
   struct Entry {
-    Link link;
+    Connection link;
     std::set<std::string> nics;
   };
 

@@ -44,7 +44,7 @@ struct Cursor {
 };
 
 /// "P2P/CUMEM/read", "SHM/direct/direct", "NET/IB/3(5)/GDRDMA/Shared": 3 is the NIC, 5 the rank that lends it.
-bool read_transport(Cursor in, Link& link) {
+bool read_transport(Cursor in, Connection& link) {
   std::string kind;
   if (!in.until("/", kind)) return false;
   link.transport = kind;
@@ -95,9 +95,9 @@ std::string_view info_message(std::string_view line) {
   return in.past(" NCCL INFO ") ? in.rest : std::string_view();
 }
 
-std::optional<Link> parse_link(std::string_view message) {
+std::optional<Connection> parse_link(std::string_view message) {
   Cursor in{message};
-  Link link;
+  Connection link;
   if (in.skip("CollNet ")) {
     link.index = 0;
     if (!in.number(link.channel)) return std::nullopt;

@@ -10,7 +10,7 @@ namespace fabricvet::nccl_log {
 
 /// One channel's connection between two NCCL ranks. Both ends log a network connection; only the sender logs the
 /// others.
-struct Link {
+struct Connection {
   int channel = 0;
   int index = -1;  ///< 0 serves collectives and 1 send/recv. Shared-memory lines do not tell.
   int from = -1;   ///< Both are -1 for a connection to an in-network reduction.
@@ -35,7 +35,7 @@ struct Tuning {
 /// What follows "NCCL INFO "; empty for any other line.
 std::string_view info_message(std::string_view line);
 
-std::optional<Link> parse_link(std::string_view message);
+std::optional<Connection> parse_link(std::string_view message);
 std::vector<Device> parse_devices(std::string_view message);
 std::optional<Tuning> parse_tuning(std::string_view message);
 /// The size of the communicator that is being initialized.

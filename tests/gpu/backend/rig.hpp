@@ -12,7 +12,7 @@ namespace fabricvet::cuda {
 class LoneComm : public Comm {
  public:
   [[nodiscard]] int rank() const override { return 0; }
-  std::vector<Ballot> agree(Crew /*crew*/, std::vector<Ballot> ballots) override { return ballots; }
+  std::vector<Ballot> agree(BarrierGroup /*barrier_group*/, std::vector<Ballot> ballots) override { return ballots; }
   bool wait_until(const std::function<bool()>& done, Polling /*polling*/) override {
     for (const measure::Stopwatch waited; !done(); std::this_thread::yield()) {
       if (waited.seconds() > 60) return false;
@@ -24,16 +24,16 @@ class LoneComm : public Comm {
 class OnGpu : public testing::Test {
  protected:
   /// Either side may be GPU or host memory. It has finished on return.
-  void transfer(void* to, const void* from, std::size_t bytes) {
+  void copy_bytes(void* to, const void* from, std::size_t bytes) {
     FABRICVET_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, gpu.service_stream()));
     gpu.finish_service();
   }
 
   void flip(std::byte* at) {
     std::byte value{};
-    transfer(&value, at, 1);
+    copy_bytes(&value, at, 1);
     value ^= std::byte{0x10};
-    transfer(at, &value, 1);
+    copy_bytes(at, &value, 1);
   }
 
   LoneComm comm;

@@ -69,9 +69,9 @@ TEST_F(OnGpu, ReductionsOfEveryTypeHaveTheRightOperandsAndResults) {
       }
       buffer.fill_operands(0, kElements, reduction, 1);
       std::string found(operands.size(), '\0');
-      transfer(found.data(), memory.get(), found.size());
+      copy_bytes(found.data(), memory.get(), found.size());
       EXPECT_TRUE(found == operands);
-      transfer(memory.get(), results.data(), results.size());
+      copy_bytes(memory.get(), results.data(), results.size());
       EXPECT_EQ(buffer.count_wrong_results(0, kElements, reduction, 0), 0U);
       EXPECT_EQ(buffer.count_wrong_results(8UL * size_of(type), kElements - 8, reduction, 8), 0U);
       flip(memory.get() + results.size() - 1);

@@ -39,7 +39,7 @@ TEST(Floors, UnknownHardwareIsUnjudgedAndKeepsAcceptanceIncomplete) {
 TEST(Floors, NvlinkFollowsTheModelAndTheWiring) {
   const auto warn_gbps = [](const char* model, int links, bool switched) {
     const Rank gpu{.model = model, .nvswitch = switched};
-    const Link link{.nvlinks = links};
+    const PeerLink link{.nvlinks = links};
     return nvlink_floor(gpu, gpu, &link).value_or(Floor{-1, -1}).warn_gbps;
   };
   EXPECT_DOUBLE_EQ(warn_gbps("Tesla V100-SXM2-32GB", 2, false), 0.7 * 50);

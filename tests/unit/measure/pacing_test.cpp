@@ -10,9 +10,9 @@
 namespace fabricvet::measure {
 namespace {
 
-/// What a crew sees of the next burst, if each team's operations take a constant time.
-CrewState play(const Pacer& pacer, const std::vector<double>& operations_s) {
-  CrewState state{.fastest_s = 1e9, .first_idle_s = 1e9, .several_teams = operations_s.size() > 1};
+/// What a barrier group sees of the next burst, if each team's operations take a constant time.
+BarrierGroupState play(const Pacer& pacer, const std::vector<double>& operations_s) {
+  BarrierGroupState state{.fastest_s = 1e9, .first_idle_s = 1e9, .several_teams = operations_s.size() > 1};
   for (const double each : operations_s) {
     const Burst burst = pacer.next_burst(each);
     EXPECT_GE(burst.timed, 1U);
@@ -26,7 +26,7 @@ CrewState play(const Pacer& pacer, const std::vector<double>& operations_s) {
   return state;
 }
 
-constexpr CrewState kSteady{.slowest_s = 1e-4, .fastest_s = 1e-4, .burst_s = 0.005};
+constexpr BarrierGroupState kSteady{.slowest_s = 1e-4, .fastest_s = 1e-4, .burst_s = 0.005};
 
 Pacer after_pilot() {
   Pacer pacer(Effort{});
@@ -34,7 +34,7 @@ Pacer after_pilot() {
   return pacer;
 }
 
-int samples_until_finished(Pacer& pacer, const CrewState& state) {
+int samples_until_finished(Pacer& pacer, const BarrierGroupState& state) {
   int samples = 0;
   for (int bursts = 0; bursts < 1000 && !pacer.finished(); ++bursts) samples += pacer.accept(state) ? 1 : 0;
   EXPECT_TRUE(pacer.finished());
@@ -69,7 +69,7 @@ TEST(Pacer, InEverySampleAllTeamsCoverTheSlowestInterval) {
     Pacer pacer(Effort{});
     for (int bursts = 0; !pacer.finished(); ++bursts) {
       ASSERT_LT(bursts, 100);
-      const CrewState state = play(pacer, operations_s);
+      const BarrierGroupState state = play(pacer, operations_s);
       if (pacer.accept(state)) {
         ASSERT_GE(state.first_idle_s, 0.9 * state.last_stop_s);
       }
@@ -87,7 +87,8 @@ TEST(Pacer, EndsWhateverTheBurstsShow) {
     for (int bursts = 0; !pacer.finished(); ++bursts) {
       ASSERT_LT(bursts, 400) << trial;
       const bool gated = pacer.next_burst(1e-4).gated;
-      const CrewState state{1e-4, 1e-4, 1e-3, often() ? 0 : 1e-3, 1e-3, true, true, often(), often(), gated && often()};
+      const BarrierGroupState state{1e-4, 1e-4,    1e-3,    often() ? 0 : 1e-3, 1e-3, true,
+                                    true, often(), often(), gated && often()};
       samples += pacer.accept(state) ? 1 : 0;
     }
     ASSERT_GE(samples, 3);
@@ -95,10 +96,10 @@ TEST(Pacer, EndsWhateverTheBurstsShow) {
 }
 
 TEST(Pacer, WarmUpLastsUntilSteadyOrOutOfTime) {
-  CrewState unsteady = kSteady;
+  BarrierGroupState unsteady = kSteady;
   unsteady.unsteady = true;
   unsteady.burst_s = Effort{}.warm_up_s * 0.4;
-  for (const CrewState& third : {kSteady, unsteady}) {
+  for (const BarrierGroupState& third : {kSteady, unsteady}) {
     Pacer pacer = after_pilot();
     EXPECT_FALSE(pacer.accept(unsteady));
     EXPECT_FALSE(pacer.accept(unsteady));
@@ -107,7 +108,7 @@ TEST(Pacer, WarmUpLastsUntilSteadyOrOutOfTime) {
 }
 
 TEST(Pacer, AnUncertainMedianGetsMoreSamples) {
-  CrewState noisy = kSteady;
+  BarrierGroupState noisy = kSteady;
   noisy.unsettled = true;
   Pacer calm = after_pilot();
   Pacer restless = after_pilot();
@@ -115,7 +116,7 @@ TEST(Pacer, AnUncertainMedianGetsMoreSamples) {
 }
 
 TEST(Pacer, ABrokenGateCostsASampleAndTwoEndTheGating) {
-  CrewState broken = kSteady;
+  BarrierGroupState broken = kSteady;
   broken.gate_broke = true;
   for (const int count : {1, 2}) {
     Pacer pacer = after_pilot();
@@ -127,7 +128,7 @@ TEST(Pacer, ABrokenGateCostsASampleAndTwoEndTheGating) {
 }
 
 TEST(Pacer, SamplesThatNeverOverlapAreNotClean) {
-  CrewState apart = kSteady;
+  BarrierGroupState apart = kSteady;
   apart.several_teams = true;
   apart.last_stop_s = 0.005;
   apart.first_idle_s = 0.001;

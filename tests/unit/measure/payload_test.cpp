@@ -18,7 +18,7 @@ class PrivateMemory : public Backend {
   bool can_reach(const std::string& /*offer*/) override { return false; }
   std::string reserve(const Footprint& /*footprint*/) override { return {}; }
   void meet(const std::map<int, std::string>& /*handles*/) override {}
-  std::unique_ptr<Lane> lane(const Assignment& /*assignment*/) override { return nullptr; }
+  std::unique_ptr<Transfer> transfer(const Assignment& /*assignment*/) override { return nullptr; }
   void exercise() override {}
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& /*what*/) override {
     return std::make_unique<HostBuffer>(Mapping::anonymous(place.bytes));
@@ -28,13 +28,13 @@ class PrivateMemory : public Backend {
 /// The prepared payload of each member.
 std::vector<Payload> prepared(const Task& task, const std::vector<int>& members, std::uint64_t slot_count = 1) {
   const auto bytes = static_cast<std::uint64_t>(task.what.bytes);
-  Part part{.task = task, .slots = {bytes, (bytes + 255) / 256 * 256, slot_count}};
-  part.source.bytes = part.destination.bytes = extent(part.slots);
-  part.destination.space = Space::pageable;
-  if (!task.what.in_place) part.source.space = Space::pageable;
+  PlacedTask placed_task{.task = task, .slots = {bytes, (bytes + 255) / 256 * 256, slot_count}};
+  placed_task.source.bytes = placed_task.destination.bytes = extent(placed_task.slots);
+  placed_task.destination.space = Space::pageable;
+  if (!task.what.in_place) placed_task.source.space = Space::pageable;
   PrivateMemory memory;
   std::vector<Payload> payloads;
-  for (const int rank : members) payloads.emplace_back(part, members, rank, memory).prepare();
+  for (const int rank : members) payloads.emplace_back(placed_task, members, rank, memory).prepare();
   return payloads;
 }
 
@@ -44,7 +44,7 @@ std::vector<Payload> prepared_copy(std::int64_t bytes, std::uint64_t slots = 1, 
 }
 
 void copy_slots(const Payload& from, const Payload& to, std::uint64_t operations) {
-  const Slots& slots = to.leg().part.slots;
+  const Slots& slots = to.leg().placed_task.slots;
   for (std::uint64_t i = 0; i < operations; ++i) {
     std::memcpy(to.leg().destination + slot_offset(slots, i), from.leg().source + slot_offset(slots, i), slots.bytes);
   }
@@ -101,10 +101,10 @@ std::vector<std::string> deliveries(const Case& what, const std::vector<Payload>
 std::int64_t wrong_after(Payload& payload, std::uint64_t operations) {
   const Leg& leg = payload.leg();
   if (leg.destination == nullptr) return -1;
-  const Case& what = leg.part.task.what;
+  const Case& what = leg.placed_task.task.what;
   const bool one_share = what.op == Op::reduce_scatter || what.op == Op::scatter;
   std::byte* const start = what.in_place && one_share ? leg.source : leg.destination;
-  const std::vector<std::byte> before(start, start + extent(leg.part.slots));
+  const std::vector<std::byte> before(start, start + extent(leg.placed_task.slots));
   const std::int64_t earlier = std::max<std::int64_t>(payload.wrong_bytes(), 0);
   payload.check(0, operations);
   payload.check_strays();
@@ -148,7 +148,7 @@ TEST(Payload, ACorrectCopyIsCleanAndAnyDamagedOrOverrunByteCountsOnce) {
       EXPECT_EQ(wrong_after(ends[0], operations), -1);
       ASSERT_EQ(wrong_after(ends[1], operations), 0);
       // The other state of a byte is its complement: poison where it was missed, the source's where a copy overran.
-      for (std::uint64_t at = 0; at < extent(ends[1].leg().part.slots); ++at) {
+      for (std::uint64_t at = 0; at < extent(ends[1].leg().placed_task.slots); ++at) {
         const auto damage = static_cast<std::byte>(at % 3 == 0 ? 1U << (at % 8) : 0xffU);
         ends[1].leg().destination[at] ^= damage;
         ASSERT_EQ(wrong_after(ends[1], operations), 1) << "byte " << at << " at size " << bytes;

@@ -44,12 +44,13 @@ Round random_round(std::mt19937& random) {
 
 std::vector<Place> places_at(const Order& order, int rank) {
   std::vector<Place> places;
-  for (const Part& part : order.parts) {
-    const bool collective = part.task.what.test == fabricvet::Test::collective;
-    if (collective ? !part.task.what.in_place : part.task.src == rank) places.push_back(part.source);
-    if (collective || part.task.dst == rank) places.push_back(part.destination);
-    EXPECT_GE(part.slots.stride, static_cast<std::uint64_t>(part.task.what.bytes));
-    EXPECT_GE(part.destination.bytes, extent(part.slots));
+  for (const PlacedTask& placed_task : order.placed) {
+    const bool collective = placed_task.task.what.test == fabricvet::Test::collective;
+    if (collective ? !placed_task.task.what.in_place : placed_task.task.src == rank)
+      places.push_back(placed_task.source);
+    if (collective || placed_task.task.dst == rank) places.push_back(placed_task.destination);
+    EXPECT_GE(placed_task.slots.stride, static_cast<std::uint64_t>(placed_task.task.what.bytes));
+    EXPECT_GE(placed_task.destination.bytes, extent(placed_task.slots));
   }
   return places;
 }
@@ -58,7 +59,7 @@ std::vector<Place> places_at(const Order& order, int rank) {
 std::map<int, int> teams_in(const Round& round) {
   std::map<int, int> teams;
   for (const Order& order : deal(round, two_nodes_of_four(), 4096)) {
-    for (const Part& part : order.parts) teams[part.index] = part.team;
+    for (const PlacedTask& placed_task : order.placed) teams[placed_task.index] = placed_task.team;
   }
   return teams;
 }
@@ -106,15 +107,15 @@ TEST(Placement, NcclTransfersThatShareARankAreOneTeam) {
 TEST(Placement, NcclTransfersInsideANodeAndAcrossNodesAreNeverOneTeam) {
   const Round round{{pair_task(Engine::nccl, 2, 3), pair_task(Engine::nccl, 0, 4)}};
   const auto orders = deal(round, two_nodes_of_four(), 4096);
-  EXPECT_NE(orders.at(2).parts.at(0).team, orders.at(4).parts.at(0).team);
+  EXPECT_NE(orders.at(2).placed.at(0).team, orders.at(4).placed.at(0).team);
 }
 
 TEST(Placement, EveryRankOfTheNodeJoinsItsCommunicatorOnceWhateverElseItDoes) {
   const auto orders = deal({{pair_task(Engine::nccl, 0, 1), pair_task(Engine::ce, 1, 2)}}, two_nodes_of_four(), 4096);
   for (int rank = 0; rank < 8; ++rank) {
-    const std::vector<Part>& parts = orders.at(rank).parts;
-    const auto by_nccl = [](const Part& part) { return part.task.what.engine == Engine::nccl; };
-    EXPECT_EQ(std::count_if(parts.begin(), parts.end(), by_nccl), rank < 4 ? 1 : 0) << rank;
+    const std::vector<PlacedTask>& placed = orders.at(rank).placed;
+    const auto by_nccl = [](const PlacedTask& placed_task) { return placed_task.task.what.engine == Engine::nccl; };
+    EXPECT_EQ(std::count_if(placed.begin(), placed.end(), by_nccl), rank < 4 ? 1 : 0) << rank;
   }
 }
 
@@ -123,16 +124,17 @@ TEST(Placement, CopiesThatShareARankAreTimedApart) {
   EXPECT_NE(teams.at(0), teams.at(1));
 }
 
-TEST(Placement, OneTaskAcrossNodesPutsEveryRankInTheJobsCrew) {
+TEST(Placement, OneTaskAcrossNodesPutsEveryRankInTheJobsBarrierGroup) {
   Round round{{pair_task(Engine::mpi, 0, 1)}};
-  for (const Order& order : deal(round, two_nodes_of_four(), 4096)) EXPECT_EQ(order.crew, Crew::node);
+  for (const Order& order : deal(round, two_nodes_of_four(), 4096)) EXPECT_EQ(order.barrier_group, BarrierGroup::node);
   round.tasks.push_back(pair_task(Engine::mpi, 2, 6));
-  for (const Order& order : deal(round, two_nodes_of_four(), 4096)) EXPECT_EQ(order.crew, Crew::job);
+  for (const Order& order : deal(round, two_nodes_of_four(), 4096)) EXPECT_EQ(order.barrier_group, BarrierGroup::job);
 }
 
 TEST(Placement, ASmallCopyStepsThroughTheWindow) {
-  const Part part = deal({{pair_task(Engine::ce, 0, 1)}}, two_nodes_of_four(), 100000).front().parts.at(0);
-  EXPECT_GE(extent(part.slots), 100000U);
+  const PlacedTask placed_task =
+      deal({{pair_task(Engine::ce, 0, 1)}}, two_nodes_of_four(), 100000).front().placed.at(0);
+  EXPECT_GE(extent(placed_task.slots), 100000U);
 }
 
 }  // namespace fabricvet::measure

@@ -41,7 +41,7 @@ TEST(Layout, KnowsWhoTakesPart) {
 
 TEST(Inventory, FindsLinksAndNames) {
   const Inventory inventory = uneven_nodes();
-  for (const Link& link : inventory.links) EXPECT_EQ(find_link(inventory, link.from, link.to), &link);
+  for (const PeerLink& link : inventory.links) EXPECT_EQ(find_link(inventory, link.from, link.to), &link);
   EXPECT_EQ(find_link(inventory, 0, 1), nullptr);
   EXPECT_EQ(find_link(inventory, 3, 0), nullptr);
   EXPECT_EQ(name_of_rank(inventory, 1), "b GPU 3");

@@ -18,7 +18,7 @@ TEST(Parse, Transports) {
            {"[send] via NET/Socket/0/Shared", "NET/Socket"},
            {"[send] via NET/IB/3(5)/GDRDMA/Shared", "NET/IB/GDRDMA/PXN"},
            {"[receive] via NET/AWS Libfabric/2/GDRDMA(PCI)", "NET/AWS Libfabric/GDRDMA"}}) {
-    const auto link = parse_link("Channel 09/1 : 12[4] -> 3[1b000] " + via).value_or(Link{});
+    const auto link = parse_link("Channel 09/1 : 12[4] -> 3[1b000] " + via).value_or(Connection{});
     EXPECT_EQ(std::tie(link.channel, link.index, link.from, link.to, link.transport),
               std::tuple(9, 1, 12, 3, transport));
   }

@@ -123,7 +123,7 @@ TEST(Skips, AGpuThatCannotBeUsedIsNotTakenForOneWithoutPeerAccess) {
   Inventory inventory = cluster({2});
   const std::vector<Task> usual = tasks_of(inventory, {.tests = {Family::p2p}});
   inventory.ranks[1].fault = "fell off the bus";
-  for (Link& link : inventory.links) link.peer_access = false;
+  for (PeerLink& link : inventory.links) link.peer_access = false;
   EXPECT_TRUE(tasks_of(inventory, {.tests = {Family::p2p}}) == usual);
 }
 

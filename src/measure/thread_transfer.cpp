@@ -1,0 +1,69 @@
+#include "measure/thread_transfer.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "measure/stopwatch.hpp"
+
+namespace fabricvet::measure {
+
+double time_in_parallel(int threads, const std::function<void()>& prepare, const std::function<void(int)>& work) {
+  std::atomic<int> ready = 0;
+  const Stopwatch clock;
+  const auto one = [&](int thread) {
+    std::exception_ptr failure;
+    try {
+      if (prepare) prepare();
+    } catch (const std::exception&) {
+      failure = std::current_exception();  // The others must not wait for this thread for ever.
+    }
+    for (++ready; ready < threads;) std::this_thread::yield();
+    if (failure) std::rethrow_exception(failure);
+    const double start_s = clock.seconds();
+    work(thread);
+    return std::pair(start_s, clock.seconds());
+  };
+  std::vector<std::future<std::pair<double, double>>> others;
+  try {
+    for (int thread = 1; thread < threads; ++thread) others.push_back(std::async(std::launch::async, one, thread));
+  } catch (const std::system_error&) {
+    ready = threads;
+    throw;
+  }
+  auto [start_s, end_s] = one(0);
+  for (auto& other : others) {
+    const auto [from_s, to_s] = other.get();
+    start_s = std::min(start_s, from_s);
+    end_s = std::max(end_s, to_s);
+  }
+  return end_s - start_s;
+}
+
+void ThreadTransfer::release() {
+  running_ = std::async(std::launch::async, [this] {
+    start_thread();
+    const auto time = [this](std::uint64_t first, std::uint64_t count) {
+      return count > 0 ? operate(first, count) : 0;
+    };
+    Timing timing;
+    timing.lead_s = time(burst_.first, burst_.lead);
+    timing.timed_s = time(burst_.first + burst_.lead, burst_.timed);
+    timing.tail_s = time(burst_.first + burst_.lead + burst_.timed, burst_.tail);
+    return timing;
+  });
+}
+
+std::optional<Timing> ThreadTransfer::poll() {
+  if (running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
+  return running_.get();
+}
+
+bool ThreadTransfer::abandon() {
+  return !running_.valid() || running_.wait_for(std::chrono::seconds(1)) == std::future_status::ready;
+}
+
+}  // namespace fabricvet::measure
