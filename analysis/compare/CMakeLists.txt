@@ -1,1 +1,1 @@
-fabricvet_layer(compare SOURCES bounds.cpp compare.cpp curves.cpp imported.cpp reasons.cpp ring.cpp USES model)
+fabricvet_layer(compare SOURCES bounds.cpp compare.cpp curves.cpp imported.cpp reasons.cpp USES model topology)

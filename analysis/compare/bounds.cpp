@@ -4,9 +4,9 @@
 #include <set>
 #include <tuple>
 
-#include "compare/ring.hpp"
 #include "compare/steps.hpp"
 #include "model/statistics.hpp"
+#include "topology/ring.hpp"
 
 namespace fabricvet::compare {
 namespace {
@@ -24,39 +24,18 @@ Rows plainest(Rows rows) {
   return rows;
 }
 
-int direct_nvlinks(const Inventory& inventory, int src, int dst) {
-  const PeerLink* link = find_link(inventory, src, dst);
-  return link == nullptr || inventory.ranks.at(src).nvswitch ? 0 : std::max(link->nvlinks, 0);
+using topology::Machine;
+
+/// Links of one class are built alike: by model, peer access and wiring.
+using LinkClass = std::tuple<std::string_view, bool, topology::Wiring>;
+
+LinkClass class_of(const Machine& machine, int src, int dst) {
+  const PeerLink* link = find_link(machine.inventory(), src, dst);
+  return {machine.rank(src).model, link != nullptr && link->peer_access, machine.wiring(src, dst)};
 }
 
-/// Links of one class are built alike: model, peer access, NVLinks (-1 through switches), same socket, shared bridges.
-using LinkClass = std::tuple<std::string_view, bool, int, bool, std::ptrdiff_t>;
-
-LinkClass class_of(const Inventory& inventory, int src, int dst) {
-  const Rank& a = inventory.ranks.at(src);
-  const Rank& b = inventory.ranks.at(dst);
-  const PeerLink* link = find_link(inventory, src, dst);
-  const bool access = link != nullptr && link->peer_access;
-  const int nvlinks = a.nvswitch ? -1 : direct_nvlinks(inventory, src, dst);
-  if (nvlinks != 0) return {a.model, access, nvlinks, true, 0};
-  const auto fork = std::mismatch(a.pci_path.begin(), a.pci_path.end(), b.pci_path.begin(), b.pci_path.end()).first;
-  return {a.model, access, 0, a.numa == b.numa, std::count(a.pci_path.begin(), fork, '/')};
-}
-
-/// Where each peer has NVLinks of its own, rings run side by side until some GPU's links are all in use.
-double least_nvlink_sum(const Inventory& inventory, const std::vector<int>& members, const Rates& rates) {
-  double least = kUnknown;
-  for (std::size_t from = 0; from < members.size(); ++from) {
-    double sum = 0;
-    for (std::size_t to = 0; to < members.size(); ++to) {
-      if (direct_nvlinks(inventory, members[from], members[to]) > 0) sum += rates[from][to];
-    }
-    least = std::fmin(least, sum);
-  }
-  return least;
-}
-
-std::vector<Bound> node_bounds(const Inventory& inventory, const Layout& layout, Rows rows) {
+std::vector<Bound> node_bounds(const Machine& machine, Rows rows) {
+  const Layout& layout = machine.layout();
   std::erase_if(rows,
                 [](const auto* row) { return row->task.what.test != Test::p2p || is_library(row->task.what.engine); });
   std::map<std::pair<int, int>, double> fastest;
@@ -65,29 +44,27 @@ std::vector<Bound> node_bounds(const Inventory& inventory, const Layout& layout,
     rate = std::max(rate, row->gbps);
   }
   std::map<LinkClass, std::vector<double>> classes;
-  for (const auto& [ends, rate] : fastest) classes[class_of(inventory, ends.first, ends.second)].push_back(rate);
+  for (const auto& [ends, rate] : fastest) classes[class_of(machine, ends.first, ends.second)].push_back(rate);
   std::map<LinkClass, double> usual;
   for (const auto& [kind, rates] : classes) usual[kind] = median(rates);
 
   std::vector<Bound> bounds(layout.nodes());
   for (int node = 0; node < layout.nodes(); ++node) {
     const std::vector<int>& members = layout.on_node(node);
-    Rates rates(members.size(), std::vector<double>(members.size()));
-    Rates mended = rates;
+    topology::Rates rates(members.size(), std::vector<double>(members.size()));
+    topology::Rates mended = rates;
     for (std::size_t from = 0; from < members.size(); ++from) {
       for (std::size_t to = 0; to < members.size(); ++to) {
         const auto found = fastest.find({members[from], members[to]});
         if (found == fastest.end()) continue;
         rates[from][to] = found->second;
-        mended[from][to] = std::max(found->second, usual.at(class_of(inventory, members[from], members[to])));
+        mended[from][to] = std::max(found->second, usual.at(class_of(machine, members[from], members[to])));
       }
     }
-    const RingLink limit = best_ring_limit(rates);
+    const topology::RingLink limit = topology::best_ring_limit(rates);
     if (limit.rate <= 0) continue;
-    Bound& bound = bounds[node];
-    bound = {limit.rate, members[limit.from], members[limit.to], best_ring_limit(mended).rate, limit.rate};
-    if (direct_nvlinks(inventory, bound.src, bound.dst) > 0)
-      bound.rings_gbps = std::max(limit.rate, least_nvlink_sum(inventory, members, rates));
+    bounds[node] = {limit.rate, members[limit.from], members[limit.to], topology::best_ring_limit(mended).rate,
+                    topology::rings_gbps(machine, node, rates)};
   }
   return bounds;
 }
@@ -125,27 +102,27 @@ Bound tightest(const std::vector<Bound>& bounds) {
 }
 
 /// A node runs one ring through each NIC, all with equal shares, so its slowest NIC sets the pace of all.
-Bound world_bound(const Inventory& inventory, const Layout& layout, const std::vector<Bound>& nodes,
-                  const std::vector<Bound>& nics) {
+Bound world_bound(const Machine& machine, const std::vector<Bound>& nodes, const std::vector<Bound>& nics) {
+  const Layout& layout = machine.layout();
   std::vector<Bound> bounds;
   for (int node = 0; node < layout.nodes(); ++node) {
     const std::vector<int>& members = layout.on_node(node);
     if (members.size() > 1) bounds.push_back(nodes[node]);
     if (layout.nodes() == 1) break;
-    std::set<std::string_view> names;
-    for (const int rank : members) names.insert(inventory.ranks.at(rank).nic);
-    for (const int rank : members) bounds.emplace_back(nics[rank]).rings_gbps *= static_cast<double>(names.size());
+    std::set<topology::PartId> ports;
+    for (const int rank : members) ports.insert(machine.part_at(rank, topology::PartType::port));
+    for (const int rank : members) bounds.emplace_back(nics[rank]).rings_gbps *= static_cast<double>(ports.size());
   }
   return tightest(bounds);
 }
 
 }  // namespace
 
-std::vector<Collective> bounded_collectives(const Run& run, const Rows& rows, Engine library) {
-  const Layout layout(run.inventory);
-  const std::vector<Bound> nodes = node_bounds(run.inventory, layout, rows);
+std::vector<Collective> bounded_collectives(const Run& run, const Machine& machine, const Rows& rows, Engine library) {
+  const Layout& layout = machine.layout();
+  const std::vector<Bound> nodes = node_bounds(machine, rows);
   const std::vector<Bound> nics = nic_bounds(layout.ranks(), rows, library);
-  const Bound world = world_bound(run.inventory, layout, nodes, nics);
+  const Bound world = world_bound(machine, nodes, nics);
   std::vector<Bound> rails;
   for (int rail = 0; rail < layout.rails(); ++rail) {
     std::vector<Bound> on_rail;

@@ -125,9 +125,10 @@ Comparison compare(const Run& run) {
     return comparison;
   }
   comparison.pairs = pairs_of(run, rows, comparison.library);
-  comparison.collectives = bounded_collectives(run, rows, comparison.library);
+  const topology::Machine machine(run);
+  comparison.collectives = bounded_collectives(run, machine, rows, comparison.library);
   comparison.lacking = lacking_in(run, rows, comparison);
-  add_reasons(run, comparison);
+  add_reasons(run, machine, comparison);
   return comparison;
 }
 

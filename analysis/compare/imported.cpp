@@ -9,10 +9,10 @@
 #include <set>
 #include <tuple>
 
-#include "compare/ring.hpp"
 #include "compare/steps.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
+#include "topology/ring.hpp"
 
 namespace fabricvet::compare {
 namespace {
@@ -35,7 +35,7 @@ bool is_plain_copy(const Case& what) {
 }
 
 void find_ring(const std::vector<int>& ranks, RawNode& node) {
-  Rates rates(ranks.size(), std::vector<double>(ranks.size()));
+  topology::Rates rates(ranks.size(), std::vector<double>(ranks.size()));
   std::vector<double> all;
   for (std::size_t from = 0; from < ranks.size(); ++from) {
     for (std::size_t to = 0; to < ranks.size(); ++to) {
@@ -44,7 +44,7 @@ void find_ring(const std::vector<int>& ranks, RawNode& node) {
       if (from != to) all.push_back(rates[from][to]);
     }
   }
-  const RingLink limit = best_ring_limit(rates);
+  const topology::RingLink limit = topology::best_ring_limit(rates);
   if (limit.rate <= 0) return;
   node.ring = {limit.rate, ranks[limit.from], ranks[limit.to], kUnknown, limit.rate};
   const auto [low, high] = std::minmax_element(all.begin(), all.end());

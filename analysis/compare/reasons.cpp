@@ -40,8 +40,12 @@ struct Gap {
 
 class Reasoner {
  public:
-  Reasoner(const Run& run, const Comparison& comparison)
-      : run_(run), layout_(run.inventory), cpu_(run.source == Source::cpu), library_(cpu_ ? "MPI" : "NCCL") {
+  Reasoner(const Run& run, const topology::Machine& machine, const Comparison& comparison)
+      : run_(run),
+        machine_(machine),
+        layout_(machine.layout()),
+        cpu_(run.source == Source::cpu),
+        library_(cpu_ ? "MPI" : "NCCL") {
     for (const Curve& curve : comparison.curves) startups_[curve.what] = curve.startup_us;
   }
 
@@ -81,6 +85,9 @@ class Reasoner {
   }
   [[nodiscard]] bool has_access(const Gap& gap) const { return link_of(gap) != nullptr && link_of(gap)->peer_access; }
   [[nodiscard]] bool has_nvlink(const Gap& gap) const { return has_access(gap) && link_of(gap)->nvlinks > 0; }
+  [[nodiscard]] bool through_switches(int src, int dst) const {
+    return machine_.wiring(src, dst).by == topology::Wiring::By::nvswitch;
+  }
   [[nodiscard]] bool has_rdma() const {
     const std::vector<Nic>& nics = run_.inventory.nics;
     return std::any_of(nics.begin(), nics.end(), [](const Nic& nic) { return nic.rdma && nic.state == "up"; });
@@ -108,7 +115,7 @@ class Reasoner {
     const Case& what = gap.row->task.what;
     if (cpu_ || what.op == Op::gather || what.op == Op::scatter) return false;
     if (what.op != Op::alltoall && what.op != Op::sendrecv) return true;
-    return what.scope == Scope::node && run_.inventory.ranks.at(gap.bound->src).nvswitch;
+    return what.scope == Scope::node && through_switches(gap.bound->src, gap.bound->dst);
   }
 
   [[nodiscard]] std::optional<Code> judged(const Gap& gap) const {
@@ -123,7 +130,7 @@ class Reasoner {
     }
     if (gap.ratio() >= normal_ratio(gap)) return Code::normal;
     // Under load and without switches, a pair's rate depends on how the other pairs fare.
-    if (gap.bound == nullptr && row.task.what.load != Load::alone && !run_.inventory.ranks.at(row.task.src).nvswitch)
+    if (gap.bound == nullptr && row.task.what.load != Load::alone && !through_switches(row.task.src, row.task.dst))
       return std::nullopt;
     if (has(row.transport, "shm") && has_access(gap)) return Code::shared_memory;
     if (row.channels == 1 || (row.channels > 0 && row.channels * kChannelGbps < gap.raw_gbps))
@@ -132,11 +139,7 @@ class Reasoner {
   }
 
   [[nodiscard]] std::string link_name(int src, int dst) const {
-    const std::string word = cpu_ ? "rank" : "GPU";
-    const auto end = [&](int rank) {
-      return fmt::format("{} {} {}", node_name(rank), word, run_.inventory.ranks.at(rank).gpu);
-    };
-    return fmt::format("{} -> {}", end(src), end(dst));
+    return fmt::format("{} -> {}", machine_.name_of_ranks({src}), machine_.name_of_ranks({dst}));
   }
   [[nodiscard]] const std::string& node_name(int rank) const {
     return run_.inventory.nodes.at(layout_.node_of(rank)).name;
@@ -236,7 +239,8 @@ class Reasoner {
   }
 
   const Run& run_;
-  Layout layout_;
+  const topology::Machine& machine_;
+  const Layout& layout_;
   bool cpu_;
   std::string library_;
   std::map<Case, double> startups_;
@@ -245,7 +249,7 @@ class Reasoner {
 
 }  // namespace
 
-void add_reasons(const Run& run, Comparison& comparison) {
+void add_reasons(const Run& run, const topology::Machine& machine, Comparison& comparison) {
   // NCCL copies with kernels, so sm is its fair rival. Each series is by rising size.
   std::map<std::tuple<Case, int, int>, std::vector<Gap>> series;
   for (const Pair& pair : comparison.pairs) {
@@ -259,7 +263,7 @@ void add_reasons(const Run& run, Comparison& comparison) {
     series[{without_size(each.task.what), each.task.group, -1}].push_back(
         {&run.measurements.at(each.row), each.bound.rings_gbps, "ring bound", &each.bound});
   }
-  Reasoner reasoner(run, comparison);
+  Reasoner reasoner(run, machine, comparison);
   for (const auto& [part, gaps] : series) {
     for (const Gap& gap : gaps) reasoner.consider(gap, &gap == &gaps.back());
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compare/compare.hpp"
+#include "topology/machine.hpp"
 
 namespace fabricvet::compare {
 
@@ -18,7 +19,8 @@ inline Case without_size(Case what) {
   return what;
 }
 
-std::vector<Collective> bounded_collectives(const Run& run, const Rows& rows, Engine library);
+std::vector<Collective> bounded_collectives(const Run& run, const topology::Machine& machine, const Rows& rows,
+                                            Engine library);
 std::vector<Curve> curves_of(const Rows& rows);
 std::vector<Crossover> crossovers_of(const std::vector<Curve>& curves);
 
@@ -26,6 +28,6 @@ std::vector<Crossover> crossovers_of(const std::vector<Curve>& curves);
 void compare_logs(const Run& run, const Rows& rows, Comparison& comparison);
 
 /// Fills the explanations and troubles from the rest.
-void add_reasons(const Run& run, Comparison& comparison);
+void add_reasons(const Run& run, const topology::Machine& machine, Comparison& comparison);
 
 }  // namespace fabricvet::compare

@@ -3,7 +3,7 @@
 #include <tuple>
 
 #include "html/sections.hpp"
-#include "judge/reading.hpp"
+#include "judge/expect/expect.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
 #include "report/figures.hpp"
@@ -12,17 +12,17 @@
 namespace fabricvet::html {
 namespace {
 
-using Part = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
+using TaskEnds = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
 /// By part rather than by row: of a part's repeats, the judge and the figures may pick different ones.
-using Readings = std::map<Case, std::map<Part, judge::Reading>>;
+using Readings = std::map<Case, std::map<TaskEnds, judge::Reading>>;
 
-Part part_of(const Task& task) { return {task.src, task.dst, task.group}; }
+TaskEnds ends_in(const Task& task) { return {task.src, task.dst, task.group}; }
 
-Readings by_part(const judge::Docket& docket, const std::vector<judge::Reading>& readings) {
+Readings by_part(const judge::RunIndex& indexed, const std::vector<judge::Reading>& readings) {
   Readings sorted;
   for (const judge::Reading& reading : readings) {
-    const Task& task = docket.task(reading.row);
-    sorted[task.what][part_of(task)] = reading;
+    const Task& task = indexed.task(reading.row);
+    sorted[task.what][ends_in(task)] = reading;
   }
   return sorted;
 }
@@ -32,7 +32,7 @@ Json floors_of(const Readings& hardware, const Case& what) {
   std::set<std::pair<double, double>> floors;
   if (const auto found = hardware.find(what); found != hardware.end()) {
     for (const auto& [part, reading] : found->second)
-      floors.emplace(reading.expected, reading.expected * reading.fail_below);
+      floors.emplace(reading.expected, reading.expected * reading.fail_below / reading.warn_below);
   }
   Json list = Json::array();
   for (const auto& [warn, fail] : floors) list.push_back({rounded(warn), rounded(fail)});
@@ -82,7 +82,7 @@ Json rows_of(const report::Figures& figures, const Readings& baseline) {
     const Status status = report::status_of(*row);
     values.push_back(status == Status::ok ? rounded(figure_of(*row)) : Json(name_of(status)));
     if (earlier == baseline.end()) continue;
-    const auto found = earlier->second.find(part_of(row->task));
+    const auto found = earlier->second.find(ends_in(row->task));
     before.push_back(rounded(found == earlier->second.end() ? kUnknown : found->second.expected));
   }
   return {{"src", src}, {"dst", dst}, {"value", std::move(values)}, {"before", std::move(before)}};
@@ -90,16 +90,16 @@ Json rows_of(const report::Figures& figures, const Readings& baseline) {
 
 }  // namespace
 
-Cases cases_of(const judge::Docket& docket, const Verdict& verdict, std::size_t budget_bytes) {
+Cases cases_of(const judge::RunIndex& indexed, const Verdict& verdict, std::size_t budget_bytes) {
   Cases cases;
-  if (docket.run().share_gpu) return cases;
-  const Readings hardware = by_part(docket, judge::against_hardware(docket));
-  const Readings baseline = by_part(docket, judge::against_baseline(docket));
+  if (indexed.run().share_gpu) return cases;
+  const Readings hardware = by_part(indexed, judge::against_floors(indexed));
+  const Readings baseline = by_part(indexed, judge::against_baseline(indexed));
   std::set<Case> accused;
   for (const Finding& finding : verdict.findings) {
-    if (finding.row >= 0) accused.insert(docket.task(finding.row).what);
+    if (finding.row >= 0) accused.insert(indexed.task(finding.row).what);
   }
-  const std::vector<report::Series> all = report::series_of(docket.run());
+  const std::vector<report::Series> all = report::series_of(indexed.run());
   std::multimap<std::pair<bool, bool>, const report::Figures*> by_need;
   for (const report::Series& series : all) {
     for (const report::Figures& figures : series) {

@@ -52,17 +52,19 @@ Json logs_of(const Run& run) {
   return {{"count", run.logs.size()}, {"list", std::move(list)}};
 }
 
-Json nodes_of(const judge::Docket& docket) {
+Json nodes_of(const judge::RunIndex& indexed) {
   Json nodes = Json::array();
-  for (const Node& node : docket.inventory().nodes) {
+  for (const Node& node : indexed.inventory().nodes) {
     Json devices = Json::array();
-    for (const int index : docket.layout().on_node(static_cast<int>(nodes.size()))) {
-      const Rank& rank = docket.rank(index);
-      const Nic* nic = docket.nic_of(index);
+    for (const int index : indexed.layout().on_node(static_cast<int>(nodes.size()))) {
+      const Rank& rank = indexed.rank(index);
+      const Nic* nic = indexed.machine().nic_of(index);
       devices.push_back({index, rank.gpu, rank.fault.empty() ? rank.model : rank.fault, rank.uuid, link_text(rank.pcie),
                          known(rank.nvlinks), rank.nic, nic == nullptr ? "" : port_text(*nic)});
     }
-    nodes.push_back({{"name", node.name}, {"leaf", node.leaf}, {"devices", std::move(devices)}});
+    nodes.push_back({{"name", node.name},
+                     {"leaf", indexed.machine().leaves_of(static_cast<int>(nodes.size()))},
+                     {"devices", std::move(devices)}});
   }
   return nodes;
 }

@@ -30,6 +30,7 @@ Json findings_of(const Verdict& verdict) {
                     {"summary", finding.summary},
                     {"comparison", report::comparison_of(finding)},
                     {"evidence", finding.evidence},
+                    {"alternatives", finding.alternatives},
                     {"action", finding.action}});
   }
   return list;
@@ -59,11 +60,12 @@ Json worlds_of(const Run& run) {
 
 Json data_of(const Run& run, const judge::Criteria& criteria, const std::string& name) {
   const Verdict verdict = judge::judge(run, criteria).verdict;
-  const judge::Docket docket(run, criteria);
+  const judge::RunIndex indexed(run, criteria);
   Json data{{"file", name},
             {"decision", name_of(verdict.decision)},
             {"verdict", report::verdict_line(run, verdict)},
             {"coverage", report::coverage_line(run, verdict.coverage)},
+            {"resolution", report::resolution_line(run, verdict)},
             {"gaps", verdict.gaps},
             {"exclude", compress_hostlist(verdict.exclude)},
             {"source", name_of(run.source)},
@@ -73,12 +75,12 @@ Json data_of(const Run& run, const judge::Criteria& criteria, const std::string&
             {"criteria", run.criteria},
             {"provenance", run.provenance},
             {"findings", findings_of(verdict)},
-            {"nodes", nodes_of(docket)},
+            {"nodes", nodes_of(indexed)},
             {"properties", properties_of(run.inventory)},
             {"logs", logs_of(run)},
             {"worlds", worlds_of(run)},
             {"soak", soak_of(run)}};
-  Cases cases = cases_of(docket, verdict, kDataBytes - std::min(kDataBytes, text_of(data).size()));
+  Cases cases = cases_of(indexed, verdict, kDataBytes - std::min(kDataBytes, text_of(data).size()));
   link_findings(run, verdict, cases, data["findings"]);
   data["cases"] = std::move(cases.list);
   return data;

@@ -7,7 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "judge/docket.hpp"
+#include "judge/run_index.hpp"
 #include "model/verdict.hpp"
 
 namespace fabricvet::html {
@@ -32,12 +32,12 @@ struct Cases {
 
 /// Every case has a summary. Each part's figure is added while `budget_bytes` last: first for the cases that findings
 /// point to, then for the largest size of each. None under --share-gpu.
-Cases cases_of(const judge::Docket& docket, const Verdict& verdict, std::size_t budget_bytes);
+Cases cases_of(const judge::RunIndex& indexed, const Verdict& verdict, std::size_t budget_bytes);
 
 Json soak_of(const Run& run);
 /// The runs of an import: the first of them, those with trouble before the others, and the count of all.
 Json logs_of(const Run& run);
-Json nodes_of(const judge::Docket& docket);
+Json nodes_of(const judge::RunIndex& indexed);
 /// Each property of the nodes and their parts, with the nodes that have each value.
 Json properties_of(const Inventory& inventory);
 

@@ -1,5 +1,8 @@
-fabricvet_layer(judge USES model input
-  SOURCES accuse.cpp baseline.cpp bases.cpp blame.cpp consistency.cpp counters.cpp coverage.cpp criteria.cpp
-          docket.cpp expectations.cpp floors.cpp judge.cpp ledger.cpp limits.cpp link_states.cpp logs.cpp losses.cpp modules.cpp moments.cpp
-          norms.cpp patterns.cpp peers.cpp regularity.cpp sag.cpp settings.cpp sightings.cpp stalls.cpp sweeps.cpp
-          transports.cpp wording.cpp)
+fabricvet_layer(judge USES model input topology
+  SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp resolution.cpp run_index.cpp
+          checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/expectations.cpp checks/link_states.cpp
+          checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/settings.cpp
+          checks/sightings.cpp checks/sweeps.cpp checks/transports.cpp
+          expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
+          expect/norms.cpp expect/peers.cpp expect/regularity.cpp expect/sag.cpp
+          locate/evidence.cpp locate/failures.cpp locate/locate.cpp locate/suspects.cpp locate/wording.cpp)

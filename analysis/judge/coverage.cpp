@@ -6,27 +6,27 @@
 #include <map>
 #include <tuple>
 
-#include "judge/rules.hpp"
+#include "judge/thresholds.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
 namespace {
 
 /// In the whole acceptance suite on GPUs, every host link, pair and NIC that has rows needs one that was judged.
-void require_judged_links(const Docket& docket, const std::vector<bool>& judged, Verdict& verdict) {
-  const Run& run = docket.run();
+void require_judged_links(const RunIndex& index, const std::vector<bool>& judged, Verdict& verdict) {
+  const Run& run = index.run();
   if (run.suite != Suite::acceptance || run.narrowed || run.source == Source::cpu || run.share_gpu) return;
   std::map<std::tuple<Test, int, int>, bool> links;
-  std::vector<bool> lost(docket.layout().nodes());
-  for (const Loss& loss : run.losses) lost[docket.layout().node_of(loss.rank)] = true;
+  std::vector<bool> lost(index.layout().nodes());
+  for (const Loss& loss : run.losses) lost[index.layout().node_of(loss.rank)] = true;
   const auto is_out = [&](int rank) {
-    return rank >= 0 && (lost[docket.layout().node_of(rank)] || !docket.rank(rank).fault.empty());
+    return rank >= 0 && (lost[index.layout().node_of(rank)] || !index.rank(rank).fault.empty());
   };
-  for (std::size_t index = 0; index < run.measurements.size(); ++index) {
-    const Task& task = docket.task(index);
+  for (std::size_t place = 0; place < run.measurements.size(); ++place) {
+    const Task& task = index.task(place);
     if (is_out(task.src) || is_out(task.dst)) continue;  // That has a finding of its own.
     const Test test = task.what.test;
-    const bool known = judged[index] || docket.row(index).status > Status::skipped;
+    const bool known = judged[place] || index.row(place).status > Status::skipped;
     if (test == Test::net) {
       links[{test, task.src, task.src}] |= known && !is_latency(task.what);
       links[{test, task.dst, task.dst}] |= known && !is_latency(task.what);
@@ -40,20 +40,30 @@ void require_judged_links(const Docket& docket, const std::vector<bool>& judged,
   verdict.gaps.push_back(fmt::format("nothing could judge {}, such as {} at {}: give --criteria or --baseline",
                                      counted(std::count_if(first, links.end(), unjudged), "link"),
                                      name_of(std::get<0>(first->first)),
-                                     name_of_ranks(docket, {std::get<1>(first->first)})));
+                                     index.machine().name_of_ranks({std::get<1>(first->first)})));
 }
 
 }  // namespace
 
-void account_for_coverage(const Docket& docket, const std::vector<bool>& judged, Verdict& verdict) {
-  const Run& run = docket.run();
+void account_for_coverage(const RunIndex& index, std::span<const Readings* const> yardsticks, Verdict& verdict) {
+  const Run& run = index.run();
+  std::vector<bool> judged(run.measurements.size());
+  std::vector<bool> vouched_for(run.measurements.size());
+  for (const Readings* readings : yardsticks) {
+    for (const Reading& reading : *readings) {
+      judged[reading.row] = true;
+      // A floor that only a model's name suggests is too low to accept a link by.
+      if (reading.by != Yardstick::floor || reading.warn_below > thresholds::kFloorFail)
+        vouched_for[reading.row] = true;
+    }
+  }
   Coverage& coverage = verdict.coverage;
   const auto planned = [](const Task& task) { return task.attempt == 0 && task.round >= 0; };
-  for (std::size_t index = 0; index < run.measurements.size(); ++index) {
-    const Measurement& row = docket.row(index);
+  for (std::size_t place = 0; place < run.measurements.size(); ++place) {
+    const Measurement& row = index.row(place);
     if (planned(row.task)) ++(row.status == Status::skipped ? coverage.skipped : coverage.measured);
-    const bool speed_counts = docket.is_current(index) || (run.share_gpu && row.status == Status::ok);
-    if (speed_counts && !judged[index] && planned(row.task)) ++coverage.unjudged;
+    const bool speed_counts = index.is_current(place) || (run.share_gpu && row.status == Status::ok);
+    if (speed_counts && !judged[place] && planned(row.task)) ++coverage.unjudged;
   }
   coverage.not_run = std::max<std::int64_t>(
       0, std::count_if(run.plan.begin(), run.plan.end(), planned) - coverage.measured - coverage.skipped);
@@ -64,7 +74,7 @@ void account_for_coverage(const Docket& docket, const std::vector<bool>& judged,
   } else if (coverage.measured == 0) {
     verdict.gaps.emplace_back("nothing was measured");
   }
-  if (run.complete) require_judged_links(docket, judged, verdict);
+  if (run.complete) require_judged_links(index, vouched_for, verdict);
 }
 
 }  // namespace fabricvet::judge

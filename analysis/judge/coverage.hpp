@@ -1,14 +1,14 @@
 #pragma once
 
-#include <vector>
+#include <span>
 
-#include "judge/docket.hpp"
+#include "judge/reading.hpp"
+#include "judge/run_index.hpp"
 #include "model/verdict.hpp"
 
 namespace fabricvet::judge {
 
-/// Sets the verdict's coverage, and adds a gap for whatever keeps the run from passing. `judged` tells, for each
-/// measurement, whether some basis could judge its speed.
-void account_for_coverage(const Docket& docket, const std::vector<bool>& judged, Verdict& verdict);
+/// Sets the verdict's coverage, and adds a gap for whatever keeps the run from passing.
+void account_for_coverage(const RunIndex& index, std::span<const Readings* const> yardsticks, Verdict& verdict);
 
 }  // namespace fabricvet::judge

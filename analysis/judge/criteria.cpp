@@ -122,6 +122,7 @@ void read_tolerance(const input::Value& section, Criteria& criteria) {
   const input::Map map = section.map(words("warn", "fail"));
   if (const auto fail = map.find("fail")) criteria.fail = fail->share(kWidestTolerance);
   const auto warn = map.find("warn");
+  criteria.states_tolerance = !map.entries().empty();
   criteria.warn = warn ? warn->share(kWidestTolerance) : std::min(criteria.warn, criteria.fail);
   if (criteria.warn > criteria.fail) {
     section.refuse(fmt::format("warn ({:g}%) is above fail ({:g}%). Lower warn, or raise fail.", 100 * criteria.warn,

@@ -37,6 +37,7 @@ struct Criteria {
   double oversubscription = 1;  ///< Of the leaf switches' uplinks, by design: 2 for 2:1.
   double warn = 0.05;           ///< Tolerances, as shares.
   double fail = 0.10;
+  bool states_tolerance = false;
   std::vector<Limit> limits;
 };
 

@@ -5,66 +5,86 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <tuple>
 
-#include "judge/accusation.hpp"
+#include "judge/checks/checks.hpp"
 #include "judge/coverage.hpp"
-#include "judge/rules.hpp"
+#include "judge/expect/expect.hpp"
+#include "judge/locate/locate.hpp"
+#include "judge/resolution.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
 namespace {
 
-/// The rows of an accusation that a retest would add something to.
-std::vector<std::size_t> to_retest(const Accusation& accusation, const Docket& docket) {
-  std::vector<Reading> readings = accusation.readings;
-  const bool retested = std::any_of(readings.begin(), readings.end(),
-                                    [&](const Reading& each) { return docket.task(each.row).attempt > 0; });
-  // No retest clears a failure, but other partners can show which end of a pair it belongs to.
-  if (retested || (accusation.by_status && accusation.part != PartKind::pair)) return {};
-  std::stable_sort(readings.begin(), readings.end(), [&](const Reading& a, const Reading& b) {
-    return std::tuple(docket.steadiness(a.row), a.ratio) < std::tuple(docket.steadiness(b.row), b.ratio);
-  });
-  std::vector<std::size_t> rows;
-  for (const Reading& reading : readings) rows.push_back(reading.row);
-  // If the part is cleared, these would be the next suspects.
-  rows.insert(rows.end(), accusation.consequences.begin(), accusation.consequences.end());
-  return rows;
+/// The most that each part has carried each way.
+std::vector<std::array<float, 2>> carried_in(const RunIndex& index) {
+  std::vector<std::array<float, 2>> carried(index.machine().parts());
+  for (const std::size_t row : index.figures()) {
+    for (const topology::Hop& hop : index.traffic().path(row).hops) {
+      float& most = carried[hop.part][static_cast<int>(hop.way)];
+      most = std::max(most, hop.gbps);
+    }
+  }
+  return carried;
+}
+
+/// Takes the rows in order of how few parts they depend on: large transfers, the other transfers, what a library does
+/// inside a node, and what it does across nodes.
+void explain_in_stages(const RunIndex& index, std::span<const Readings* const> yardsticks, Locator& locator) {
+  const auto stage_of = [&](const Reading& reading) {
+    if (!reading.path->opaque) return index.steadiness(reading.row) <= Steadiness::loaded ? 0 : 1;
+    return index.machine().part(reading.path->hops.front().part).node >= 0 ? 2 : 3;
+  };
+  std::map<std::pair<int, Yardstick>, std::vector<const Reading*>> stages;
+  for (const Readings* readings : yardsticks) {
+    for (const Reading& reading : *readings) stages[{stage_of(reading), reading.by}].push_back(&reading);
+  }
+  for (const auto& [stage, readings] : stages) locator.explain(readings);
 }
 
 /// A state that explains a slow part joins that part's finding.
 void add_unless_told(std::vector<Finding>& findings, std::vector<Finding> states) {
-  const auto at_an_end = [](const Finding& state, const Finding& pair, std::size_t end) {
-    return state.severity == Severity::fail && state.nodes == std::vector{pair.nodes[end]} &&
-           std::count(state.gpus.begin(), state.gpus.end(), pair.gpus[end]) > 0;
-  };
-  std::erase_if(findings, [&](const Finding& pair) {
-    return pair.code == "slow-pair" && std::any_of(states.begin(), states.end(), [&](const Finding& state) {
-             const bool on_way =
-                 state.part == PartKind::pcie || (state.part == PartKind::nic) == (pair.nodes[0] != pair.nodes[1]);
-             return on_way && (at_an_end(state, pair, 0) || at_an_end(state, pair, 1));
-           });
-  });
-  const std::size_t accused = findings.size();
+  const std::ptrdiff_t located = std::ssize(findings);
   for (Finding& state : states) {
-    const auto end = findings.begin() + static_cast<std::ptrdiff_t>(accused);
-    const auto same = std::find_if(findings.begin(), end, [&](const Finding& other) {
-      const bool same_cause = state.part != PartKind::cluster || other.severity >= state.severity;
-      return same_cause && other.part == state.part && other.nodes == state.nodes && other.gpus == state.gpus &&
-             other.code.starts_with("slow-");
-    });
-    if (same == end) {
-      findings.push_back(std::move(state));
-      continue;
+    bool told = false;
+    for (Finding& slow : std::span(findings).first(located)) {
+      const auto is_slow = [&](int gpu) { return std::count(slow.gpus.begin(), slow.gpus.end(), gpu) > 0; };
+      const bool same_cause = state.part == PartKind::cluster
+                                  ? slow.severity >= state.severity
+                                  : std::any_of(state.gpus.begin(), state.gpus.end(), is_slow);
+      if (!same_cause || slow.part != state.part || slow.nodes != state.nodes || !slow.code.starts_with("slow-"))
+        continue;
+      slow.severity = std::max(slow.severity, state.severity);
+      slow.evidence.insert(slow.evidence.begin(), state.evidence.begin(), state.evidence.end());
+      told = std::all_of(state.gpus.begin(), state.gpus.end(), is_slow);
     }
-    same->severity = std::max(same->severity, state.severity);
-    same->evidence.insert(same->evidence.begin(), state.evidence.begin(), state.evidence.end());
+    if (!told) findings.push_back(std::move(state));
+  }
+}
+
+/// The parts that have failed by their state. They explain slow figures before any other part does.
+void presume_states(const RunIndex& index, const std::vector<Finding>& states, Locator& locator) {
+  using topology::PartType;
+  std::map<std::string_view, int> nodes;
+  for (const Node& node : index.inventory().nodes) nodes.emplace(node.name, std::ssize(nodes));
+  for (const Finding& state : states) {
+    if (state.severity != Severity::fail || state.nodes.size() != 1) continue;
+    const std::vector<int>& ranks = index.layout().on_node(nodes.at(state.nodes.front()));
+    for (const PartType type : {PartType::host_link, PartType::nvlinks, PartType::port}) {
+      for (const int rank : ranks) {
+        const PartId part = index.machine().part_at(rank, type);
+        if (part == topology::kNoPart || index.machine().kind_of(part) != state.part) continue;
+        if (std::count(state.gpus.begin(), state.gpus.end(), index.rank(rank).gpu) == 0) continue;
+        locator.presume(state.gpus.size() == ranks.size() ? index.machine().group_of(part, topology::Extent::node)
+                                                          : part);
+      }
+    }
   }
 }
 
 /// Where direct peer copies have collapsed, how they differ among themselves says nothing more.
-void drop_what_a_collapse_explains(std::vector<Finding>& findings, const Docket& docket) {
+void drop_what_a_collapse_explains(std::vector<Finding>& findings, const RunIndex& index) {
   std::set<std::string> nodes;
   bool everywhere = false;
   for (const Finding& finding : findings) {
@@ -75,17 +95,16 @@ void drop_what_a_collapse_explains(std::vector<Finding>& findings, const Docket&
   }
   std::erase_if(findings, [&](const Finding& finding) {
     if (finding.severity != Severity::warn || !finding.code.starts_with("slow-") || finding.row < 0) return false;
-    const Task& task = docket.task(finding.row);
-    return task.what.route == Route::direct && (everywhere || nodes.contains(docket.node_of(task.src).name));
+    const Task& task = index.task(finding.row);
+    return task.what.route == Route::direct && (everywhere || nodes.contains(index.node_of(task.src).name));
   });
 }
 
 std::vector<std::string> nodes_to_exclude(const std::vector<Finding>& findings) {
   std::set<std::string> nodes;
   for (const Finding& finding : findings) {
-    const bool between_nodes = finding.part == PartKind::pair && finding.nodes.front() != finding.nodes.back();
-    if (finding.severity != Severity::fail || finding.part >= PartKind::rail || between_nodes) continue;
-    nodes.insert(finding.nodes.begin(), finding.nodes.end());
+    if (finding.severity == Severity::fail && lies_in_nodes(finding))
+      nodes.insert(finding.nodes.begin(), finding.nodes.end());
   }
   std::vector<std::string> sorted(nodes.begin(), nodes.end());
   std::sort(sorted.begin(), sorted.end(), natural_less);
@@ -104,52 +123,60 @@ void sort_worst_first(std::vector<Finding>& findings) {
                    [&](const Finding& a, const Finding& b) { return order(a) < order(b); });
 }
 
+/// Holds every speed against each yardstick, and puts the shortfalls on parts.
+void judge_speeds(const RunIndex& index, Judgement& judgement) {
+  Verdict& verdict = judgement.verdict;
+  const Readings of_soak = against_soak_start(index);
+  Readings of_peers = against_peers(index);
+  Readings of_floors = against_floors(index);
+  Readings of_links = against_links_alone(index);
+  Readings of_baseline = against_baseline(index);
+  const Readings of_criteria = against_criteria(index, verdict.gaps);
+  const Fabric fabric(index, of_peers);
+  for (Readings* readings : {&of_peers, &of_floors, &of_links, &of_baseline}) fabric.allow_for(*readings);
+  if (of_baseline.empty()) note_idle_baseline(index, verdict);
+  put_down_to_clocks(index, {&of_peers, &of_baseline}, verdict.findings);
+  const std::array<const Readings*, 6> yardsticks{&of_soak,  &of_peers,    &of_floors,
+                                                  &of_links, &of_baseline, &of_criteria};
+
+  std::vector<Finding> states;
+  check_link_states(index, states);
+  Locator locator(index.machine(), false, carried_in(index));
+  presume_states(index, states, locator);
+  explain_in_stages(index, yardsticks, locator);
+  for (Finding& finding : findings_for(locator.culprits(), index.machine(), index))
+    verdict.findings.push_back(std::move(finding));
+  add_unless_told(verdict.findings, std::move(states));
+  note_lapses(locator.lapses(), index, verdict.findings);
+  fabric.report(verdict.findings);
+  state_resolution(index, yardsticks, locator.culprits(), verdict);
+
+  add_suspects(locator, index, judgement.suspects);
+  const auto unconfirmed =
+      std::count_if(locator.culprits().begin(), locator.culprits().end(),
+                    [](const Culprit& culprit) { return !culprit.levels.empty() && culprit.telling().unconfirmed; });
+  if (unconfirmed > 0 && index.has_plan() && !index.is_soak())
+    verdict.gaps.push_back(fmt::format("no retest was made of {}", counted(unconfirmed, "suspect")));
+  account_for_coverage(index, yardsticks, verdict);
+}
+
 }  // namespace
 
 Judgement judge(const Run& run, const Criteria& criteria) {
-  const Docket docket(run, criteria);
+  const RunIndex index(run, criteria);
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
-
-  Blame blame(docket);
-  blame.add(by_status(docket), Basis::hardware, true);
-  std::vector<bool> judged(run.measurements.size());
-  const auto hold_against = [&](Basis basis, const std::vector<Reading>& readings) {
-    for (const Reading& reading : readings) judged[reading.row] = true;
-    blame.add(readings, basis);
-  };
-  std::vector<Reading> of_peers = against_peers(docket);
-  std::vector<Reading> of_baseline = against_baseline(docket);
-  if (of_baseline.empty()) note_idle_baseline(docket, verdict);
-  put_down_to_clocks(docket, {&of_peers, &of_baseline}, verdict.findings);
-  hold_against(Basis::peers, of_peers);
-  hold_against(Basis::hardware, against_hardware(docket));
-  hold_against(Basis::baseline, of_baseline);
-  hold_against(Basis::criteria, against_criteria(docket, verdict.gaps));
-
-  std::int64_t unconfirmed = 0;
-  for (const Accusation& accusation : blame.result()) {
-    verdict.findings.push_back(finding_for(accusation, docket));
-    if (docket.is_soak() || docket.is_import()) continue;  // They have no retests.
-    unconfirmed += accusation.unconfirmed ? 1 : 0;
-    if (std::vector<std::size_t> rows = to_retest(accusation, docket); !rows.empty())
-      judgement.suspects.push_back(std::move(rows));
+  locate_failures(index, verdict.findings, judgement.suspects);
+  judge_speeds(index, judgement);
+  for (const auto check : {check_counters, check_settings, check_transports, check_consistency, check_sweeps,
+                           check_baseline_parts, check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
+    check(index, verdict.findings);
   }
-  if (unconfirmed > 0) verdict.gaps.push_back(fmt::format("no retest was made of {}", counted(unconfirmed, "suspect")));
-
-  std::vector<Finding> states;
-  check_link_states(docket, states);
-  add_unless_told(verdict.findings, std::move(states));
-  for (const auto rule :
-       {check_counters, check_settings, check_transports, check_consistency, check_sweeps, check_baseline_parts,
-        check_losses, check_unusable_gpus, check_stalls, check_sag, check_modules}) {
-    rule(docket, verdict.findings);
-  }
-  check_expectations(docket, verdict);
-  check_logs(docket, verdict);
-  drop_what_a_collapse_explains(verdict.findings, docket);
+  check_expectations(index, verdict);
+  check_logs(index, verdict);
+  drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
-  account_for_coverage(docket, judged, verdict);
+
   verdict.exclude = nodes_to_exclude(verdict.findings);
   if (!verdict.findings.empty() && verdict.findings.front().severity == Severity::fail) {
     verdict.decision = Decision::fail;

@@ -12,9 +12,7 @@ namespace fabricvet::judge {
 
 struct Judgement {
   Verdict verdict;
-  /// For each part that looks slow or has failed, the measurements that say so and have not been retested, the most
-  /// telling first. Indices into Run::measurements.
-  std::vector<std::vector<std::size_t>> suspects;
+  std::vector<Suspect> suspects;  ///< The most telling first.
 };
 
 /// A pure function of the run, its baseline and the criteria.

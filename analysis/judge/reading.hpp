@@ -1,44 +1,62 @@
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <vector>
 
-#include "judge/docket.hpp"
+#include "judge/criteria.hpp"
 #include "model/verdict.hpp"
+#include "topology/part.hpp"
 
 namespace fabricvet::judge {
 
-/// One row held against one basis.
+/// What a reading holds its row against.
+enum class Yardstick : std::uint8_t { outcome, stall, soak_start, peers, floor, links_alone, baseline, criteria };
+
+/// One row held against one yardstick. A hang or wrong data has the ratio 0.
 struct Reading {
-  std::size_t row = 0;
+  const topology::Path* path = nullptr;
+  std::uint32_t row = 0;  ///< An index into Run::measurements, or for a stall into Run::stalls.
+  std::int32_t case_id = 0;
+  std::int32_t series = 0;
+  std::int32_t moment = 0;
   double measured = kUnknown;
   double expected = kUnknown;
-  double ratio = 1;       ///< Of the two, the way round that makes less worse.
-  double warn_below = 0;  ///< Ratios; 0 for never.
+  double ratio = 1;       ///< To what a healthy part gives, the way round that makes less worse.
+  double warn_below = 0;  ///< The tolerances, as ratios.
   double fail_below = 0;
+  float spread = 0;  ///< How far below 1 a healthy part may lie, as a logarithm.
+  float noise = 0;   ///< How much further one of its figures may.
+  std::int32_t peers = 0;
+  Yardstick by = Yardstick::peers;
+  bool may_fail = true;       ///< False where the design could be the cause.
+  bool needs_retest = false;  ///< It only warns until a retest agrees.
+  bool repeated = false;      ///< It is a retest, or one of a soak's series.
+  bool sampled = true;
+  bool plain = false;
+  bool collides = false;         ///< It shares a fabric that hashes its flows, so other flows decide its speed.
   const Limit* limit = nullptr;  ///< For the criteria: what was asked, and of which figure.
   const Bound* bound = nullptr;
 
-  [[nodiscard]] Severity level() const {
-    if (ratio < fail_below) return Severity::fail;
-    return ratio < warn_below ? Severity::warn : Severity::info;
+  /// The ratio down to which scatter explains the middle one of so many figures of a part.
+  [[nodiscard]] double scatter(double figures) const {
+    return std::exp(-std::hypot(spread, noise / std::sqrt(figures)));
   }
-  [[nodiscard]] bool bad() const { return level() != Severity::info; }
+
+  [[nodiscard]] Severity level(double figures = 1) const {
+    if (ratio >= warn_below || ratio >= scatter(figures)) return Severity::info;
+    return may_fail && ratio < fail_below ? Severity::fail : Severity::warn;
+  }
+
+  /// Whether it is a shortfall: enough figures like it would be a finding.
+  [[nodiscard]] bool falls_short() const {
+    return ratio < warn_below && (ratio < fail_below || ratio < std::exp(-spread));
+  }
+  /// Whether it is past the tolerance for a failure beyond doubt, by itself.
+  [[nodiscard]] bool is_lapse() const { return ratio < fail_below && !collides && level() != Severity::info; }
 };
 
-/// Figure over expectation; for a latency, the inverse.
-inline double ratio_of(const Measurement& row, double measured, double expected) {
-  return is_latency(row.task.what) ? expected / measured : measured / expected;
-}
-
-// Each basis gives a reading for every current row that it can judge, good or bad.
-std::vector<Reading> against_peers(const Docket& docket);
-std::vector<Reading> against_hardware(const Docket& docket);
-std::vector<Reading> against_baseline(const Docket& docket);
-/// Adds each limit that matches no row to `gaps`.
-std::vector<Reading> against_criteria(const Docket& docket, std::vector<std::string>& gaps);
-
-/// Ratio 0 for each row with wrong bytes, an error or a timeout, whatever came after; 1 for each that is ok.
-std::vector<Reading> by_status(const Docket& docket);
+using Readings = std::vector<Reading>;
 
 }  // namespace fabricvet::judge

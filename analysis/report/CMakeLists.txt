@@ -3,4 +3,4 @@ fabricvet_layer(report
           compare_json.cpp compare_text.cpp csv.cpp json.cpp prometheus.cpp
           figures.cpp library_note.cpp soak.cpp summary.cpp tables.cpp text.cpp totals.cpp
           verdict_json.cpp verdict_junit.cpp verdict_text.cpp wording.cpp
-  USES model compare LINKS nlohmann_json::nlohmann_json)
+  USES model topology compare LINKS nlohmann_json::nlohmann_json)

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -18,6 +19,7 @@ Json json_of(const Finding& finding) {
           {"part", name_of(finding.part)},
           {"nodes", finding.nodes},
           {"gpus", finding.gpus},
+          {"nics", finding.nics},
           {"switch", text_or_null(finding.leaf)},
           {"basis", name_of(finding.basis)},
           {"measured", finding.measured},
@@ -25,6 +27,7 @@ Json json_of(const Finding& finding) {
           {"unit", text_or_null(finding.unit)},
           {"summary", finding.summary},
           {"evidence", finding.evidence},
+          {"alternatives", finding.alternatives},
           {"action", finding.action}};
 }
 
@@ -33,6 +36,9 @@ Json json_of(const Finding& finding) {
 void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
   Json findings = Json::array();
   for (const Finding& finding : verdict.findings) findings.push_back(json_of(finding));
+  Json resolution;
+  for (const Resolution& each : verdict.resolution)
+    resolution[std::string(name_of(each.part))] = std::ceil(1000 * each.loss) / 1000;
   const Coverage& coverage = verdict.coverage;
   const Json document{{"schema", 1},
                       {"verdict", name_of(verdict.decision)},
@@ -44,6 +50,7 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
                         {"skipped", coverage.skipped},
                         {"not_run", coverage.not_run},
                         {"unjudged", coverage.unjudged}}},
+                      {"resolution", std::move(resolution)},
                       {"gaps", verdict.gaps}};
   out << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }

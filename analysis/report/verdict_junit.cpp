@@ -61,8 +61,8 @@ void add_finding(JunitCase& test, const Finding& finding, const std::string& lin
 /// The cluster comes first.
 std::vector<JunitCase> junit_cases(const Run& run, const Verdict& verdict) {
   std::vector<JunitCase> cases{{"cluster", "cluster"}};
-  cases.front().output =
-      xml_text(verdict_line(run, verdict)) + "\n" + xml_text(coverage_line(run, verdict.coverage)) + "\n";
+  cases.front().output = xml_text(verdict_line(run, verdict)) + "\n" + xml_text(resolution_line(run, verdict)) + "\n" +
+                         xml_text(coverage_line(run, verdict.coverage)) + "\n";
   std::map<std::string_view, std::size_t> place;
   for (const Node& node : run.inventory.nodes) {
     place[node.name] = cases.size();
@@ -76,9 +76,7 @@ std::vector<JunitCase> junit_cases(const Run& run, const Verdict& verdict) {
         owners.insert(place.at(node));
       }
     }
-    const bool between_nodes =
-        finding.part == PartKind::pair && !finding.nodes.empty() && finding.nodes.front() != finding.nodes.back();
-    if (owners.empty() || between_nodes || finding.part >= PartKind::rail) owners = {0};
+    if (owners.empty() || !lies_in_nodes(finding)) owners = {0};
     const std::string lines = xml_lines(finding);
     for (const std::size_t owner : owners) add_finding(cases[owner], finding, lines);
   }

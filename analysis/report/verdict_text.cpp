@@ -38,6 +38,8 @@ std::string finding_details(const Finding& finding, Detail detail) {
   const std::size_t shown = shown_of(finding.evidence.size(), kMostEvidence, detail);
   for (std::size_t i = 0; i < shown; ++i) text += paragraph("- " + finding.evidence[i], 5);
   if (shown < finding.evidence.size()) text += fmt::format("     - and {} more\n", finding.evidence.size() - shown);
+  if (finding.alternatives.size() > 1)
+    text += paragraph(fmt::format("It may as well be: {}.", fmt::join(finding.alternatives, "; ")), 5);
   if (!finding.action.empty()) text += paragraph("Next: " + finding.action, 5);
   return text;
 }
@@ -86,9 +88,7 @@ void write_exclude(const Run& run, const Verdict& verdict, std::ostream& out) {
 std::map<std::string, std::vector<std::string>> causes_by_node(const Verdict& verdict) {
   std::map<std::string, std::vector<std::string>> causes;
   for (const Finding& finding : verdict.findings) {
-    const bool between_nodes =
-        finding.part == PartKind::pair && !finding.nodes.empty() && finding.nodes.front() != finding.nodes.back();
-    if (finding.severity != Severity::fail || between_nodes) continue;
+    if (finding.severity != Severity::fail || !lies_in_nodes(finding)) continue;
     std::string cause = finding.code;
     if (!finding.gpus.empty()) cause += fmt::format(" GPU {}", fmt::join(finding.gpus, ","));
     for (const std::string& node : finding.nodes) {
@@ -124,7 +124,7 @@ void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::o
   out << printable(verdict_line(run, verdict)) << '\n';
   write_gaps(verdict.gaps, detail, out);
   write_findings(verdict.findings, detail, out);
-  out << '\n' << paragraph(coverage_line(run, verdict.coverage));
+  out << '\n' << paragraph(resolution_line(run, verdict)) << paragraph(coverage_line(run, verdict.coverage));
   if (verdict.exclude.empty()) return;
   out << '\n';
   write_exclude(run, verdict, out);

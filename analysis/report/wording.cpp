@@ -91,6 +91,21 @@ std::string comparison_of(const Finding& finding) {
   return fmt::format("{} (basis: {}).", text, name_of(finding.basis));
 }
 
+std::string resolution_line(const Run& run, const Verdict& verdict) {
+  constexpr auto kParts = words("a PCIe link", "a GPU's NVLinks", "a NIC", "a switch's uplinks");
+  std::vector<std::string> losses;
+  for (std::size_t i = 0; i < kParts.size(); ++i) {
+    const double loss = verdict.resolution.at(i).loss;
+    if (!std::isnan(loss)) losses.push_back(fmt::format("{} {:.0f}% slow", kParts.at(i), std::ceil(100 * loss)));
+  }
+  const char* subject = run.source == Source::imported ? "These logs" : "This run";
+  if (losses.empty()) return fmt::format("{} could not have failed a link for being slow.", subject);
+  const std::string last = losses.back();
+  losses.pop_back();
+  return fmt::format("{} would have failed {}{}{}.", subject, fmt::join(losses, ", "), losses.empty() ? "" : " or ",
+                     last);
+}
+
 std::string coverage_line(const Run& run, const Coverage& coverage) {
   std::string line =
       fmt::format("Coverage: {} measured, {} skipped, {} not run, {} unjudged; {} suite", coverage.measured,

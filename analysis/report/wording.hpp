@@ -24,4 +24,7 @@ std::string comparison_of(const Finding& finding);
 
 std::string coverage_line(const Run& run, const Coverage& coverage);
 
+/// "This run would have failed a PCIe link 12% slow or a NIC 13% slow."
+std::string resolution_line(const Run& run, const Verdict& verdict);
+
 }  // namespace fabricvet::report

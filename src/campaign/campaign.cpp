@@ -48,9 +48,7 @@ class Campaign {
       run_->complete = whole;
       judge::Judgement judgement = judge::judge(*run_, criteria);
       if (!whole || judgement.suspects.empty() || attempt > kMostRetests) return std::move(judgement.verdict);
-      // A few figures confirm a fault. Where they did not, the next attempt looks at many more.
-      const std::size_t each = attempt == 1 ? 2 : std::size_t{4} << (2 * attempt);
-      std::vector<Round> rounds = plan::retest_rounds(*run_, judgement.suspects, each, attempt);
+      std::vector<Round> rounds = plan::retest_rounds(*run_, judgement.suspects, attempt);
       if (rounds.empty()) return std::move(judgement.verdict);
       run_->complete = false;
       for (Round& round : rounds) add_to_plan(round);

@@ -91,6 +91,9 @@ enum class Tool : std::uint8_t { none, nccl_tests, nvbandwidth, p2p_sample, band
 template <>
 inline constexpr auto kNames<Tool> = words("", "nccl-tests", "nvbandwidth", "p2pBandwidthLatencyTest", "bandwidthTest");
 
+/// Whether its figures come from several samples after a warm-up, as opposed to one timing.
+inline bool takes_samples(Tool tool) { return tool == Tool::none || tool == Tool::nvbandwidth; }
+
 /// A point on the axes: what is measured, whatever the ranks.
 ///
 /// Here and in the other records, `fields` lists each member once with its column name and unit. The file format, the

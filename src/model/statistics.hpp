@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -16,5 +17,15 @@ double median_uncertainty(std::span<const double> values);
 
 /// Whether the median is known to about 1%.
 bool is_settled(std::span<const double> samples);
+
+/// The value that most of the counts are for; of two with as many, the greater.
+template <class Value>
+Value commonest(const std::map<Value, int>& counts) {
+  auto best = counts.begin();
+  for (auto each = counts.begin(); each != counts.end(); ++each) {
+    if (each->second >= best->second) best = each;
+  }
+  return best->first;
+}
 
 }  // namespace fabricvet

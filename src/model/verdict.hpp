@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,10 +13,24 @@ enum class Severity : std::uint8_t { info, warn, fail };
 template <>
 inline constexpr auto kNames<Severity> = words("info", "warn", "fail");
 
-enum class PartKind : std::uint8_t { gpu, pcie, nvlink, nic, host, pair, node, rail, leaf, cluster };
+/// What a finding names. The kinds up to `node` lie inside nodes, though a pair may join two.
+enum class PartKind : std::uint8_t {
+  gpu,
+  pcie,
+  pcie_switch,
+  nvlink,
+  nvswitch,
+  nic,
+  host,
+  pair,
+  node,
+  rail,
+  leaf,
+  cluster
+};
 template <>
-inline constexpr auto kNames<PartKind> = words("gpu", "pcie", "nvlink", "nic", "host", "pair", "node", "rail", "switch",
-                                               "cluster");
+inline constexpr auto kNames<PartKind> = words("gpu", "pcie", "pcie-switch", "nvlink", "nvswitch", "nic", "host",
+                                               "pair", "node", "rail", "switch", "cluster");
 
 /// What a figure or a state was held against.
 enum class Basis : std::uint8_t { hardware, peers, criteria, baseline };
@@ -29,15 +44,30 @@ struct Finding {
   /// A pair has two of each, the source first. A rail has no node and one GPU; a switch has neither.
   std::vector<std::string> nodes;
   std::vector<int> gpus;
-  std::string leaf;  ///< The switch.
+  std::vector<std::string> nics;  ///< Port names.
+  std::string leaf;               ///< The switch.
   Basis basis = Basis::hardware;
   double measured = kUnknown;
   double expected = kUnknown;
   std::string unit;
   std::string summary;  ///< One sentence, which names the part.
   std::vector<std::string> evidence;
+  std::vector<std::string> alternatives;  ///< The other parts that would explain the figures as well.
   std::string action;
   std::int64_t row = -1;  ///< The measurement that shows it best, as an index into Run::measurements.
+};
+
+/// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the
+/// path between two nodes.
+inline bool lies_in_nodes(const Finding& finding) {
+  if (finding.part == PartKind::pair) return finding.nodes.empty() || finding.nodes.front() == finding.nodes.back();
+  return finding.part <= PartKind::node;
+}
+
+/// For one kind of part, the share of its speed whose loss the run would have failed nine times in ten.
+struct Resolution {
+  PartKind part = PartKind::pcie;
+  double loss = kUnknown;  ///< NaN if no such part was judged by a basis that can fail it.
 };
 
 /// Counts of tasks, retests aside.
@@ -57,7 +87,17 @@ struct Verdict {
   std::vector<Finding> findings;  ///< Worst first.
   std::vector<std::string> gaps;  ///< Each reason why the run could not pass even with no failure, as a phrase.
   Coverage coverage;
+  std::array<Resolution, 4> resolution{{{PartKind::pcie}, {PartKind::nvlink}, {PartKind::nic}, {PartKind::leaf}}};
   std::vector<std::string> exclude;  ///< The nodes with a failure inside them.
+};
+
+/// A measurement that deserves a fresh look.
+struct Suspect {
+  std::size_t row = 0;  ///< An index into Run::measurements.
+  int repeats = 1;      ///< How often to take it again as it was.
+  /// Whether that end of a transfer between nodes is to meet another partner, which tells its parts from the others.
+  bool src_in_doubt = false;
+  bool dst_in_doubt = false;
 };
 
 /// 0, 3 or 4.

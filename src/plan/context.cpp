@@ -41,7 +41,9 @@ void require_gpus(const Context& context) {
 }  // namespace
 
 Context make_context(const Inventory& inventory, const Request& request) {
-  Context context{inventory, request, Layout(inventory), request.only, {}, request.only.threads};
+  Context context{inventory,           request,      topology::Machine(inventory, request.backend),
+                  Layout(inventory),   request.only, {},
+                  request.only.threads};
   if (context.threads.empty()) context.threads = usual_threads(inventory);
   require_gpus(context);
 

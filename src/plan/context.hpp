@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "plan/request.hpp"
+#include "topology/machine.hpp"
 
 namespace fabricvet::plan {
 
@@ -10,6 +11,7 @@ namespace fabricvet::plan {
 struct Context {
   const Inventory& inventory;
   const Request& request;
+  topology::Machine machine;
   Layout layout;
   Selection only;            ///< The request's, with kEachNuma spelled out.
   std::vector<int> numas;    ///< Those of any node, in order.

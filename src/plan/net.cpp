@@ -11,10 +11,10 @@
 namespace fabricvet::plan {
 namespace {
 
-std::vector<std::string> leaf_names(const Inventory& inventory) {
+/// Nodes with the same name here reach each other, rail by rail, without an uplink.
+std::vector<std::string> leaf_names(const Context& context) {
   std::vector<std::string> names;
-  names.reserve(inventory.nodes.size());
-  for (const Node& node : inventory.nodes) names.push_back(node.leaf);
+  for (int node = 0; node < context.layout.nodes(); ++node) names.push_back(context.machine.leaves_of(node));
   return names;
 }
 
@@ -43,18 +43,10 @@ void add_transfers(RoundWriter& out, const Context& context, Case what, const Ma
 /// Whether the matching is one of those that test the uplinks of three leaves or more. Only with traffic both ways at
 /// once are they all under full load: one way, most leaves would send from half their nodes and receive at the others.
 bool loads_uplinks(const Context& context, const Matching& pairs) {
-  std::set<std::string> leaves;
-  std::size_t crossing = 0;
-  for (const Pair& pair : pairs) {
-    const std::string& a = context.inventory.nodes[pair.a].leaf;
-    const std::string& b = context.inventory.nodes[pair.b].leaf;
-    if (a == b) continue;
-    ++crossing;
-    leaves.insert({a, b});
-  }
-  const auto other_leaf = [&](const Node& node) { return !leaves.contains(node.leaf); };
-  const bool several =
-      leaves.size() > 2 || std::any_of(context.inventory.nodes.begin(), context.inventory.nodes.end(), other_leaf);
+  const std::vector<std::string> names = leaf_names(context);
+  const auto crossing = static_cast<std::size_t>(
+      std::count_if(pairs.begin(), pairs.end(), [&](const Pair& pair) { return names[pair.a] != names[pair.b]; }));
+  const bool several = std::set(names.begin(), names.end()).size() > 2;
   return several && 4 * crossing > pairs.size() && context.request.only.duplex.empty();
 }
 
@@ -86,7 +78,7 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
 std::vector<Matching> node_matchings(const Context& context) {
   if (context.request.all_node_pairs) return round_robin(context.layout.nodes());
   std::vector<Matching> matchings =
-      sampled_matchings(leaf_names(context.inventory), context.request.suite == Suite::quick ? 1 : 3);
+      sampled_matchings(leaf_names(context), context.request.suite == Suite::quick ? 1 : 3);
   std::vector<int> rails(context.layout.nodes());
   for (int rank = 0; rank < context.layout.ranks(); ++rank) ++rails[context.layout.node_of(rank)];
   cover_rails(matchings, rails);
@@ -107,7 +99,7 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
 Round net_scouting_round(const Context& context) {
   const Case what{
       .test = Test::net, .engine = library_engine(context.request.backend), .load = Load::alone, .bytes = kMiB};
-  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context.inventory), 1);
+  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context), 1);
   Round round;
   for (const Pair& pair : matchings.at(0)) {
     round.tasks.push_back({.what = what, .src = context.layout.at(pair.a, 0), .dst = context.layout.at(pair.b, 0)});

@@ -125,7 +125,8 @@ std::vector<Matching> sampled_matchings(const std::vector<std::string>& leaves, 
   std::vector<Matching> matchings;
   if (nodes <= 3 || nodes == 5) {  // Too few to trade partners, and nearly all pairs are needed anyway.
     matchings = round_robin(nodes);
-    matchings.resize(std::min<std::size_t>(matchings.size(), turns));
+    // With only some of them, two sound nodes among slow ones might never meet.
+    if (partners < 3) matchings.resize(std::min<std::size_t>(matchings.size(), turns));
     return matchings;
   }
 

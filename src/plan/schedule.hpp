@@ -21,7 +21,8 @@ using Matching = std::vector<Pair>;
 std::vector<Matching> round_robin(int nodes);
 
 /// Gives each node `partners` different partners (1 to 3), or all other nodes if there are fewer, in that many
-/// matchings; an odd number of nodes needs one more. `leaves` names each node's leaf switch.
+/// matchings; an odd number of nodes needs one more. Five nodes all meet if three partners are asked for. `leaves`
+/// names each node's leaf switch.
 ///
 /// The first matching stays inside leaves and the next two cross them, as far as the leaves' sizes allow. A crossing
 /// matching spreads each leaf over many others, so that a slow uplink can be told from the one at the other end.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/specs.hpp"
 #include "probe/pci.hpp"
 
 namespace fabricvet::probe {
@@ -33,13 +34,6 @@ std::int64_t count_in(const nvmlFieldValue_t& field) {
   // The top of the range stands for "not available".
   return wide && field.value.ullVal < 1ULL << 56U ? static_cast<std::int64_t>(field.value.ullVal) : -1;
   // NOLINTEND(cppcoreguidelines-pro-type-union-access)
-}
-
-/// Data-centre chips on a module, as opposed to a card. They always have NVLink, though a virtual machine may hide it.
-bool is_nvlink_module(const Rank& rank) {
-  const int chip = rank.compute_capability;
-  const auto named = [&](const char* word) { return rank.model.find(word) != std::string::npos; };
-  return named("SXM") || (chip / 10 >= 9 && chip / 10 <= 10 && !named("PCI") && !named("NVL"));
 }
 
 }  // namespace
@@ -97,7 +91,7 @@ std::int32_t NvLinks::up() const {
 
 std::vector<std::string> NvLinks::describe(Rank& rank) const {
   const States now = states();
-  if (now.failed || (!now.answered && is_nvlink_module(rank))) return {};
+  if (now.failed || (!now.answered && is_module(rank.model))) return {};
   rank.nvlinks = static_cast<std::int32_t>(now.up.size());
   if (now.up.empty()) return {};
   rank.nvswitch = read_fields(*nvml_, device_, {{kLinksToSwitches}}).front() > 0;

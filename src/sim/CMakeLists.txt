@@ -1,3 +1,3 @@
 fabricvet_layer(sim USES ports input
-  SOURCES cluster.cpp collective.cpp design.cpp fabric.cpp health.cpp inventory.cpp sharing.cpp simulator.cpp
+  SOURCES cluster.cpp collective.cpp design.cpp fabric.cpp inventory.cpp sharing.cpp simulator.cpp
           transfer.cpp)

@@ -12,6 +12,7 @@ namespace fabricvet::sim {
 namespace {
 
 constexpr double kMostDeviation = 0.2;
+constexpr double kMostOversubscription = 64;
 constexpr double kSmallestFactor = 0.001;
 
 /// Reads "all", or a name such as "node0007", whose word and leading zeros may be left out.
@@ -28,21 +29,39 @@ int numbered_part(const input::Value& value, std::string_view word, int count, s
   return number - 1;
 }
 
-void place_on_uplink(const input::Map& keys, const Cluster& cluster, Fault& fault) {
-  for (const std::string_view key : words("node", "gpu")) {
-    if (const auto value = keys.find(key)) value->refuse(fmt::format("an uplink has no {}; name its leaf", key));
+/// Refuses the first of the keys that the fault has.
+void refuse_keys(const input::Map& keys, const Fault& fault, std::span<const std::string_view> unfit,
+                 std::string_view wanted) {
+  for (const std::string_view key : unfit) {
+    if (const auto value = keys.find(key))
+      value->refuse(fmt::format(
+          "{} {} has no {}; name its {}",
+          fault.part == Site::uplink || fault.part == Site::nvlink || fault.part == Site::nvswitch ? "an" : "a",
+          name_of(fault.part), key, wanted));
   }
-  if (cluster.leaves() == 1) {
-    keys.at("part").refuse("a cluster with one leaf has no uplink; make nodes_per_leaf less than nodes");
+}
+
+void place_in_fabric(const input::Map& keys, const Cluster& cluster, Fault& fault) {
+  const std::string_view wanted = fault.part == Site::uplink  ? "leaf"
+                                  : fault.part == Site::spine ? "spine"
+                                                              : "leaf and spine";
+  refuse_keys(keys, fault, words("node", "gpu"), wanted);
+  if (fault.part != Site::cable) refuse_keys(keys, fault, words(fault.part == Site::uplink ? "spine" : "leaf"), wanted);
+  if (cluster.groups() == 1) {
+    keys.at("part").refuse(fmt::format("a cluster with one leaf{} has no {}; make nodes_per_leaf less than nodes",
+                                       cluster.wiring == Cabling::rail ? " for each rail" : "", name_of(fault.part)));
   }
-  if (fault.visible) keys.at("visible").refuse("an uplink's fault cannot be visible: no node can read its state");
-  fault.leaf = numbered_part(keys.at("leaf"), "leaf", cluster.leaves(), leaf_name);
+  if (fault.part != Site::spine) fault.leaf = numbered_part(keys.at("leaf"), "leaf", cluster.leaves(), leaf_name);
+  if (fault.part != Site::uplink) fault.spine = numbered_part(keys.at("spine"), "spine", cluster.spines, spine_name);
 }
 
 void place_on_node(const input::Map& keys, const Cluster& cluster, Fault& fault) {
-  if (const auto leaf = keys.find("leaf")) leaf->refuse("only an uplink has a leaf; name this part's node");
-  if (fault.part == Part::nvlink && design_of(cluster.node_type).nvlinks == 0) {
-    keys.at("part").refuse(fmt::format("a {} node has no nvlink", name_of(cluster.node_type)));
+  refuse_keys(keys, fault, words("leaf", "spine"), "node");
+  if (fault.part == Site::nvswitch) refuse_keys(keys, fault, words("gpu"), "node alone");
+  const Design& design = design_of(cluster.node_type);
+  if ((fault.part == Site::nvlink && design.nvlinks == 0) ||
+      (fault.part == Site::nvswitch && design.wiring != Wiring::nvswitch)) {
+    keys.at("part").refuse(fmt::format("a {} node has no {}", name_of(cluster.node_type), name_of(fault.part)));
   }
   fault.node = numbered_part(keys.at("node"), "node", cluster.nodes, node_name);
   if (const auto gpu = keys.find("gpu"); gpu && lowercase(gpu->text()) != "all") {
@@ -51,8 +70,9 @@ void place_on_node(const input::Map& keys, const Cluster& cluster, Fault& fault)
 }
 
 Fault parse_fault(const input::Value& value, const Cluster& cluster) {
-  const input::Map keys = value.map(words("part", "node", "gpu", "leaf", "factor", "effect", "visible"));
-  Fault fault{.part = keys.at("part").name<Part>()};
+  const input::Map keys =
+      value.map(words("part", "node", "gpu", "leaf", "spine", "factor", "effect", "visible", "direction", "share"));
+  Fault fault{.part = keys.at("part").name<Site>()};
   const auto factor = keys.find("factor");
   if (factor) fault.factor = factor->share();
   if (factor && fault.factor < kSmallestFactor) {
@@ -62,8 +82,16 @@ Fault parse_fault(const input::Value& value, const Cluster& cluster) {
   if (!factor && fault.effect == Effect::none) value.refuse("a fault needs a factor, or an effect: corrupt or hang");
   if (const auto visible = keys.find("visible")) fault.visible = visible->boolean();
   if (fault.visible && !factor) keys.at("visible").refuse("only a factor can be visible; give this fault one");
-  if (fault.part == Part::uplink) {
-    place_on_uplink(keys, cluster, fault);
+  if (const auto direction = keys.find("direction")) fault.direction = direction->name<Way>();
+  if (const auto share = keys.find("share")) fault.share = share->share();
+  if (fault.share == 0) keys.at("share").refuse("share must be more than 0: it is the share of rounds with the fault");
+  if (fault.visible && fault.part > Site::nic)
+    keys.at("visible").refuse(
+        fmt::format("a fault of the {} cannot be visible: no node reads its state", name_of(fault.part)));
+  if (fault.visible && (fault.direction || fault.share < 1))
+    keys.at("visible").refuse("only a lasting fault of both directions can be visible");
+  if (fault.part >= Site::uplink) {
+    place_in_fabric(keys, cluster, fault);
   } else {
     place_on_node(keys, cluster, fault);
   }
@@ -72,13 +100,28 @@ Fault parse_fault(const input::Value& value, const Cluster& cluster) {
 
 }  // namespace
 
+int Cluster::leaves_per_group() const {
+  return wiring == Cabling::rail ? kGpusPerNode / design_of(node_type).gpus_per_nic : 1;
+}
+
+int Cluster::leaf_of(int rank) const {
+  const int rails = leaves_per_group();
+  return rank / kGpusPerNode / nodes_per_leaf * rails + rank % kGpusPerNode * rails / kGpusPerNode;
+}
+
 Cluster parse_cluster(const std::string& text, const std::string& name) {
-  const input::Map keys =
-      input::load(text, name).map(words("node_type", "nodes", "nodes_per_leaf", "noise", "spread", "seed", "faults"));
+  const input::Map keys = input::load(text, name)
+                              .map(words("node_type", "nodes", "nodes_per_leaf", "wiring", "spines", "oversubscription",
+                                         "routing", "noise", "spread", "seed", "faults"));
   Cluster cluster{.node_type = keys.at("node_type").name<NodeType>(),
                   .nodes = static_cast<int>(keys.at("nodes").count(1, kMostNodes))};
   if (const auto value = keys.find("nodes_per_leaf"))
     cluster.nodes_per_leaf = static_cast<int>(value->count(1, kMostNodes));
+  if (const auto value = keys.find("wiring")) cluster.wiring = value->name<Cabling>();
+  if (const auto value = keys.find("spines")) cluster.spines = static_cast<int>(value->count(1, kMostSpines));
+  if (const auto value = keys.find("oversubscription"))
+    cluster.oversubscription = value->ratio(1, kMostOversubscription);
+  if (const auto value = keys.find("routing")) cluster.routing = value->name<Routing>();
   if (const auto value = keys.find("noise")) cluster.noise = value->share(kMostDeviation);
   if (const auto value = keys.find("spread")) cluster.spread = value->share(kMostDeviation);
   if (const auto value = keys.find("seed")) cluster.seed = value->count(0, std::numeric_limits<std::int64_t>::max());

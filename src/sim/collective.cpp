@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "model/units.hpp"
@@ -76,12 +77,27 @@ class Collective {
       use_both_ways(Hop::nic, rank, share / nic_load());
       if (per_node_ == 1 || design_.wiring != Wiring::pcie) use_both_ways(Hop::pcie, rank, share / nic_load());
     }
-    // A ring leaves each leaf once. In an exchange, every rank sends to every other.
-    for (int first = 0, end = 0; first < ranks_; first = end) {
-      while (end < ranks_ && fabric_.shares(Hop::uplink, members_[first], members_[end])) ++end;
-      const double inside = end - first;
-      const double load = what_.op == Op::alltoall ? inside * (ranks_ - inside) / (ranks_ - 1) : 1;
-      if (end - first < ranks_) use_both_ways(Hop::uplink, members_[first], share / load);
+    if (what_.op == Op::alltoall) return exchange_across_leaves(share);
+    for (int i = 0; i < ranks_; ++i)
+      traffic_.cross_leaves(fabric_, members_[i], members_[(i + per_node_) % ranks_], share * per_node_);
+  }
+
+  /// Every rank sends to every other, on its own rail, in so many flows that they take all routes evenly.
+  void exchange_across_leaves(double share) {
+    const Cluster& cluster = fabric_.cluster();
+    std::map<int, int> on_leaf;
+    std::map<int, int> in_group;
+    for (const int rank : members_) {
+      ++on_leaf[cluster.leaf_of(rank)];
+      ++in_group[cluster.leaf_of(rank) / cluster.leaves_per_group()];
+    }
+    for (const auto& [leaf, inside] : on_leaf) {
+      const double load =
+          static_cast<double>(inside) * (ranks_ - in_group[leaf / cluster.leaves_per_group()]) / (ranks_ - 1);
+      for (int route = 0; load > 0 && route < fabric_.routes(); ++route) {
+        for (const Way way : {Way::out, Way::in})
+          traffic_.use(fabric_.uplink(leaf, route, way), share * fabric_.routes() / load);
+      }
     }
   }
 
@@ -93,7 +109,7 @@ class Collective {
     if (nodes_ > 1) {
       transports.emplace("NET/IB/GDRDMA");
       std::set<std::string> nics;
-      for (const int rank : members_.first(per_node_)) nics.insert(nic_name(gpu_of(rank)));
+      for (const int rank : members_.first(per_node_)) nics.insert(nic_name(design_, gpu_of(rank)));
       row_.src_nic = fmt::format("{}", fmt::join(nics, "+"));
     }
     row_.transport = fmt::format("{}", fmt::join(transports, "+"));

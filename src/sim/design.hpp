@@ -23,6 +23,8 @@ struct Design {
   int mem_mhz = 0;
   int pcie_gen = 0;
   int gpus_per_switch = 1;  ///< Behind one PCIe switch, whose uplink is as fast as one GPU's link.
+  int gpus_per_nic = 1;
+  int other_ports = 0;  ///< RDMA ports that are not of the fabric, such as those that manage the NVSwitches.
   Wiring wiring = Wiring::pcie;
   int nvlinks = 0;
   int nic_gbit = 0;

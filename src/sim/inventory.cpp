@@ -9,7 +9,6 @@
 
 #include "model/units.hpp"
 #include "sim/design.hpp"
-#include "sim/health.hpp"
 #include "sim/random.hpp"
 
 namespace fabricvet::sim {
@@ -20,6 +19,27 @@ constexpr int kCpusPerGpu = 12;
 constexpr Counter kCleanCounter{.before = 0};
 
 using LinkCounts = std::array<std::array<int, kGpusPerNode>, kGpusPerNode>;
+
+/// By Site and GPU: as much of the faults' factors as one node's link states show.
+using Shown = std::array<std::array<double, kGpusPerNode>, static_cast<std::size_t>(Site::nic) + 1>;
+
+double shown_of(const Shown& shown, Site site, int gpu) { return shown.at(static_cast<std::size_t>(site)).at(gpu); }
+
+Shown shown_factors(const Cluster& cluster, int node) {
+  constexpr double kLeastFactor = 1e-6;
+  Shown shown{};
+  for (auto& factors : shown) factors.fill(1);
+  for (const Fault& fault : cluster.faults) {
+    if (!fault.visible || (fault.node != kAll && fault.node != node)) continue;
+    const int sharers = fault.part == Site::nic ? design_of(cluster.node_type).gpus_per_nic : 1;
+    for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+      double& factor = shown.at(static_cast<std::size_t>(fault.part)).at(gpu);
+      if (fault.gpu == kAll || fault.gpu / sharers == gpu / sharers)
+        factor = std::max(kLeastFactor, factor * fault.factor);
+    }
+  }
+  return shown;
+}
 
 std::string random_uuid(Random random) {
   const std::string hex = fmt::format("{:016x}", random.bits()) + fmt::format("{:016x}", scramble(random.bits()));
@@ -92,12 +112,12 @@ LinkCounts mesh_links(const Design& design, const std::array<int, kGpusPerNode>&
 }
 
 /// For the node whose ranks were added last.
-void add_nvlinks(Inventory& inventory, const Design& design, const Health& health) {
+void add_nvlinks(Inventory& inventory, const Design& design, const Shown& shown) {
   const int first = static_cast<int>(inventory.ranks.size()) - kGpusPerNode;
   const bool mesh = design.wiring == Wiring::cube_mesh;
   std::array<int, kGpusPerNode> left{};
   for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
-    left.at(gpu) = nvlinks_left(design.nvlinks, health.of(Part::nvlink, first + gpu).shown_factor);
+    left.at(gpu) = nvlinks_left(design.nvlinks, shown_of(shown, Site::nvlink, gpu));
   }
   const LinkCounts counts = mesh ? mesh_links(design, left) : LinkCounts{};
   for (int a = 0; a < kGpusPerNode; ++a) {
@@ -114,7 +134,7 @@ void add_nvlinks(Inventory& inventory, const Design& design, const Health& healt
 
 Node described_node(const Cluster& cluster, int node) {
   return {.name = node_name(node),
-          .leaf = leaf_name(cluster.leaf_of(node)),
+          .leaf = cluster.wiring == Cabling::tor ? leaf_name(cluster.leaf_of(node * kGpusPerNode)) : "",
           .boot_id = random_uuid(Random(cluster.seed, Stream::identity, node)),
           .kernel = "6.8.0-60-generic",
           .driver = "570.148.08",
@@ -129,7 +149,7 @@ Node described_node(const Cluster& cluster, int node) {
           .free_shared_memory = 480 * kGiB};
 }
 
-Rank described_rank(const Cluster& cluster, const Condition& pcie, int node, int gpu) {
+Rank described_rank(const Cluster& cluster, const Shown& shown, int node, int gpu) {
   const Design& design = design_of(cluster.node_type);
   const PciPlace place = pci_place(design, gpu, false);
   return {.node = node,
@@ -148,27 +168,46 @@ Rank described_rank(const Cluster& cluster, const Condition& pcie, int node, int
           .warm_sm_mhz = design.sm_mhz,
           .warm_up_ms = 200,
           .vbios = std::string(design.vbios),
-          .nic = nic_name(gpu),
-          .pcie = trained_link(design.pcie_gen, pcie.shown_factor),
+          .nic = nic_name(design, gpu),
+          .pcie = trained_link(design.pcie_gen, shown_of(shown, Site::pcie, gpu)),
           .nvswitch = design.wiring == Wiring::nvswitch,
           .pcie_replays = kCleanCounter,
           .nvlink_errors = design.nvlinks > 0 ? kCleanCounter : Counter{},
           .ecc_errors = kCleanCounter};
 }
 
-Nic described_nic(const Design& design, const Condition& nic, int node, int gpu) {
+Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu) {
+  const Design& design = design_of(cluster.node_type);
   const PciPlace place = pci_place(design, gpu, true);
   return {.node = node,
           .gpu = gpu,
-          .name = nic_name(gpu),
+          .name = nic_name(design, gpu),
           .pci = place.address,
           .pci_path = place.path,
           .state = "up",
           .firmware = std::string(design.nic_firmware),
+          .leaf = cluster.wiring == Cabling::rail ? leaf_name(cluster.leaf_of(node * kGpusPerNode + gpu)) : "",
           .numa = gpu / kGpusPerSocket,
-          .rate_gbit = negotiated_gbit(design.nic_gbit, nic.shown_factor),
+          .rate_gbit = negotiated_gbit(design.nic_gbit, shown_of(shown, Site::nic, gpu)),
           .rdma = true,
           .pcie = trained_link(design.pcie_gen, 1),
+          .errors = kCleanCounter,
+          .link_downs = kCleanCounter};
+}
+
+/// One of the functions of a slow card that is no part of the fabric.
+Nic other_port(const Design& design, int node, int port) {
+  return {.node = node,
+          .gpu = 0,
+          .name = "mlx5_" + std::to_string(kGpusPerNode + port),
+          .pci = fmt::format("0000:05:00.{}", port),
+          .pci_path = "pci0000:00/0000:00:02.0",
+          .state = "up",
+          .firmware = std::string(design.nic_firmware),
+          .numa = 0,
+          .rate_gbit = 100,
+          .rdma = true,
+          .pcie = {.gen = 3, .width = 2, .device_gen = 3, .device_width = 2, .slot_gen = 3, .slot_width = 2},
           .errors = kCleanCounter,
           .link_downs = kCleanCounter};
 }
@@ -177,20 +216,21 @@ Nic described_nic(const Design& design, const Condition& nic, int node, int gpu)
 
 std::string node_name(int node) { return fmt::format("node{:04}", node + 1); }
 std::string leaf_name(int leaf) { return fmt::format("leaf{:02}", leaf + 1); }
-std::string nic_name(int gpu) { return "mlx5_" + std::to_string(gpu); }
+std::string spine_name(int spine) { return fmt::format("spine{:02}", spine + 1); }
+std::string nic_name(const Design& design, int gpu) { return "mlx5_" + std::to_string(gpu / design.gpus_per_nic); }
 
 Inventory inventory_of(const Cluster& cluster) {
   const Design& design = design_of(cluster.node_type);
-  const Health health(cluster);
   Inventory inventory;
   for (int node = 0; node < cluster.nodes; ++node) {
     inventory.nodes.push_back(described_node(cluster, node));
+    const Shown shown = shown_factors(cluster, node);
     for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
-      const int rank = node * kGpusPerNode + gpu;
-      inventory.ranks.push_back(described_rank(cluster, health.of(Part::pcie, rank), node, gpu));
-      inventory.nics.push_back(described_nic(design, health.of(Part::nic, rank), node, gpu));
+      inventory.ranks.push_back(described_rank(cluster, shown, node, gpu));
+      if (gpu % design.gpus_per_nic == 0) inventory.nics.push_back(described_nic(cluster, shown, node, gpu));
     }
-    add_nvlinks(inventory, design, health);
+    for (int port = 0; port < design.other_ports; ++port) inventory.nics.push_back(other_port(design, node, port));
+    add_nvlinks(inventory, design, shown);
   }
   return inventory;
 }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "model/inventory.hpp"
-#include "sim/cluster.hpp"
+#include "sim/design.hpp"
 
 namespace fabricvet::sim {
 
@@ -11,6 +11,6 @@ namespace fabricvet::sim {
 Inventory inventory_of(const Cluster& cluster);
 
 /// The NIC beside this GPU of a node.
-std::string nic_name(int gpu);
+std::string nic_name(const Design& design, int gpu);
 
 }  // namespace fabricvet::sim

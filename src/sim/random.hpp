@@ -42,11 +42,17 @@ class Random {
   /// A positive factor around 1 with this relative deviation.
   double around_one(double deviation) { return std::max(0.1, 1 + deviation * normal()); }
 
+  /// High for a few and a little low for the rest, with a mean of 0 and a deviation of 1.
+  double two_level() {
+    constexpr double kFew = 0.15;
+    return ((uniform() < kFew ? 1 : 0) - kFew) / std::sqrt(kFew * (1 - kFew));
+  }
+
  private:
   std::uint64_t state_;
 };
 
 /// Keeps the streams of one seed apart.
-enum class Stream : std::uint8_t { part, identity, odd_gpu, gpu_latency, pair, samples };
+enum class Stream : std::uint8_t { part, identity, odd_gpu, gpu_latency, pair, samples, node, level, presence, route };
 
 }  // namespace fabricvet::sim

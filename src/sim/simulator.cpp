@@ -116,6 +116,7 @@ Simulator::Simulator(const Cluster& cluster)
 std::vector<Measurement> Simulator::execute(const Round& round) {
   std::vector<Measurement> rows(round.tasks.size());
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i].task = round.tasks[i];
+  fabric_.begin_round(rounds_);
   std::vector<Fate> fates = fates_of(fabric_, layout_, rows);
   tie_nccl_transfers(round, fates);
 

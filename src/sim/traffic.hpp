@@ -17,6 +17,15 @@ struct Traffic {
 
   /// `share` is how much of the resource's capacity this kind of traffic turns into payload.
   void use(int resource, double share = 1) { flow.uses.push_back({resource, 1 / share}); }
+
+  /// Up from one rank's leaf and down to the other's, unless they have the same.
+  void cross_leaves(const Fabric& fabric, int src, int dst, double share) {
+    const int from = fabric.cluster().leaf_of(src);
+    const int to = fabric.cluster().leaf_of(dst);
+    if (from == to) return;
+    use(fabric.uplink(from, fabric.route_of(src, dst), Way::out), share);
+    use(fabric.uplink(to, fabric.route_of(src, dst), Way::in), share);
+  }
 };
 
 /// Both take the row's task, and write into the row what NCCL's log would say about it.

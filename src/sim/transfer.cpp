@@ -11,9 +11,9 @@ namespace {
 constexpr double kThreadGbps = 11;  // One thread's memcpy.
 
 /// The path of one transfer. The shares give the unevenness of healthy machines, which no `spread` removes.
-class Transfer {
+class TransferModel {
  public:
-  Transfer(const Fabric& fabric, Measurement& row)
+  TransferModel(const Fabric& fabric, Measurement& row)
       : fabric_(fabric),
         design_(fabric.design()),
         row_(row),
@@ -67,6 +67,11 @@ class Transfer {
 
   [[nodiscard]] bool is_far() const { return what_.numa >= 0 && what_.numa != socket_of(src_); }
 
+  /// A rank on the socket whose memory is used.
+  [[nodiscard]] int memory_rank() const {
+    return is_far() ? src_ - gpu_of(src_) + what_.numa % kSockets * kGpusPerSocket : src_;
+  }
+
   [[nodiscard]] double memcpy_gbps() const {
     return std::min(kThreadGbps * std::pow(std::max(1, what_.threads), 0.75), design_.memory_write / 3) *
            (is_far() ? 0.7 : 1);
@@ -79,6 +84,7 @@ class Transfer {
     if (what_.op == Op::unpin) gbps = 36;
     traffic_.startup_us = what_.op == Op::pin || what_.op == Op::unpin ? 40 : 0.05;
     traffic_.flow.limit = gbps * pair_scatter(0.03);
+    use(Hop::host_memory, Way::out, memory_rank());
   }
 
   [[nodiscard]] double host_link_share(Way way) const {
@@ -92,7 +98,7 @@ class Transfer {
     const Way way = source_is_host(what_) ? Way::in : Way::out;
     use(Hop::pcie, way, src_, host_link_share(way));
     use(Hop::pcie_switch, way, src_, what_.duplex ? 0.8 : 1);
-    use(Hop::host_memory, way, is_far() ? src_ - gpu_of(src_) + what_.numa % kSockets * kGpusPerSocket : src_);
+    use(Hop::host_memory, way, memory_rank());
     if (is_far()) use(Hop::socket_link, way, src_);
     if (what_.op == Op::chase) traffic_.startup_us = 0.9;
 
@@ -177,20 +183,27 @@ class Transfer {
   /// GPUDirect traffic turns round in the PCIe switch, so it loads the GPU's link and not the switch's uplink.
   void between_nodes() {
     const bool nccl = what_.engine == Engine::nccl;
-    const double share = nccl ? 1 : 0.96;
-    if (nccl || what_.memory == Memory::device) use_both(Hop::pcie, 1);
+    // The routes between some nodes are a little slower than the rest.
+    const bool lower = Random(fabric_.cluster().seed, Stream::level, Hop::mesh, std::min(node_of(src_), node_of(dst_)),
+                              std::max(node_of(src_), node_of(dst_)))
+                           .below(2) == 0;
+    const double share = (nccl ? 1 : 0.96) * (lower ? 1 - fabric_.cluster().spread / 2 : 1);
+    if (nccl || what_.memory == Memory::device) {
+      use_both(Hop::pcie, 1);
+    } else {
+      use(Hop::host_memory, Way::in, src_);
+      use(Hop::host_memory, Way::out, dst_);
+    }
     use_both(Hop::nic, share);
     traffic_.startup_us = nccl ? 12 : what_.memory == Memory::device ? 3.5 : 1.8;
-    if (!fabric_.shares(Hop::uplink, src_, dst_)) {
-      use_both(Hop::uplink, share);
-      traffic_.startup_us += 0.6;
-    }
+    traffic_.cross_leaves(fabric_, src_, dst_, share);
+    if (fabric_.cluster().leaf_of(src_) != fabric_.cluster().leaf_of(dst_)) traffic_.startup_us += 0.6;
     if (!nccl) return;
     row_.transport = "NET/IB/GDRDMA";
     row_.algorithm = "P2P";
     row_.channels = 8;
-    row_.src_nic = nic_name(gpu_of(src_));
-    row_.dst_nic = nic_name(gpu_of(dst_));
+    row_.src_nic = nic_name(design_, gpu_of(src_));
+    row_.dst_nic = nic_name(design_, gpu_of(dst_));
   }
 
   const Fabric& fabric_;
@@ -204,6 +217,6 @@ class Transfer {
 
 }  // namespace
 
-Traffic transfer_traffic(const Fabric& fabric, Measurement& row) { return Transfer(fabric, row).traffic(); }
+Traffic transfer_traffic(const Fabric& fabric, Measurement& row) { return TransferModel(fabric, row).traffic(); }
 
 }  // namespace fabricvet::sim

@@ -1,3 +1,5 @@
+#include "claims.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -5,200 +7,277 @@
 #include <cmath>
 #include <set>
 
-#include "plan/plan.hpp"
-#include "sim/simulator.hpp"
-#include "trial.hpp"
+#include "model/statistics.hpp"
+#include "sim/design.hpp"
 
 namespace fabricvet::sim {
 namespace {
 
-std::vector<Finding> failures_of(const Verdict& verdict) {
-  std::vector<Finding> failures = verdict.findings;
-  std::erase_if(failures, [](const Finding& finding) { return finding.severity != Severity::fail; });
-  return failures;
-}
+constexpr double kTellingCost = 0.15;
 
+/// One in four is of the smallest size, where misses are likeliest.
 double factor_losing(double least, double most, Random& random) {
-  return std::round(1000 * (1 - least - (most - least) * random.uniform())) / 1000;
+  const double loss = random.below(4) == 0 ? least : least + (most - least) * random.uniform();
+  return std::floor(1000 * (1 - loss)) / 1000;
 }
 
-/// On any GPU. A node type that lacks the part gives way to one that has it.
-Fault fault_somewhere(Cluster& cluster, Part part, Random& random) {
-  if (part == Part::nvlink && cluster.node_type == NodeType::pcie_dual_socket) {
-    cluster.node_type = static_cast<NodeType>(random.below(static_cast<int>(NodeType::pcie_dual_socket)));
+/// The GPUs that the fault's part serves.
+std::vector<int> gpus_of(const Cluster& cluster, const Fault& fault) {
+  const Design& design = design_of(cluster.node_type);
+  int count = 1;
+  if (fault.part == Site::nic) count = design.gpus_per_nic;
+  if (fault.part == Site::pcie_switch) count = design.gpus_per_switch;
+  if (fault.part == Site::memory) count = kGpusPerSocket;
+  if (fault.gpu == kAll) count = kGpusPerNode;
+  std::vector<int> gpus;
+  for (int i = 0; i < count; ++i) gpus.push_back(std::max(0, fault.gpu) / count * count + i);
+  return gpus;
+}
+
+bool is_about(const Cluster& cluster, const Finding& finding, const Fault& fault) {
+  if (fault.part == Site::uplink) {
+    // Between two leaves, all that crosses one uplink crosses the other.
+    const auto is_leaf = [&](const std::string& name) { return name.ends_with(leaf_name(fault.leaf)); };
+    return finding.part == PartKind::leaf &&
+           (is_leaf(finding.leaf) ||
+            (cluster.groups() == 2 && std::any_of(finding.alternatives.begin(), finding.alternatives.end(), is_leaf)));
   }
-  return {.part = part, .node = random.below(cluster.nodes), .gpu = random.below(kGpusPerNode)};
+  const std::vector<int> gpus = gpus_of(cluster, fault);
+  // The slow parts of one node may share a finding.
+  const auto is_planted = [&](int gpu) {
+    return std::any_of(cluster.faults.begin(), cluster.faults.end(), [&](const Fault& other) {
+      if (other.node != fault.node || other.part != fault.part) return false;
+      const std::vector<int> own = gpus_of(cluster, other);
+      return std::count(own.begin(), own.end(), gpu) > 0;
+    });
+  };
+  return name_of(finding.part) == (fault.part == Site::memory ? "host" : name_of(fault.part)) &&
+         finding.nodes == std::vector{node_name(fault.node)} &&
+         std::includes(finding.gpus.begin(), finding.gpus.end(), gpus.begin(), gpus.end()) &&
+         std::all_of(finding.gpus.begin(), finding.gpus.end(), is_planted);
 }
 
-/// The decision, the number of failures, and the nodes to exclude.
-std::string unless_fails(const Verdict& verdict, std::size_t count, const std::set<std::string>& excluded) {
-  if (verdict.decision != Decision::fail) return fmt::format("the verdict is {}", name_of(verdict.decision));
-  const std::size_t found = failures_of(verdict).size();
-  if (found != count) return fmt::format("{} failures instead of {}", found, count);
-  if (std::set(verdict.exclude.begin(), verdict.exclude.end()) == excluded) return {};
-  return fmt::format("excludes [{}] instead of [{}]", fmt::join(verdict.exclude, ","), fmt::join(excluded, ","));
-}
-
-std::string unless_exact(const Cluster& cluster, const Verdict& verdict) {
-  std::set<std::string> nodes;
-  for (const Fault& fault : cluster.faults) {
-    if (!names_fault(verdict, fault, Severity::fail)) {
-      return fmt::format("no failure names the {} of {} GPU {}", name_of(fault.part), node_name(fault.node), fault.gpu);
-    }
-    nodes.insert(node_name(fault.node));
-  }
-  return unless_fails(verdict, cluster.faults.size(), nodes);
-}
-
-/// Two switches may have a finding each, or share one.
-std::string unless_on_switch(const Cluster& cluster, const Verdict& verdict) {
-  const std::vector<Finding> failures = failures_of(verdict);
-  const std::vector<int> leaves = cluster.leaves() == 2 ? std::vector{0, 1} : std::vector{cluster.faults.at(0).leaf};
-  for (const Finding& finding : failures) {
-    if (finding.part != PartKind::leaf) return fmt::format("a {} failed", name_of(finding.part));
-  }
-  for (const int leaf : leaves) {
-    const auto names_leaf = [&](const Finding& finding) {
-      const std::vector<std::string_view> named = split(finding.leaf, ',');
-      return std::find(named.begin(), named.end(), leaf_name(leaf)) != named.end();
-    };
-    if (std::none_of(failures.begin(), failures.end(), names_leaf)) return "no failure names " + leaf_name(leaf);
-  }
-  return unless_fails(verdict, std::min(failures.size(), leaves.size()), {});
-}
-
-/// Whether the faults take 15% or more from some transfer between nodes, noise aside.
-bool slows_traffic(Cluster cluster) {
-  cluster.noise = 0;
-  Simulator faulty(cluster);
-  cluster.faults.clear();
-  Simulator sound(cluster);
-  const plan::Request request{.tests = {Test::net},
-                              .only = {.ops = {Op::copy}, .engines = {Engine::nccl}, .loads = {Load::together}}};
-  for (const Round& round : plan::make_plan(sound.inventory(), request)) {
-    const std::vector<Measurement> with = faulty.execute(round);
-    const std::vector<Measurement> without = sound.execute(round);
-    for (std::size_t i = 0; i < with.size(); ++i) {
-      if (with[i].gbps <= 0.85 * without[i].gbps) return true;
-    }
-  }
-  return false;
-}
-
-/// On a leaf of two nodes or more: no measurement can tell a lone node's NICs from its switch.
-void plant_uplink_fault(Cluster& cluster, Random& random) {
-  const int leaves = cluster.leaves() - (cluster.nodes % cluster.nodes_per_leaf == 1 ? 1 : 0);
-  cluster.faults = {{.part = Part::uplink, .leaf = random.below(leaves), .factor = factor_losing(0.15, 0.8, random)}};
-  while (!slows_traffic(cluster)) cluster.faults[0].factor *= 0.75;
-}
-
-}  // namespace
-
-bool names_fault(const Verdict& verdict, const Fault& fault, Severity least) {
+bool names_fault(const Cluster& cluster, const Verdict& verdict, const Fault& fault, Severity least) {
   return std::any_of(verdict.findings.begin(), verdict.findings.end(), [&](const Finding& finding) {
-    return finding.severity >= least && name_of(finding.part) == name_of(fault.part) &&
-           finding.nodes == std::vector{node_name(fault.node)} && finding.gpus == std::vector{fault.gpu};
+    return finding.severity >= least && is_about(cluster, finding, fault);
   });
 }
 
-Claim slow_part(Part part, double least, double most) {
+/// In any one part of that kind. False if the cluster has none.
+bool plant_somewhere(Cluster& cluster, Site part, double factor, Random& random) {
+  const Design& design = design_of(cluster.node_type);
+  Fault fault{.part = part, .factor = factor};
+  if (part == Site::uplink) {
+    fault.leaf = random.below(cluster.leaves());
+    // No measurement can tell the NICs of a node that is alone on its leaf from that leaf's uplink.
+    if (cluster.groups() == 1 || cluster.nodes - fault.leaf / cluster.leaves_per_group() * cluster.nodes_per_leaf == 1)
+      return false;
+  } else {
+    fault.node = random.below(cluster.nodes);
+    if (part != Site::nvswitch) fault.gpu = random.below(kGpusPerNode);
+  }
+  if ((part == Site::nvlink && design.nvlinks == 0) || (part == Site::nvswitch && design.wiring != Wiring::nvswitch))
+    return false;
+  cluster.faults.push_back(fault);
+  return true;
+}
+
+std::vector<Finding> alarms_of(const Verdict& verdict) {
+  std::vector<Finding> alarms = verdict.findings;
+  std::erase_if(alarms, [](const Finding& finding) { return finding.severity == Severity::info; });
+  return alarms;
+}
+
+/// Objects unless `share` of the faults are named, nothing else is, and each failed node is excluded.
+auto unless_exact(Severity least, double share = 1) {
+  return [=](const Cluster& cluster, const Verdict& verdict) -> std::string {
+    const auto named =
+        static_cast<double>(std::count_if(cluster.faults.begin(), cluster.faults.end(), [&](const Fault& fault) {
+          return names_fault(cluster, verdict, fault, least);
+        }));
+    if (named < share * static_cast<double>(cluster.faults.size()))
+      return fmt::format("{} of {} faults are named", named, cluster.faults.size());
+    std::set<std::string> failed;
+    const std::vector<Finding> alarms = alarms_of(verdict);
+    for (const Finding& finding : alarms) {
+      if (std::none_of(cluster.faults.begin(), cluster.faults.end(),
+                       [&](const Fault& fault) { return is_about(cluster, finding, fault); }))
+        return "a healthy part is accused: " + finding.summary;
+      if (finding.severity == Severity::fail) failed.insert(finding.nodes.begin(), finding.nodes.end());
+    }
+    if (alarms.size() > cluster.faults.size())
+      return fmt::format("{} findings for {} faults", alarms.size(), cluster.faults.size());
+    if (std::set(verdict.exclude.begin(), verdict.exclude.end()) == failed) return {};
+    return fmt::format("excludes [{}] instead of [{}]", fmt::join(verdict.exclude, ","), fmt::join(failed, ","));
+  };
+}
+
+/// Objects unless there is one failure, of that kind and on those GPUs, which excludes no node.
+std::string unless_one_wide_failure(const Verdict& verdict, PartKind part, const std::vector<int>& gpus) {
+  const std::vector<Finding> alarms = alarms_of(verdict);
+  if (alarms.size() != 1) return fmt::format("{} findings instead of one", alarms.size());
+  const bool right = alarms[0].severity == Severity::fail && alarms[0].part == part && alarms[0].gpus == gpus;
+  return right && verdict.exclude.empty() ? "" : fmt::format("the {} is not what failed", name_of(part));
+}
+
+Severity severity_for(Site part) { return part <= Site::nic ? Severity::fail : Severity::warn; }
+
+}  // namespace
+
+Claim slow_part(Site part) {
   return {fmt::format("slow {} named exactly", name_of(part)),
-          [=](Cluster& cluster, Random& random) {
-            cluster.faults = {fault_somewhere(cluster, part, random)};
-            // One fault in four is of the smallest size, where misses are likeliest.
-            cluster.faults[0].factor = factor_losing(least, random.below(4) == 0 ? least : most, random);
+          [=](Trial& trial, Random& random) {
+            return plant_somewhere(trial.cluster, part, factor_losing(kTellingCost, 0.8, random), random) &&
+                   cost_of_faults(trial.cluster) >= kTellingCost;
           },
-          unless_exact};
+          unless_exact(severity_for(part))};
 }
 
-Claim visible_fault(Part part) {
+Claim slow_one_way(Site part) {
+  return {fmt::format("{} that is slow one way named exactly", name_of(part)),
+          [=](Trial& trial, Random& random) {
+            if (!plant_somewhere(trial.cluster, part, factor_losing(kTellingCost, 0.8, random), random)) return false;
+            trial.cluster.faults[0].direction = random.below(2) == 0 ? Way::out : Way::in;
+            return cost_of_faults(trial.cluster) >= kTellingCost;
+          },
+          unless_exact(severity_for(part))};
+}
+
+Claim slow_at_times(Site part) {
+  return {fmt::format("{} that is slow at times named exactly", name_of(part)),
+          [=](Trial& trial, Random& random) {
+            if (!plant_somewhere(trial.cluster, part, factor_losing(kTellingCost, 0.8, random), random)) return false;
+            trial.cluster.faults[0].share = (3 + random.below(5)) / 10.0;
+            return cost_of_faults(trial.cluster) >= kTellingCost;
+          },
+          unless_exact(Severity::warn)};
+}
+
+Claim slow_by(Site part, double loss) {
+  return {fmt::format("{} that has lost {:g}% failed", name_of(part), 100 * loss),
+          [=](Trial& trial, Random& random) { return plant_somewhere(trial.cluster, part, 1 - loss, random); },
+          unless_exact(Severity::fail)};
+}
+
+Claim visible_fault(Site part) {
   return {fmt::format("visible {} fault named exactly", name_of(part)),
-          [=](Cluster& cluster, Random& random) {
-            cluster.faults = {fault_somewhere(cluster, part, random)};
+          [=](Trial& trial, Random& random) {
             // One lost link of many is too small for the figures to show. In a mesh it would be its two ends' alike.
-            const bool one_link = part == Part::nvlink && cluster.node_type != NodeType::cube_mesh_v100;
-            cluster.faults[0].factor = random.below(2) == 0 ? 0.5 : one_link ? 0.94 : 0.25;
-            cluster.faults[0].visible = true;
+            const bool one_link = part == Site::nvlink && trial.cluster.node_type != NodeType::cube_mesh_v100;
+            if (!plant_somewhere(trial.cluster, part, random.below(2) == 0 ? 0.5 : one_link ? 0.94 : 0.25, random))
+              return false;
+            trial.cluster.faults[0].visible = true;
+            return true;
           },
-          unless_exact};
+          unless_exact(Severity::fail)};
 }
 
-Claim broken_part(Part part, Effect effect) {
+Claim broken_part(Site part, Effect effect) {
   return {fmt::format("{} {} pinned on its part", name_of(part), effect == Effect::hang ? "hang" : "corruption"),
-          [=](Cluster& cluster, Random& random) {
-            cluster.faults = {fault_somewhere(cluster, part, random)};
-            cluster.faults[0].effect = effect;
+          [=](Trial& trial, Random& random) {
+            if (!plant_somewhere(trial.cluster, part, 1, random)) return false;
+            trial.cluster.faults[0].effect = effect;
+            return true;
           },
-          unless_exact};
+          unless_exact(Severity::fail)};
 }
 
 Claim twenty_faults() {
   return {"twenty faults in 128 nodes named exactly",
-          [](Cluster& cluster, Random& random) {
+          [](Trial& trial, Random& random) {
+            Cluster& cluster = trial.cluster;
             cluster.nodes = 128;
-            const std::vector<Part> parts = cluster.node_type == NodeType::pcie_dual_socket
-                                                ? std::vector{Part::pcie, Part::nic}
-                                                : std::vector{Part::pcie, Part::nic, Part::nvlink};
             std::set<std::pair<int, int>> taken;
             while (cluster.faults.size() < 20) {
-              Fault fault = fault_somewhere(cluster, parts[random.below(static_cast<int>(parts.size()))], random);
-              fault.factor = factor_losing(0.15, 0.8, random);
-              if (taken.emplace(fault.node, fault.gpu).second) cluster.faults.push_back(fault);
+              if (!plant_somewhere(cluster, kLinks.at(random.below(kLinks.size())),
+                                   factor_losing(kTellingCost, 0.8, random), random))
+                continue;
+              // A slow host link hides the NIC behind it.
+              const Fault& last = cluster.faults.back();
+              if (!taken.emplace(last.node, last.gpu / design_of(cluster.node_type).gpus_per_nic).second)
+                cluster.faults.pop_back();
             }
+            return true;
           },
-          unless_exact};
+          unless_exact(Severity::fail)};
 }
 
-Claim slow_uplink() {
-  return {"slow uplink put on its switch",
-          [](Cluster& cluster, Random& random) {
-            cluster.nodes = std::max(cluster.nodes, 6);
-            cluster.nodes_per_leaf = std::min(cluster.nodes_per_leaf, cluster.nodes / 3);
-            plant_uplink_fault(cluster, random);
+Claim many_slow_nics() {
+  return {"with 40% of the NICs slow, 98% of them named",
+          [](Trial& trial, Random& random) {
+            Cluster& cluster = trial.cluster;
+            for (int rank = 0; rank < cluster.ranks(); rank += design_of(cluster.node_type).gpus_per_nic) {
+              if (random.uniform() >= 0.4) continue;
+              cluster.faults.push_back({.part = Site::nic,
+                                        .node = rank / kGpusPerNode,
+                                        .gpu = rank % kGpusPerNode,
+                                        .factor = factor_losing(kTellingCost, 0.8, random)});
+            }
+            return true;
           },
-          unless_on_switch};
-}
-
-Claim slow_uplink_of_two() {
-  return {"slow uplink put on both of two switches",
-          [](Cluster& cluster, Random& random) {
-            cluster.nodes = std::min(cluster.nodes, 64);
-            cluster.nodes_per_leaf = (cluster.nodes + 1) / 2;
-            plant_uplink_fault(cluster, random);
-          },
-          unless_on_switch};
+          unless_exact(Severity::fail, 0.98), 8};
 }
 
 Claim half_pcie_everywhere() {
-  return {"half PCIe speed everywhere is one failure",
-          [](Cluster& cluster, Random&) { cluster.faults = {{.part = Part::pcie, .factor = 0.5}}; },
-          [](const Cluster&, const Verdict& verdict) { return unless_fails(verdict, 1, {}); }};
+  return {
+      "half PCIe speed everywhere is one failure",
+      [](Trial& trial, Random&) {
+        trial.cluster.faults = {{.part = Site::pcie, .factor = 0.5}};
+        return true;
+      },
+      [](const Cluster&, const Verdict& verdict) { return unless_one_wide_failure(verdict, PartKind::cluster, {}); }};
 }
 
 Claim slow_rail() {
-  return {"one slow rail is one failure",
-          [](Cluster& cluster, Random& random) {
-            cluster.faults = {
-                {.part = Part::nic, .gpu = random.below(kGpusPerNode), .factor = factor_losing(0.15, 0.8, random)}};
-          },
-          [](const Cluster& cluster, const Verdict& verdict) -> std::string {
-            if (std::string objection = unless_fails(verdict, 1, {}); !objection.empty()) return objection;
-            const Finding failure = failures_of(verdict).front();
-            const bool right = failure.part == PartKind::rail && failure.gpus == std::vector{cluster.faults.at(0).gpu};
-            return right ? "" : "the failure does not name the rail";
-          }};
+  return {
+      "one slow rail is one failure",
+      [](Trial& trial, Random& random) {
+        trial.cluster.faults = {
+            {.part = Site::nic, .gpu = random.below(kGpusPerNode), .factor = factor_losing(kTellingCost, 0.8, random)}};
+        return true;
+      },
+      [](const Cluster& cluster, const Verdict& verdict) {
+        return unless_one_wide_failure(verdict, PartKind::rail, gpus_of(cluster, cluster.faults.at(0)));
+      }};
 }
 
 Claim healthy(double noise, double spread) {
-  return {fmt::format("healthy passes at {:g}% noise and {:g}% spread", 100 * noise, 100 * spread),
-          [=](Cluster& cluster, Random&) {
-            cluster.noise = noise;
-            cluster.spread = spread;
+  return {fmt::format("healthy raises nothing at {:g}% noise and {:g}% spread", 100 * noise, 100 * spread),
+          [=](Trial& trial, Random& random) {
+            trial.cluster.noise = noise;
+            trial.cluster.spread = spread;
+            trial.suite = static_cast<Suite>(random.below(static_cast<int>(Suite::soak)));
+            constexpr int kMostNodesInLongSuites = 32;
+            return trial.suite <= Suite::acceptance || trial.cluster.nodes <= kMostNodesInLongSuites;
           },
           [](const Cluster&, const Verdict& verdict) -> std::string {
-            return verdict.decision == Decision::pass ? ""
-                                                      : fmt::format("the verdict is {}", name_of(verdict.decision));
-          }};
+            if (verdict.decision != Decision::pass) return fmt::format("the verdict is {}", name_of(verdict.decision));
+            return alarms_of(verdict).empty() ? "" : "it warns";
+          },
+          1};
+}
+
+Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest) {
+  const Claim sound{.plant =
+                        [=](Trial& trial, Random&) {
+                          trial.cluster.spread = spread;
+                          return part != Site::nvlink || design_of(trial.cluster.node_type).nvlinks > 0;
+                        },
+                    .objection = [](const Cluster&, const Verdict&) { return std::string(); }};
+  Calibration result;
+  std::vector<double> stated;
+  for (std::uint64_t seed = first_seed; seed < first_seed + trials; ++seed) {
+    const Trial trial = run_trial(sound, seed, largest);
+    stated.push_back(trial.verdict.resolution.at(static_cast<std::size_t>(part)).loss);
+    for (const auto& [size, share] : {std::pair(1.0, &result.failed), std::pair(0.5, &result.failed_at_half)}) {
+      Cluster cluster = trial.cluster;
+      Random random(seed, Stream::part);
+      plant_somewhere(cluster, part, 1 - size * stated.back(), random);
+      if (names_fault(cluster, accept(cluster).verdict, cluster.faults.at(0), Severity::fail)) *share += 1.0 / trials;
+    }
+  }
+  result.resolution = median(std::move(stated));
+  return result;
 }
 
 }  // namespace fabricvet::sim

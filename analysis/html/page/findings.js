@@ -10,7 +10,7 @@ function verdictBanner() {
       run.source === 'imported' &&
           html('p', {}, 'The figures come from the logs of other tools, which have no topology and no retests.'),
       run.shareGpu && html('p', {}, 'Speeds on a shared GPU are no link\'s, so none is shown.'),
-      html('p', {}, run.coverage),
+      html('p', {}, run.coverage), run.resolution && html('p', {id: 'resolution'}, run.resolution),
       run.gaps.length > 0 &&
           [html('p', {}, 'Not covered:'), html('ul', {}, run.gaps.map((gap) => html('li', {}, gap)))],
       run.exclude && run.source === 'imported' &&
@@ -54,6 +54,7 @@ function findingsSection(sections) {
             'p', {}, html('span', {class: `badge ${finding.severity}`}, signed(finding.severity, word)),
             html('b', {}, finding.summary), ' ', link),
         html('ul', {}, [finding.comparison, ...finding.evidence].map((line) => html('li', {}, line))),
+        finding.alternatives.length > 1 && html('p', {}, `It may as well be: ${finding.alternatives.join('; ')}.`),
         finding.action && html('p', {}, finding.action));
   }
 

@@ -22,7 +22,8 @@ function mapSection(selectNode) {
   }
 
   function leafOf([name, nodes]) {
-    const findings = run.findings.filter((finding) => finding.part === 'switch' && finding.leaf === name);
+    const findings =
+        run.findings.filter((finding) => finding.part === 'switch' && name.split(',').includes(finding.leaf));
     const state = stateOf(findings);
     const tip =
         [`${name || 'No switch is known'}: ${counted(nodes.length, 'node')}`, ...summaries(findings)].join('\n');

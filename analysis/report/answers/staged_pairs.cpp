@@ -5,6 +5,7 @@
 #include "report/answers/answers.hpp"
 #include "report/answers/lookup.hpp"
 #include "report/tally.hpp"
+#include "topology/machine.hpp"
 
 namespace fabricvet::report {
 namespace {
@@ -12,32 +13,21 @@ namespace {
 constexpr double kAlikePairs = 0.9;
 constexpr std::size_t kMostPairsListed = 12;
 
-/// The nearest thing above both GPUs.
-std::string_view shared_by(const Rank& a, const Rank& b) {
-  if (!a.pci_path.empty() && !b.pci_path.empty()) {
-    const auto one = split(a.pci_path, '/');
-    const auto other = split(b.pci_path, '/');
-    const auto depth = std::mismatch(one.begin(), one.end(), other.begin(), other.end()).first - one.begin();
-    if (depth > 1) return "same switch";
-    if (depth == 1) return "same root complex";
-  }
-  if (a.numa < 0 || b.numa < 0) return "unknown";
-  return a.numa == b.numa ? "same NUMA node" : "across NUMA nodes";
-}
-
-std::string_view placement_of(const Run& run, const Measurement& row) {
-  return shared_by(run.inventory.ranks.at(row.task.src), run.inventory.ranks.at(row.task.dst));
+std::string_view placement_of(const topology::Machine& machine, const Measurement& row) {
+  constexpr auto kDistances =
+      words("unknown", "same switch", "same root complex", "same NUMA node", "across NUMA nodes");
+  return kDistances.at(static_cast<std::size_t>(machine.distance(row.task.src, row.task.dst)));
 }
 
 /// Why the slowest pair may be slow, judged by the pairs that are clearly faster.
-std::string what_sets_apart(const Run& run, const Rows& rows) {
+std::string what_sets_apart(const topology::Machine& machine, const Rows& rows) {
   const Measurement& worst = *rows.front();
-  const std::string_view place = placement_of(run, worst);
+  const std::string_view place = placement_of(machine, worst);
   bool like_is_faster = false;
   std::set<int> in_faster;
   for (const Measurement* row : rows) {
     if (worst.gbps >= kAlikePairs * row->gbps) continue;
-    like_is_faster = like_is_faster || placement_of(run, *row) == place;
+    like_is_faster = like_is_faster || placement_of(machine, *row) == place;
     in_faster.insert({row->task.src, row->task.dst});
   }
   if (place != "unknown" && !like_is_faster) {
@@ -46,7 +36,7 @@ std::string what_sets_apart(const Run& run, const Rows& rows) {
   const bool src_fine = in_faster.contains(worst.task.src);
   if (src_fine != in_faster.contains(worst.task.dst)) {
     return fmt::format("Every pair with {} is slow: look at that GPU's host link.",
-                       name_of_rank(run.inventory, src_fine ? worst.task.dst : worst.task.src));
+                       name_of_rank(machine.inventory(), src_fine ? worst.task.dst : worst.task.src));
   }
   return place == "unknown" ? "Its placement is unknown, so the run cannot say why."
                             : "Pairs placed like it are faster, so placement does not explain it.";
@@ -62,7 +52,7 @@ void compare_pairs(const Run& run, const Rows& rows, std::string_view mode, std:
   }
   say(fmt::format("{}, the slowest is {} at {} GB/s; the median is {} and the best {}. {}", mode,
                   part_name(run, rows.front()->task), low, format_figure(median_figure(rows)), high,
-                  what_sets_apart(run, rows)),
+                  what_sets_apart(topology::Machine(run), rows)),
       out);
 }
 
@@ -81,12 +71,13 @@ void answer_staged_pairs(const std::vector<Series>& all, const Run& run, std::os
   const Rows& listed = one_way.empty() ? duplex : one_way;
 
   ask("Why is one pair of GPUs slower through host memory?", out);
+  const topology::Machine machine(run);
   TextTable table;
   table.add_heading(format_size(what.bytes) + ", GB/s", {"staged", "duplex", "direct"}, "placement");
   std::set<int> ranks;
   for (std::size_t i = 0; i < std::min(listed.size(), kMostPairsListed); ++i) {
     const Task& task = listed[i]->task;
-    TextTable::Line line{part_name(run, task), {}, std::string(placement_of(run, *listed[i]))};
+    TextTable::Line line{part_name(run, task), {}, std::string(placement_of(machine, *listed[i]))};
     for (const Rows* rows : {&one_way, &duplex, &direct}) {
       line.cells.push_back({format_figure(figure_between(*rows, task.src, task.dst))});
     }

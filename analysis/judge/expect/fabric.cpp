@@ -1,0 +1,164 @@
+// What healthy switches do to flows: uplinks may be oversubscribed by design, and hashed flows collide.
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "judge/expect/norms.hpp"
+#include "model/statistics.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+using topology::Hop;
+
+/// The uplinks that the flow shared with others.
+std::vector<const Hop*> shared_uplinks(const Reading& flow, const topology::Machine& machine) {
+  std::vector<const Hop*> hops;
+  for (const Hop& hop : flow.path->hops) {
+    if (hop.flows > 1 && machine.part(hop.part).type == topology::PartType::uplinks) hops.push_back(&hop);
+  }
+  return hops;
+}
+
+/// Whether no one thing is in all of the sets.
+bool have_nothing_in_common(const std::set<std::set<int>>& sets) {
+  return !sets.empty() && std::none_of(sets.begin()->begin(), sets.begin()->end(), [&](int thing) {
+    return std::all_of(sets.begin(), sets.end(), [&](const std::set<int>& set) { return set.contains(thing); });
+  });
+}
+
+}  // namespace
+
+Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index) {
+  if (index.machine().leaves().size() < 2) return;
+  std::vector<const Reading*> flows;
+  for (const Reading& reading : of_peers) {
+    if (index.task(reading.row).what.test == Test::net && index.steadiness(reading.row) <= Steadiness::loaded)
+      flows.push_back(&reading);
+  }
+  find_hashing(flows);
+  find_limit(flows);
+}
+
+/// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
+void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
+  std::map<int, double> of_end;
+  std::map<std::tuple<int, int, topology::Way>, double> of_uplinks;
+  const auto each_best = [&](const Reading* flow, auto&& visit) {
+    visit(of_end[index_->task(flow->row).src]);
+    visit(of_end[~index_->task(flow->row).dst]);
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine()))
+      visit(of_uplinks[{flow->moment, hop->part, hop->way}]);
+  };
+  for (const Reading* flow : flows) each_best(flow, [&](double& best) { best = std::max(best, flow->ratio); });
+  double crossing = 0;
+  double collided = 0;
+  double squares = 0;
+  double kept = 0;
+  std::set<std::set<int>> nodes;
+  for (const Reading* flow : flows) {
+    if (shared_uplinks(*flow, index_->machine()).empty()) continue;
+    double possible = HUGE_VAL;
+    each_best(flow, [&](double best) { possible = std::min(possible, best); });
+    const double share = flow->ratio / possible;
+    ++crossing;
+    kept += share;
+    squares += std::log(share) * std::log(share);
+    if (share >= std::min(flow->warn_below, static_cast<double>(std::exp(-flow->spread)))) continue;
+    ++collided;
+    const Task& task = index_->task(flow->row);
+    nodes.insert({index_->layout().node_of(task.src), index_->layout().node_of(task.dst)});
+  }
+  if (collided < thresholds::kCollidingShare * crossing || !have_nothing_in_common(nodes)) return;
+  collision_noise_ = deviations_allowed(static_cast<int>(crossing)) * std::sqrt(squares / crossing);
+  collision_loss_ = 1 - kept / crossing;
+}
+
+void Fabric::find_limit(const std::vector<const Reading*>& flows) {
+  std::vector<double> inside;
+  double carried = 0;
+  for (const Reading* flow : flows) {
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
+      carried = std::max<double>(carried, hop->gbps);
+      busiest_flows_ = std::max<double>(busiest_flows_, hop->flows);
+    }
+    if (!flow->plain && !index_->machine().crosses_leaves(index_->task(flow->row))) inside.push_back(flow->expected);
+  }
+  // Where every node has a leaf to itself, or one rail, only a transfer alone shows what a port can do.
+  for (auto flow = flows.begin(); inside.empty() && flow != flows.end(); ++flow) {
+    if ((*flow)->plain)
+      inside.push_back((*flow)->expected /
+                       static_cast<double>(index_->machine().part((*flow)->path->hops[1].part).ranks.size()));
+  }
+  const double free_gbps = median(std::move(inside));
+  offered_gbps_ = busiest_flows_ * free_gbps;
+  if (!(offered_gbps_ > 0)) return;
+  // The limit is design unless a single leaf would explain every flow that meets it.
+  std::set<std::set<int>> leaves;
+  for (const Reading* flow : flows) {
+    const Task& task = index_->task(flow->row);
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
+      const bool full = hop->gbps >= (1 - thresholds::kNormReach) * carried;
+      if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps)
+        leaves.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
+    }
+  }
+  const double ratio = index_->criteria().oversubscription;
+  const bool short_of_design = carried < thresholds::kFullBisection * offered_gbps_;
+  limited_ = short_of_design && (have_nothing_in_common(leaves) || collision_noise_ > 0 ||
+                                 (ratio > 1 && index_->machine().leaves().size() == 2));
+  if (limited_ || collision_noise_ > 0) {
+    uplink_gbps_ = carried;
+  } else if (ratio > 1) {
+    uplink_gbps_ = std::max(carried, offered_gbps_ / ratio);
+  }
+}
+
+void Fabric::allow_for(Readings& readings) const {
+  if (std::isinf(uplink_gbps_) && collision_noise_ == 0) return;
+  for (Reading& reading : readings) {
+    for (const Hop* hop : shared_uplinks(reading, index_->machine())) {
+      const double share = uplink_gbps_ / hop->flows / (reading.measured / reading.ratio);
+      if (share < 1) {
+        reading.ratio /= share;
+        reading.expected *= share;
+      }
+      reading.collides = collision_noise_ > 0;
+      reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
+    }
+  }
+}
+
+void Fabric::report(std::vector<Finding>& findings) const {
+  if (collision_noise_ > 0) {
+    findings.push_back(
+        {.code = "collisions",
+         .basis = Basis::peers,
+         .summary = fmt::format(
+             "Flows between leaves collide, as they do on a fabric that hashes them, and lose {:.0f}% on average.",
+             100 * collision_loss_),
+         .action = "Adaptive routing, or more queue pairs (NCCL_IB_QPS_PER_CONNECTION), spreads them."});
+  }
+  const double ratio = index_->criteria().oversubscription;
+  if (!limited_ || uplink_gbps_ >= thresholds::kFullBisection * offered_gbps_ / ratio) return;
+  const double measured = uplink_gbps_ / busiest_flows_;
+  const double expected = offered_gbps_ / busiest_flows_ / ratio;
+  // Collisions alone can cost a third, and cannot be told from a lack of uplinks.
+  const Severity severity = collision_noise_ > 0 ? Severity::info : ratio > 1 ? Severity::fail : Severity::warn;
+  findings.push_back(
+      {.severity = severity,
+       .code = "oversubscribed",
+       .basis = ratio > 1 ? Basis::criteria : Basis::peers,
+       .measured = measured,
+       .expected = expected,
+       .unit = "GB/s",
+       .summary = fmt::format(
+           "Under load, traffic between any two leaves gets at most {} GB/s for each NIC, where {} is expected.",
+           format_figure(measured), format_figure(expected)),
+       .action = "If the uplinks are oversubscribed by design, state the ratio in the criteria. Else check the spine "
+                 "switches and routing."});
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,104 @@
+#include "judge/expect/norms.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/statistics.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+/// Allows for a deviation that is itself estimated from few parts.
+double widening_for(double parts) { return 1 + 2 / std::sqrt(parts); }
+
+thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
+  using namespace thresholds;
+  const Criteria& criteria = index.criteria();
+  const Task& task = index.task(row);
+  Tolerance tolerance{criteria.warn, criteria.fail};
+  const auto at_least = [&](const Tolerance& least) {
+    tolerance = {std::max(tolerance.warn, least.warn), std::max(tolerance.fail, least.fail)};
+  };
+  const Steadiness steadiness = index.steadiness(row);
+  // A CPU's copies are all uneven, so a tolerance that is stated for them can only be meant as it stands.
+  if (index.run().source == Source::cpu && criteria.states_tolerance && steadiness != Steadiness::brief)
+    return tolerance;
+  if (steadiness == Steadiness::loaded && task.what.test != Test::net)
+    at_least({kLoadedFactor * criteria.warn, kLoadedFactor * criteria.fail});
+  // Peer copies that meet in the PCIe tree share it as its arbiters please.
+  const bool tangled =
+      task.what.test == Test::p2p && task.what.load != Load::alone && !index.machine().over_nvlink(task);
+  if (steadiness >= Steadiness::uneven || tangled) at_least(kUneven);
+  if (!index.is_sampled(row))
+    at_least(steadiness == Steadiness::brief ? Tolerance{kOneBriefTimingWarn, 1} : kOneTiming);
+  return tolerance;
+}
+
+}  // namespace
+
+Reading reading_of(const RunIndex& index, std::size_t row, Yardstick by) {
+  return {.path = &index.traffic().path(row),
+          .row = static_cast<std::uint32_t>(row),
+          .case_id = index.case_id(row),
+          .series = index.series_id(row),
+          .moment = index.traffic().moment(row),
+          .measured = figure_of(index.row(row)),
+          .by = by,
+          .repeated = index.is_repeated(row),
+          .sampled = index.is_sampled(row),
+          .plain = index.steadiness(row) == Steadiness::plain};
+}
+
+double deviations_allowed(int parts) {
+  // Hastings' approximation of the normal quantile.
+  const double t = std::sqrt(2 * std::log(parts / thresholds::kFalseAlarm));
+  return (t - (2.31 + 0.27 * t) / (1 + 0.99 * t + 0.045 * t * t)) * widening_for(parts);
+}
+
+Norm norm_of(std::vector<double> logs, double quantile) {
+  constexpr int kMostSteps = 20;
+  constexpr double kDeviationsOfReach = 2.5;
+  std::sort(logs.begin(), logs.end());
+  const std::size_t last = logs.size() - 1;
+  Norm norm{.centre = logs[last == 1 ? 1 : static_cast<std::size_t>(quantile * static_cast<double>(last))],
+            .parts = static_cast<int>(logs.size())};
+  double reach = thresholds::kNormReach;
+  // The window follows its own middle, and widens with what it holds, until it takes in nothing more.
+  std::span<const double> window;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const std::span<const double> next(std::lower_bound(logs.begin(), logs.end(), norm.centre - reach),
+                                       std::upper_bound(logs.begin(), logs.end(), norm.centre + reach));
+    if (next.empty() || (next.data() == window.data() && next.size() == window.size())) break;
+    window = next;
+    norm.centre = (window[window.size() / 2] + window[(window.size() - 1) / 2]) / 2;
+    double squares = thresholds::kUsualSpread * thresholds::kUsualSpread;
+    for (const double value : window) squares += (value - norm.centre) * (value - norm.centre);
+    const auto count = static_cast<double>(window.size());
+    norm.spread = std::sqrt(squares / count);
+    reach = std::max(thresholds::kNormReach, kDeviationsOfReach * widening_for(count) * norm.spread);
+  }
+  return norm;
+}
+
+void hold_to(Reading& reading, double expected, const Norm& norm, const RunIndex& index) {
+  const Measurement& row = index.row(reading.row);
+  const thresholds::Tolerance tolerance = tolerance_for(index, reading.row);
+  reading.expected = expected;
+  reading.ratio = is_latency(row.task.what) ? expected / reading.measured : reading.measured / expected;
+  reading.warn_below = 1 - tolerance.warn;
+  reading.fail_below = 1 - tolerance.fail;
+  reading.peers = norm.parts;
+  double noise = norm.noise;
+  if (reading.ratio < reading.warn_below && row.samples_us.size() > 2) {
+    noise = std::max(noise, median_uncertainty(std::vector<double>(row.samples_us.begin(), row.samples_us.end())));
+  }
+  const double allowed = deviations_allowed(norm.parts);
+  reading.spread = static_cast<float>(allowed * norm.spread);
+  reading.noise = static_cast<float>(allowed * noise);
+  // On a workstation, any other program can halve a copy by the CPU for as long as it runs.
+  const bool workstation =
+      index.run().source == Source::cpu && index.layout().nodes() == 1 && !index.criteria().states_tolerance;
+  reading.may_fail = !workstation && (reading.sampled || index.steadiness(reading.row) < Steadiness::uneven);
+}
+
+}  // namespace fabricvet::judge

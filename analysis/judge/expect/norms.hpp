@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/expect/expect.hpp"
+#include "judge/thresholds.hpp"
+
+namespace fabricvet::judge {
+
+/// What the healthy members of a class give, as logarithms.
+struct Norm {
+  double centre = 0;
+  double spread = 0;  ///< The deviation between parts.
+  double noise = 0;   ///< The deviation between figures of one part.
+  int parts = 0;
+};
+
+/// From one logarithm for each part, of a figure for which more is better. Faults only ever make a part worse, so it
+/// starts from an upper quantile, and holds even where most of the class is slow.
+Norm norm_of(std::vector<double> logs, double quantile = thresholds::kHealthyQuantile);
+
+/// How many deviations below the centre the lowest of so many healthy parts may lie.
+double deviations_allowed(int parts);
+
+/// Sets what the reading is to give, its tolerances for that kind of case, and the scatter of its class.
+void hold_to(Reading& reading, double expected, const Norm& norm, const RunIndex& index);
+
+}  // namespace fabricvet::judge

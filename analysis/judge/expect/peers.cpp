@@ -1,0 +1,246 @@
+// Peers against each other: the same case, on parts of the same design, under the same load.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "judge/expect/norms.hpp"
+#include "judge/expect/regularity.hpp"
+#include "model/statistics.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+using topology::Hop;
+using topology::PartType;
+using topology::Wiring;
+using Members = std::vector<Reading*>;
+
+struct PeerClass {
+  int case_id = 0;
+  int src_design = 0;
+  int dst_design = 0;
+  Wiring wiring;
+  int shape = 0;                ///< Whatever else sets a path apart: a group's size, a ring's shift, far NICs.
+  float flows = 0;              ///< A digest of how many transfers share each part inside the nodes.
+  bool hidden = false;          ///< A pair whose links cannot be seen.
+  bool layout_matters = false;  ///< Healthy parts may differ by their place in the node.
+
+  auto operator<=>(const PeerClass&) const = default;
+};
+
+class Classifier {
+ public:
+  explicit Classifier(const RunIndex& index) : index_(&index), machine_(&index.machine()) {
+    std::map<std::tuple<std::string_view, bool, int>, int> designs;
+    for (const Rank& rank : index.inventory().ranks) {
+      const auto design = [&](int detail) {
+        return designs.try_emplace({rank.model, rank.mig, detail}, std::ssize(designs)).first->second;
+      };
+      // Where links cannot be seen, machines with other numbers of GPUs are of other designs.
+      const int unseen = -static_cast<int>(index.layout().on_node(rank.node).size());
+      const double capable = pcie_capable_gbps(rank.pcie);
+      slots_.push_back(design(std::isnan(capable) ? unseen : static_cast<int>(capable)));
+      models_.push_back(design(rank.nvlinks < 0 ? unseen : 0));
+    }
+  }
+
+  [[nodiscard]] PeerClass class_of(const Reading& reading) const {
+    const Task& task = index_->task(reading.row);
+    PeerClass key{reading.case_id};
+    if (task.what.test == Test::collective) {
+      const topology::Part& node = machine_->part(reading.path->hops.back().part);
+      key.src_design = slots_[node.ranks.front()];
+      key.dst_design = static_cast<int>(reading.path->hops.size());
+      key.shape = index_->row(reading.row).ranks;
+      return key;
+    }
+    const bool pair = task.src != task.dst && task.what.test != Test::net;
+    // A slot's speed has no bearing on what never crosses PCIe.
+    const std::vector<int>& designs =
+        task.what.test == Test::local || (pair && machine_->over_nvlink(task)) ? models_ : slots_;
+    key.src_design = designs[task.src];
+    key.dst_design = designs[task.dst];
+    for (const Hop& hop : reading.path->hops) {
+      if (machine_->part(hop.part).node >= 0) key.flows = 3 * key.flows + hop.flows - 1;
+    }
+    if (task.what.test == Test::net) {
+      key.shape = 4 * far_from_nic(task.src) + 2 * far_from_nic(task.dst) +
+                  int{is_latency(task.what) && machine_->crosses_leaves(task)};
+    } else if (reading.path->opaque) {
+      const Layout& layout = index_->layout();
+      key.shape = (layout.rail_of(task.dst) - layout.rail_of(task.src) + layout.rails()) % layout.rails();
+    } else {
+      if (pair) key.wiring = machine_->wiring(task.src, task.dst);
+      key.hidden = pair && key.wiring.by == Wiring::By::hidden && index_->run().source != Source::cpu;
+      const bool unknown_slot = task.what.test == Test::host &&
+                                std::isnan(pcie_capable_gbps(index_->rank(task.src).pcie)) &&
+                                !machine_->presumes_nvlink(task.src, task.src);
+      key.layout_matters = !reading.plain || key.hidden || unknown_slot;
+    }
+    return key;
+  }
+
+ private:
+  /// 1 for a GPU whose NIC hangs off another socket.
+  [[nodiscard]] int far_from_nic(int rank) const {
+    const Nic* nic = machine_->nic_of(rank);
+    const int numa = index_->rank(rank).numa;
+    return nic != nullptr && nic->rdma && nic->numa >= 0 && numa >= 0 && nic->numa != numa ? 1 : 0;
+  }
+
+  const RunIndex* index_;
+  const topology::Machine* machine_;
+  std::vector<int> slots_;   ///< By rank: its model and what its slot can do.
+  std::vector<int> models_;  ///< Its model alone.
+};
+
+/// Gives the transfers that filled a link together their mean, since who got which share of it means nothing.
+void even_out_shares(const Members& members, const topology::Machine& machine) {
+  const auto fullest = [&](const Reading* reading) {
+    const Hop* found = nullptr;
+    for (const Hop& hop : reading->path->hops) {
+      if (hop.flows > (found != nullptr ? found->flows : 1) && machine.part(hop.part).arbitrated) found = &hop;
+    }
+    return found;
+  };
+  std::vector<double> fills;
+  for (const Reading* reading : members) {
+    const Hop* hop = fullest(reading);
+    if (hop == nullptr) return;
+    fills.push_back(hop->gbps / std::fmin(machine.part(hop->part).capacity, HUGE_VAL));
+  }
+  if (median(std::move(fills)) > 1) return;  // It is wider than it was taken to be.
+  for (Reading* reading : members) reading->measured = fullest(reading)->gbps / fullest(reading)->flows;
+}
+
+class PeerJudge {
+ public:
+  PeerJudge(const RunIndex& index, const PeerClass& key, const Members& members)
+      : index_(&index),
+        key_(key),
+        members_(&members),
+        sign_(is_latency(index.task(members.front()->row).what) ? -1 : 1) {}
+
+  /// Leaves `expected` unknown where there is nothing to go by.
+  void judge() const {
+    std::set<int> nodes;
+    for (auto each = members_->begin();
+         key_.layout_matters && each != members_->end() && nodes.size() < thresholds::kNodesForPositions; ++each) {
+      nodes.insert(index_->layout().node_of(task_of(*each).src));
+    }
+    const bool by_position = nodes.size() >= thresholds::kNodesForPositions;
+    if (by_position) {
+      expect_the_position();
+    } else if (key_.hidden) {
+      expect_regularity(*members_, *index_);
+    } else if (const std::optional<Norm> norm = norm_among(*members_)) {
+      for (Reading* reading : *members_) hold_to(*reading, std::exp(sign_ * norm->centre), *norm, *index_);
+    }
+    if (by_position || key_.hidden) pool_the_scatter();
+    for (Reading* reading : *members_) {
+      reading->needs_retest = !reading->plain;
+      // What cannot be retaken fails only where the design cannot be the cause.
+      const Task& task = task_of(reading);
+      const bool may_be_design =
+          (key_.layout_matters && !by_position) || (task.src >= 0 && index_->rank(task.src).model.empty());
+      if (may_be_design && !index_->has_plan()) reading->may_fail = false;
+    }
+  }
+
+ private:
+  [[nodiscard]] const Task& task_of(const Reading* reading) const { return index_->task(reading->row); }
+  [[nodiscard]] double level_of(const Reading* reading) const { return sign_ * std::log(reading->measured); }
+
+  /// The sender and the receiver, or twice the one GPU, node or group that the figure is of.
+  [[nodiscard]] std::array<int, 2> ends_of(const Reading* reading) const {
+    const Task& task = task_of(reading);
+    if (task.src < 0) return {task.group, task.group};
+    if (reading->path->opaque && task.what.test != Test::net)
+      return {index_->layout().node_of(task.src), index_->layout().node_of(task.src)};
+    return {task.src, task.src == task.dst ? task.src : ~task.dst};
+  }
+
+  /// A pair is as slow as its slower end, so each end counts by its best figure. What its others lack beyond their
+  /// slower end is noise.
+  [[nodiscard]] std::optional<Norm> norm_among(const Members& peers) const {
+    std::unordered_map<int, double> best;
+    std::set<int> series;
+    bool across_leaves = true;
+    for (const Reading* reading : peers) {
+      if (!index_->is_current(reading->row)) continue;
+      for (const int end : ends_of(reading)) {
+        double& level = best.try_emplace(end, -HUGE_VAL).first->second;
+        level = std::max(level, level_of(reading));
+      }
+      if (series.size() < 2) series.insert(reading->series);
+      across_leaves = across_leaves && index_->machine().crosses_leaves(task_of(reading));
+    }
+    if (series.size() < 2 || best.size() < 2) return std::nullopt;
+    std::vector<double> levels;
+    for (const auto& [end, level] : best) levels.push_back(level);
+    Norm norm = norm_of(std::move(levels), across_leaves && sign_ > 0 ? thresholds::kHealthyQuantileAcrossLeaves
+                                                                      : thresholds::kHealthyQuantile);
+    std::vector<double> lacks;
+    for (const Reading* reading : peers) {
+      const auto [src, dst] = ends_of(reading);
+      if (best.contains(src) && best.contains(dst))
+        lacks.push_back(std::abs(std::min(best[src], best[dst]) - level_of(reading)));
+    }
+    norm.noise = median(std::move(lacks));
+    return norm;
+  }
+
+  void expect_the_position() const {
+    std::map<std::pair<int, int>, Members> positions;
+    for (Reading* reading : *members_) {
+      const Task& task = task_of(reading);
+      positions[{index_->layout().rail_of(task.src), index_->layout().rail_of(task.dst)}].push_back(reading);
+    }
+    for (const auto& [position, peers] : positions) {
+      const std::optional<Norm> norm = norm_among(peers);
+      for (Reading* reading : peers) reading->expected = norm ? std::exp(sign_ * norm->centre) : kUnknown;
+    }
+  }
+
+  /// Where the members expect different figures, their scatter about those is still one.
+  void pool_the_scatter() const {
+    std::vector<double> logs;
+    for (const Reading* reading : *members_) {
+      if (!std::isnan(reading->expected)) logs.push_back(sign_ * std::log(reading->measured / reading->expected));
+    }
+    if (logs.empty()) return;
+    const Norm norm = norm_of(std::move(logs));
+    for (Reading* reading : *members_) {
+      if (!std::isnan(reading->expected)) hold_to(*reading, reading->expected, norm, *index_);
+    }
+  }
+
+  const RunIndex* index_;
+  PeerClass key_;
+  const Members* members_;
+  double sign_;
+};
+
+}  // namespace
+
+Readings against_peers(const RunIndex& index) {
+  Readings readings;
+  readings.reserve(index.figures().size());
+  for (const std::size_t row : index.figures()) {
+    if (!index.at_mercy_of_scheduler(row)) readings.push_back(reading_of(index, row, Yardstick::peers));
+  }
+  const Classifier classifier(index);
+  std::map<PeerClass, Members> classes;
+  for (Reading& reading : readings) classes[classifier.class_of(reading)].push_back(&reading);
+  for (const auto& [key, members] : classes) {
+    even_out_shares(members, index.machine());
+    PeerJudge(index, key, members).judge();
+  }
+  std::erase_if(readings, [](const Reading& reading) { return std::isnan(reading.expected); });
+  return readings;
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,308 @@
+#include "judge/locate/evidence.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "judge/thresholds.hpp"
+#include "model/statistics.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+using thresholds::kAlike;
+using topology::Hop;
+using topology::Way;
+
+/// Of values that rise, the highest that is no fluke.
+template <class Value>
+const Value& nearly_best(const std::vector<Value>& sorted) {
+  return sorted[sorted.size() - 1 - sorted.size() / thresholds::kFlukeEvery];
+}
+
+bool is_more_telling(const Level& a, const Level& b) {
+  const auto weight = [](const Level& level) {
+    return std::tuple(level.severity, level.unconfirmed, !level.cleared, level.typical->plain, -level.typical->ratio);
+  };
+  return weight(a) > weight(b);
+}
+
+/// The chance of `least` or more events in so many trials.
+double binomial_tail(int least, int trials, double chance) {
+  double sum = 0;
+  for (int events = least; events <= trials; ++events) {
+    sum += std::exp(std::lgamma(trials + 1) - std::lgamma(events + 1) - std::lgamma(trials - events + 1) +
+                    events * std::log(chance) + (trials - events) * std::log1p(-chance));
+  }
+  return sum;
+}
+
+}  // namespace
+
+bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
+  // With fewer flows in it, the part leaves more to each.
+  const double allows = through == nullptr ? keeps : keeps * std::max(1.0F, hop.flows / through->flows);
+  return (through == nullptr || through->way == hop.way) &&
+         shortfall.ratio >= allows * std::min(shortfall.warn_below, 1 - kAlike);
+}
+
+bool Hypothesis::cleared() const {
+  return std::all_of(levels.begin(), levels.end(), [](const Level& level) { return level.cleared; });
+}
+
+double Hypothesis::likelihood() const {
+  if (slow_moments == moments) return 0;
+  const double share = static_cast<double>(slow_moments) / moments;
+  return slow_moments * std::log(share) + (moments - slow_moments) * std::log1p(-share);
+}
+
+Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* const> readings,
+                   const std::vector<std::array<float, 2>>& carried, const std::vector<bool>& explained)
+    : machine_(&machine),
+      readings_(readings),
+      carried_(&carried),
+      explained_(&explained),
+      starts_(machine.parts() + 2) {
+  for (const Reading* each : readings) {
+    for (const Hop& hop : each->path->hops) ++starts_[hop.part + 2];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  crossings_.resize(starts_.back());
+  for (int i = 0; i < std::ssize(readings); ++i) {
+    for (const Hop& hop : readings[i]->path->hops) crossings_[starts_[hop.part + 1]++] = {i, &hop};
+  }
+}
+
+std::span<const Evidence::Crossing> Evidence::crossings_of(PartId part) const {
+  return std::span(crossings_).subspan(starts_[part], starts_[part + 1] - starts_[part]);
+}
+
+std::vector<PartId> Evidence::suspect_parts() const {
+  std::vector<PartId> parts;
+  for (PartId part = 0; part < machine_->parts(); ++part) {
+    const std::span<const Crossing> all = crossings_of(part);
+    const auto is_open = [&](const Crossing& each) {
+      return !(*explained_)[each.reading] && reading(each).falls_short();
+    };
+    if (std::any_of(all.begin(), all.end(), is_open)) parts.push_back(part);
+  }
+  return parts;
+}
+
+Level Evidence::level_among(std::vector<Crossing> crossings) const {
+  float flows = 0;
+  for (const Crossing& each : crossings) flows = std::max(flows, each.hop->flows);
+  std::erase_if(crossings, [&](const Crossing& each) { return each.hop->flows < thresholds::kNearFullLoad * flows; });
+  std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
+    return std::pair(reading(a).ratio, a.reading) < std::pair(reading(b).ratio, b.reading);
+  });
+  const double best = reading(nearly_best(crossings)).ratio;
+  std::erase_if(crossings, [&](const Crossing& each) { return reading(each).ratio < best * (1 - kAlike); });
+  // Flows that collide say little where others did not.
+  if (std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return !reading(each).collides; })) {
+    std::erase_if(crossings, [&](const Crossing& each) { return reading(each).collides; });
+  }
+  const Crossing& middle = crossings[(crossings.size() - 1) / 2];
+  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
+  level.keeps = level.typical->ratio;
+  float carried = 0;
+  for (const Crossing& each : crossings) {
+    level.repeated = level.repeated || reading(each).repeated;
+    carried = std::max(carried, each.hop->gbps);
+  }
+  level.cleared = (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
+  level.unconfirmed = level.severity == Severity::fail && level.typical->needs_retest && !level.repeated;
+  if (level.unconfirmed) level.severity = Severity::warn;
+  return level;
+}
+
+const std::vector<Level>& Evidence::levels_of(PartId part) const {
+  const auto [entry, is_new] = levels_.try_emplace(part);
+  if (!is_new) return entry->second;
+  std::map<std::pair<int, Way>, std::vector<Crossing>> cases;
+  for (const Crossing& each : crossings_of(part)) cases[{reading(each).case_id, each.hop->way}].push_back(each);
+  for (auto& [key, crossings] : cases) entry->second.push_back(level_among(std::move(crossings)));
+  return entry->second;
+}
+
+void Evidence::complete(Hypothesis& hypothesis) const {
+  std::vector<Level>& levels = hypothesis.levels;
+  std::stable_sort(levels.begin(), levels.end(), is_more_telling);
+  for (const PartId part :
+       hypothesis.members.empty() ? std::vector{hypothesis.part} : machine_->part(hypothesis.part).members) {
+    for (const Crossing& each : crossings_of(part)) {
+      const auto accounts = [&](const Level& level) { return level.accounts_for(reading(each), each.hop); };
+      if (reading(each).falls_short() && std::any_of(levels.begin(), levels.end(), accounts))
+        hypothesis.explains.push_back(each.reading);
+    }
+  }
+  std::vector<int>& explains = hypothesis.explains;
+  std::sort(explains.begin(), explains.end());
+  explains.erase(std::unique(explains.begin(), explains.end()), explains.end());
+  // What stays past the tolerance for a failure is worth a warning, however its peers scatter.
+  for (Level& level : levels) {
+    const Reading& typical = *level.typical;
+    if (explains.size() > 1 && typical.sampled && !typical.collides && typical.ratio < typical.fail_below)
+      level.severity = std::max(level.severity, Severity::warn);
+  }
+  std::stable_sort(levels.begin(), levels.end(), is_more_telling);
+}
+
+std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
+  const std::vector<PartId>& members = machine_->part(group).members;
+  std::map<std::pair<int, Way>, std::vector<Level>> cases;
+  for (const PartId member : members) {
+    for (const Level& level : levels_of(member)) cases[{level.typical->case_id, level.hop.way}].push_back(level);
+  }
+  Hypothesis hypothesis{group};
+  std::set<PartId> slow_members;
+  for (auto& [key, levels] : cases) {
+    std::stable_sort(levels.begin(), levels.end(), [](const Level& a, const Level& b) { return a.keeps < b.keeps; });
+    std::vector<Level> slow;
+    std::copy_if(levels.begin(), levels.end(), std::back_inserter(slow),
+                 [](const Level& level) { return level.typical->falls_short(); });
+    if (slow.size() < 2 || 2 * levels.size() <= members.size()) continue;
+    Level middle = slow[slow.size() / 2];
+    if (1 - nearly_best(levels).keeps < thresholds::kCommonShortfall * (1 - middle.keeps)) continue;
+    const auto count = [&](bool Level::*flag) {
+      return std::count_if(slow.begin(), slow.end(), [&](const Level& level) { return level.*flag; });
+    };
+    middle.cleared = 2 * count(&Level::cleared) > std::ssize(slow);
+    middle.repeated = count(&Level::repeated) > 0;
+    if (middle.repeated && std::exchange(middle.unconfirmed, false)) middle.severity = Severity::fail;
+    hypothesis.levels.push_back(middle);
+    for (const Level& level : slow) slow_members.insert(level.hop.part);
+  }
+  if (hypothesis.levels.empty()) return std::nullopt;
+  hypothesis.members.assign(slow_members.begin(), slow_members.end());
+  complete(hypothesis);
+  return hypothesis;
+}
+
+std::vector<Hypothesis> Evidence::steady() const {
+  std::vector<Hypothesis> hypotheses;
+  std::map<PartId, int> in_group;
+  for (const PartId part : suspect_parts()) {
+    Hypothesis hypothesis{part, levels_of(part)};
+    std::erase_if(hypothesis.levels, [](const Level& level) { return !level.typical->falls_short(); });
+    if (hypothesis.levels.empty()) continue;
+    complete(hypothesis);
+    hypotheses.push_back(std::move(hypothesis));
+    for (const PartId group : machine_->part(part).groups) ++in_group[group];
+  }
+  for (const auto& [group, count] : in_group) {
+    if (count < 2) continue;
+    if (std::optional<Hypothesis> hypothesis = steady_group(group)) hypotheses.push_back(std::move(*hypothesis));
+  }
+  return hypotheses;
+}
+
+std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, int lapses, int all) const {
+  // What a healthy part would have carried.
+  const auto load = [&](const Crossing& each) { return failures ? 0 : each.hop->gbps / reading(each).ratio; };
+  double fullest = 0;
+  std::map<int, double> best_of_series;
+  for (const Crossing& each : crossings_of(part)) {
+    fullest = std::max(fullest, load(each));
+    best_of_series[reading(each).series] = std::max(best_of_series[reading(each).series], reading(each).ratio);
+  }
+  std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
+  for (const Crossing& each : crossings_of(part)) {
+    if ((*explained_)[each.reading]) continue;
+    lapses -= int{reading(each).is_lapse()};
+    --all;
+    if (!reading(each).collides && load(each) >= thresholds::kFloorFail * fullest)
+      moments[{each.hop->way, reading(each).moment}].push_back(each);
+  }
+  Hypothesis hypothesis{part};
+  bool varies = failures;
+  for (const Way way : {Way::out, Way::in}) {
+    std::vector<Crossing> slow;
+    int slow_moments = 0;
+    int tried = 0;
+    for (const auto& [key, crossings] : moments) {
+      if (key.first != way) continue;
+      ++tried;
+      if (!std::all_of(crossings.begin(), crossings.end(),
+                       [&](const Crossing& each) { return reading(each).is_lapse(); }))
+        continue;
+      ++slow_moments;
+      slow.insert(slow.end(), crossings.begin(), crossings.end());
+    }
+    if (slow.empty()) continue;
+    hypothesis.slow_moments += slow_moments;
+    hypothesis.moments += tried;
+    std::stable_sort(slow.begin(), slow.end(),
+                     [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
+    const Crossing& middle = slow[slow.size() / 2];
+    const Severity severity = failures || 2 * slow_moments > tried ? reading(middle).level() : Severity::warn;
+    hypothesis.levels.push_back(
+        {.typical = &reading(middle), .hop = *middle.hop, .severity = severity, .keeps = reading(slow.front()).ratio});
+    for (const Crossing& each : slow) {
+      hypothesis.levels.back().repeated |= reading(each).repeated;
+      varies = varies || reading(each).ratio < reading(each).fail_below * best_of_series[reading(each).series];
+    }
+  }
+  const double chance = (lapses + 1) / (all + thresholds::kRoundsPerHiccup);
+  if (hypothesis.levels.empty() || !varies) return std::nullopt;
+  if (!failures && (hypothesis.slow_moments < 2 ||
+                    binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance) > thresholds::kCoincidence))
+    return std::nullopt;
+  complete(hypothesis);
+  // Its mild shortfalls tell it from no other part.
+  std::erase_if(hypothesis.explains, [&](int each) { return !readings_[each]->is_lapse(); });
+  return hypothesis;
+}
+
+std::vector<Hypothesis> Evidence::at_times(bool failures) const {
+  int lapses = 0;
+  int all = 0;
+  for (std::size_t i = 0; i < readings_.size(); ++i) {
+    all += int{!(*explained_)[i]};
+    lapses += int{!(*explained_)[i] && readings_[i]->is_lapse()};
+  }
+  std::vector<Hypothesis> hypotheses;
+  std::map<PartId, Hypothesis> groups;
+  for (const PartId id : lapses == 0 ? std::vector<PartId>{} : suspect_parts()) {
+    // Two failures are too few to blame what so many transfers cross, or a node that is only one of many in them.
+    const topology::Part& part = machine_->part(id);
+    if (failures && part.node < 0 && !part.is_route()) continue;
+    std::optional<Hypothesis> hypothesis = part_at_times(id, failures, lapses, all);
+    if (!hypothesis) continue;
+    for (const PartId group : part.groups)
+      groups
+          .try_emplace(group,
+                       Hypothesis{group, hypothesis->levels, {}, {}, hypothesis->slow_moments, hypothesis->moments})
+          .first->second.members.push_back(id);
+    hypotheses.push_back(std::move(*hypothesis));
+  }
+  for (auto& [id, group] : groups) {
+    const std::size_t members = machine_->part(id).members.size();
+    if (group.members.size() < members - members / thresholds::kFlukeEvery) continue;
+    const Level other_way = group.levels.front();
+    group.levels.push_back(other_way);
+    group.levels.back().hop.way = other_way.hop.way == Way::in ? Way::out : Way::in;
+    complete(group);
+    hypotheses.push_back(std::move(group));
+  }
+  return hypotheses;
+}
+
+bool Evidence::stands_out(const Reading& shortfall) const {
+  const PartId route = shortfall.path->hops.front().part;
+  for (const Hop& hop : shortfall.path->hops.subspan(1)) {
+    std::vector<double> others;
+    for (const Crossing& each : crossings_of(hop.part)) {
+      const bool alike = reading(each).case_id == shortfall.case_id && each.hop->way == hop.way;
+      if (alike && !(*explained_)[each.reading] && reading(each).path->hops.front().part != route)
+        others.push_back(reading(each).ratio);
+    }
+    // Only a part that is itself near the tolerance can have some figures on either side of it.
+    const double usual = median(std::move(others));
+    if (usual >= shortfall.warn_below && shortfall.ratio > (1 - kAlike) * usual && shortfall.bound == nullptr)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,84 @@
+#pragma once
+
+// What the readings say of each part by itself, before any is chosen.
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "judge/reading.hpp"
+#include "topology/machine.hpp"
+
+namespace fabricvet::judge {
+
+using topology::PartId;
+
+/// The best that a part did in one case and direction. A slow part cannot have a fast figure, so the figures below that
+/// are other parts' doing.
+struct Level {
+  const Reading* typical = nullptr;  ///< The middle one of the figures near its best.
+  topology::Hop hop;                 ///< That reading's, through the part.
+  Severity severity = Severity::info;
+  bool unconfirmed = false;  ///< It would fail if a retest agreed.
+  bool repeated = false;
+  bool cleared = false;  ///< In another case it has carried more, so this is no lack of capacity.
+  double keeps = 0;      ///< The share of its speed.
+
+  /// Whether a part at this level accounts for a shortfall. `through` is null if the row only may have crossed it.
+  [[nodiscard]] bool accounts_for(const Reading& shortfall, const topology::Hop* through) const;
+};
+
+/// That a part is at fault.
+struct Hypothesis {
+  PartId part = topology::kNoPart;
+  std::vector<Level> levels;    ///< Those that fall short, the most telling first.
+  std::vector<PartId> members;  ///< Of a group, those that fall short.
+  std::vector<int> explains;    ///< Indices of readings, in order.
+  int slow_moments = 0;         ///< Both are 0 unless it is at fault only at times.
+  int moments = 0;
+
+  [[nodiscard]] bool cleared() const;
+  /// The logarithm of the chance of its good and bad moments.
+  [[nodiscard]] double likelihood() const;
+};
+
+/// Some readings, sorted by the parts that they cross.
+class Evidence {
+ public:
+  /// `carried` has the most GB/s that each part has carried each way. `explained` is by reading, and may change.
+  Evidence(const topology::Machine& machine, std::span<const Reading* const> readings,
+           const std::vector<std::array<float, 2>>& carried, const std::vector<bool>& explained);
+
+  /// The parts that fall short whenever they are tried in some case, and the groups of which nearly all do.
+  [[nodiscard]] std::vector<Hypothesis> steady() const;
+  /// Those that fall far short at more moments than chance would have it. For failures, any moment is enough.
+  [[nodiscard]] std::vector<Hypothesis> at_times(bool failures) const;
+  /// Whether a shortfall on a route is one even beside what the parts at its ends give on their other routes.
+  [[nodiscard]] bool stands_out(const Reading& shortfall) const;
+
+ private:
+  struct Crossing {
+    int reading;
+    const topology::Hop* hop;
+  };
+
+  [[nodiscard]] std::span<const Crossing> crossings_of(PartId part) const;
+  [[nodiscard]] const Reading& reading(const Crossing& crossing) const { return *readings_[crossing.reading]; }
+  [[nodiscard]] std::vector<PartId> suspect_parts() const;
+  [[nodiscard]] Level level_among(std::vector<Crossing> crossings) const;
+  [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
+  [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
+  [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, int lapses, int all) const;
+  void complete(Hypothesis& hypothesis) const;
+
+  const topology::Machine* machine_;
+  std::span<const Reading* const> readings_;
+  const std::vector<std::array<float, 2>>* carried_;
+  const std::vector<bool>* explained_;
+  std::vector<std::size_t> starts_;  ///< Of each part's crossings.
+  std::vector<Crossing> crossings_;
+  mutable std::map<PartId, std::vector<Level>> levels_;
+};
+
+}  // namespace fabricvet::judge

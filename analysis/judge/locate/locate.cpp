@@ -1,0 +1,255 @@
+#include "judge/locate/locate.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <set>
+
+#include "judge/thresholds.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+using topology::Hop;
+using topology::Machine;
+
+/// Where the path crosses the part, or a member of that group; null if it does not.
+const Hop* hop_through(const Machine& machine, PartId part, const topology::Path& path) {
+  for (const Hop& hop : path.hops) {
+    if (hop.part == part || machine.group_of(hop.part, machine.part(part).extent) == part) return &hop;
+  }
+  return nullptr;
+}
+
+Severity severity_of(const Culprit& culprit) { return culprit.presumed ? Severity::fail : culprit.telling().severity; }
+
+/// The gravest comes first; of two as grave, the earlier.
+void add_level(Culprit& culprit, const Level& level) {
+  const bool graver =
+      culprit.levels.empty() || std::pair(level.severity, level.unconfirmed) >
+                                    std::pair(culprit.telling().severity, culprit.telling().unconfirmed);
+  culprit.levels.insert(graver ? culprit.levels.begin() : culprit.levels.end(), level);
+}
+
+}  // namespace
+
+Locator::Locator(const Machine& machine, bool failures, std::vector<std::array<float, 2>> carried)
+    : machine_(&machine), failures_(failures), carried_(std::move(carried)) {
+  carried_.resize(machine.parts());
+}
+
+Culprit& Locator::culprit_for(PartId id) {
+  const auto [place, is_new] = places_.try_emplace(id, culprits_.size());
+  if (is_new) {
+    culprits_.push_back({id});
+    const topology::Part& part = machine_->part(id);
+    const bool has_ends = part.is_route() && !part.members.empty();
+    in_node_[has_ends ? machine_->part(part.members.front()).node : part.node].push_back(place->second);
+  }
+  return culprits_[place->second];
+}
+
+void Locator::presume(PartId part) { culprit_for(part).presumed = true; }
+
+void Locator::explain(std::span<const Reading* const> readings) {
+  readings_ = readings;
+  explained_.assign(readings.size(), false);
+  const auto is_done = [&] {
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      if (!explained_[i] && readings[i]->falls_short()) return false;
+    }
+    return true;
+  };
+  sweep(failures_);
+  if (is_done()) return;
+  const Evidence evidence(*machine_, readings, carried_, explained_);
+  // A part that has never carried more is the likelier cause. A route is the last resort, since it explains any row.
+  std::vector<Hypothesis> lacking;
+  std::vector<Hypothesis> cleared;
+  for (Hypothesis& each : evidence.steady()) {
+    const bool route = machine_->part(each.part).is_route();
+    if (route || each.cleared()) cleared.push_back(each);
+    if (route || !each.cleared()) lacking.push_back(std::move(each));
+  }
+  note_doubts(lacking);
+  cover(lacking, nullptr);
+  sweep(true);
+  const std::vector<Hypothesis> at_times = evidence.at_times(failures_);
+  cover(at_times, nullptr);
+  cover(cleared, nullptr);
+  sweep(true);
+  cover(lacking, &evidence);
+  cover(at_times, &evidence);
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (!explained_[i] && readings[i]->is_lapse()) lapses_.push_back(readings[i]);
+  }
+}
+
+/// Gives each open shortfall to a culprit that accounts for it. `generously`, one that has failed accounts for any.
+void Locator::sweep(bool generously) {
+  std::map<std::pair<std::size_t, Yardstick>, std::vector<const Reading*>> taken;
+  for (std::size_t i = 0; i < readings_.size() && !culprits_.empty(); ++i) {
+    const Reading& shortfall = *readings_[i];
+    if (explained_[i] || !shortfall.falls_short()) continue;
+    const auto takes = [&](std::size_t place) {
+      const Culprit& culprit = culprits_[place];
+      const Hop* through = shortfall.path->opaque ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
+      const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
+      const bool enough = culprit.presumed || (generously && (failures_ || severity_of(culprit) == Severity::fail)) ||
+                          std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
+      if (!enough || !machine_->may_slow(culprit.part, *shortfall.path)) return false;
+      taken[{place, shortfall.by}].push_back(&shortfall);
+      return true;
+    };
+    const auto is_taken_in = [&](int node) {
+      const auto found = in_node_.find(node);
+      return found != in_node_.end() && std::any_of(found->second.begin(), found->second.end(), takes);
+    };
+    int last = -1;
+    const auto is_taken_at = [&](const Hop& hop) {
+      const int node = machine_->part(hop.part).node;
+      return node >= 0 && std::exchange(last, node) != node && is_taken_in(node);
+    };
+    explained_[i] =
+        std::any_of(shortfall.path->hops.begin(), shortfall.path->hops.end(), is_taken_at) || is_taken_in(-1);
+  }
+  // What another yardstick says of the part counts too, and may be graver.
+  for (auto& [key, shortfalls] : taken) {
+    Culprit& culprit = culprits_[key.first];
+    culprit.readings.insert(culprit.readings.end(), shortfalls.begin(), shortfalls.end());
+    const auto is_told = [by = key.second](const Level& level) { return level.typical->by == by; };
+    if (std::any_of(culprit.levels.begin(), culprit.levels.end(), is_told)) continue;
+    const auto middle = shortfalls.begin() + std::ssize(shortfalls) / 2;
+    std::nth_element(shortfalls.begin(), middle, shortfalls.end(),
+                     [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
+    // A part that is slow only at times breaks a floor only at times. A contract is broken all the same.
+    const Severity most = culprit.moments > 0 && (*middle)->bound == nullptr ? Severity::warn : Severity::fail;
+    add_level(
+        culprit,
+        {.typical = *middle, .severity = std::min(most, (*middle)->level()), .repeated = true, .keeps = HUGE_VAL});
+  }
+}
+
+/// Those that explain all that this one does. The one to name comes first: the likeliest, but none inside a node unless
+/// all are inside that node, since a failure there excludes it.
+std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
+                                                 const std::map<PartId, const Hypothesis*>& all) const {
+  std::vector<const Hypothesis*> twins;
+  const auto consider = [&](PartId part) {
+    const auto found = all.find(part);
+    if (found == all.end() || std::find(twins.begin(), twins.end(), found->second) != twins.end()) return;
+    const std::vector<int>& explains = found->second->explains;
+    if (std::includes(explains.begin(), explains.end(), hypothesis.explains.begin(), hypothesis.explains.end()))
+      twins.push_back(found->second);
+  };
+  const Reading* example = readings_[hypothesis.explains.front()];
+  if (const Reading* typical = hypothesis.levels.front().typical; typical->falls_short()) example = typical;
+  for (const Hop& hop : example->path->hops) consider(hop.part);
+  for (const topology::Extent extent :
+       {topology::Extent::node, topology::Extent::position, topology::Extent::cluster}) {
+    for (const Hop& hop : example->path->hops) consider(machine_->group_of(hop.part, extent));
+  }
+  double likeliest = -HUGE_VAL;
+  for (const Hypothesis* twin : twins) likeliest = std::max(likeliest, twin->likelihood());
+  std::erase_if(twins, [&](const Hypothesis* twin) {
+    return twin->likelihood() < likeliest + std::log(thresholds::kCoincidence);
+  });
+  const auto node_of = [&](const Hypothesis* twin) { return machine_->part(twin->part).node; };
+  if (std::any_of(twins.begin(), twins.end(),
+                  [&](const Hypothesis* twin) { return node_of(twin) != node_of(twins.front()); })) {
+    std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) { return node_of(twin) < 0; });
+  }
+  return twins;
+}
+
+/// Takes the hypothesis that explains most of what is open, until none explains any. Routes are taken only if there is
+/// evidence `for_routes`; until then, what a route would explain as well stays open.
+void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* for_routes) {
+  std::vector<int> covers(explained_.begin(), explained_.end());
+  const auto open_in = [&](const Hypothesis& each) {
+    return std::count_if(each.explains.begin(), each.explains.end(), [&](int i) { return covers[i] == 0; });
+  };
+  std::map<PartId, const Hypothesis*> by_part;
+  std::priority_queue<std::tuple<std::ptrdiff_t, std::size_t, PartId>> queue;
+  for (const Hypothesis& each : hypotheses) {
+    by_part[each.part] = &each;
+    if (for_routes == nullptr || machine_->part(each.part).is_route())
+      queue.emplace(open_in(each), each.explains.size(), -each.part);
+  }
+  std::vector<std::vector<const Hypothesis*>> taken;
+  while (!queue.empty() && std::get<0>(queue.top()) > 0) {
+    const auto [counted_open, size, key] = queue.top();
+    queue.pop();
+    const Hypothesis& next = *by_part[-key];
+    if (const std::ptrdiff_t open = open_in(next); open < counted_open) {
+      queue.emplace(open, size, key);
+      continue;
+    }
+    std::vector<const Hypothesis*> twins = twins_of(next, by_part);
+    if (for_routes != nullptr) {
+      std::erase(twins, &next);
+      twins.insert(twins.begin(), &next);
+      if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical)) continue;
+    } else if (twins.empty() || machine_->part(twins.front()->part).is_route()) {
+      continue;
+    }
+    for (const int i : twins.front()->explains) ++covers[i];
+    taken.push_back(std::move(twins));
+  }
+  // A healthy part whose partners were all slow may have been taken before them.
+  for (const std::vector<const Hypothesis*>& twins : taken) {
+    const std::vector<int>& explains = twins.front()->explains;
+    if (std::any_of(explains.begin(), explains.end(), [&](int i) { return covers[i] == 1; })) {
+      convict(twins);
+    } else {
+      for (const int i : explains) --covers[i];
+    }
+  }
+}
+
+void Locator::convict(const std::vector<const Hypothesis*>& twins) {
+  const Hypothesis& named = *twins.front();
+  Culprit& culprit = culprit_for(named.part);
+  const bool is_new = culprit.levels.empty();
+  for (const Level& level : named.levels) add_level(culprit, level);
+  for (const int i : named.explains) {
+    if (!explained_[i]) culprit.readings.push_back(readings_[i]);
+    explained_[i] = true;
+  }
+  if (!is_new) return;
+  culprit.members = named.members;
+  culprit.slow_moments = named.slow_moments;
+  culprit.moments = named.moments;
+  for (const Hypothesis* twin : std::span(twins).subspan(1)) {
+    // A group says nothing that its members do not, where they are candidates themselves.
+    const auto is_member = [&](const Hypothesis* other) {
+      return other != twin && machine_->group_of(other->part, machine_->part(twin->part).extent) == twin->part;
+    };
+    if (std::none_of(twins.begin(), twins.end(), is_member)) culprit.alternatives.push_back(twin->part);
+  }
+}
+
+void Locator::note_doubts(const std::vector<Hypothesis>& hypotheses) {
+  std::vector<bool> suspected(machine_->parts());
+  for (const Hypothesis& each : hypotheses) suspected[each.part] = machine_->part(each.part).node >= 0;
+  for (const Hypothesis& each : hypotheses) {
+    const topology::Part& part = machine_->part(each.part);
+    if (!suspected[each.part] || !each.members.empty() || part.is_route()) continue;
+    std::set<PartId> sound_partners;
+    bool inside_node = false;
+    for (const int i : each.explains) {
+      const std::span<const Hop> hops = readings_[i]->path->hops;
+      inside_node = inside_node || machine_->part(hops.front().part).node >= 0;
+      const auto is_rival = [&](const Hop& hop) {
+        return suspected[hop.part] && machine_->part(hop.part).node != part.node;
+      };
+      if (std::none_of(hops.begin(), hops.end(), is_rival)) sound_partners.insert(hops.front().part);
+    }
+    if (inside_node || sound_partners.size() > 1) continue;
+    for (const Level& level : each.levels) {
+      if (&level == &each.levels.front() || level.typical->case_id == each.levels.front().typical->case_id)
+        doubts_.push_back({level.typical, level.hop.way});
+    }
+  }
+}
+
+}  // namespace fabricvet::judge

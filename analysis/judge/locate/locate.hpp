@@ -1,0 +1,90 @@
+#pragma once
+
+// From shortfalls to parts. It knows no type of part: all that it has of the machine is which parts each row crossed.
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "judge/locate/evidence.hpp"
+#include "judge/run_index.hpp"
+
+namespace fabricvet::judge {
+
+/// A part that is at fault, and the shortfalls that it explains.
+struct Culprit {
+  PartId part = topology::kNoPart;
+  std::vector<PartId> members;       ///< Of a group, those that fall short.
+  std::vector<PartId> alternatives;  ///< Parts that no row tells from it.
+  /// The most telling first. None for a part that only its state accuses, and that has explained nothing.
+  std::vector<Level> levels;
+  std::vector<const Reading*> readings;
+  int slow_moments = 0;  ///< Both are 0 unless it is at fault only at times.
+  int moments = 0;
+  bool presumed = false;
+
+  [[nodiscard]] const Level& telling() const { return levels.front(); }
+};
+
+/// A part on a route between nodes that may be slow, but has not been seen with two partners that are not.
+struct Doubt {
+  const Reading* reading = nullptr;
+  topology::Way way = topology::Way::out;
+};
+
+/// Explains shortfalls by the fewest parts. A row at full rate clears every part that it crossed.
+class Locator {
+ public:
+  /// `failures`: the readings are of hangs, errors and wrong data, which no good row clears. `carried` is as Evidence
+  /// has it.
+  Locator(const topology::Machine& machine, bool failures, std::vector<std::array<float, 2>> carried = {});
+
+  /// A part that is known to be bad explains whatever it may have slowed.
+  void presume(PartId part);
+
+  /// Call it first for the readings that depend on the fewest parts. The parts found so far explain what they can. The
+  /// readings must outlive the locator.
+  void explain(std::span<const Reading* const> readings);
+
+  [[nodiscard]] const std::vector<Culprit>& culprits() const { return culprits_; }
+  [[nodiscard]] const std::vector<Doubt>& doubts() const { return doubts_; }
+  /// Rows that fell far short, while no part did so again.
+  [[nodiscard]] const std::vector<const Reading*>& lapses() const { return lapses_; }
+
+ private:
+  void sweep(bool generously);
+  void cover(const std::vector<Hypothesis>& hypotheses, const Evidence* for_routes);
+  [[nodiscard]] std::vector<const Hypothesis*> twins_of(const Hypothesis& hypothesis,
+                                                        const std::map<PartId, const Hypothesis*>& all) const;
+  void convict(const std::vector<const Hypothesis*>& twins);
+  void note_doubts(const std::vector<Hypothesis>& hypotheses);
+  Culprit& culprit_for(PartId part);
+
+  const topology::Machine* machine_;
+  bool failures_;
+  std::vector<std::array<float, 2>> carried_;
+  std::vector<Culprit> culprits_;
+  std::map<PartId, std::size_t> places_;
+  std::map<int, std::vector<std::size_t>> in_node_;  ///< The culprits that touch each node; under -1, the wide ones.
+  std::vector<Doubt> doubts_;
+  std::vector<const Reading*> lapses_;
+  std::span<const Reading* const> readings_;  ///< Those being explained, as is the next.
+  std::vector<bool> explained_;
+};
+
+/// The culprits as findings. Those that differ only in a route's ports are one.
+std::vector<Finding> findings_for(const std::vector<Culprit>& culprits, const topology::Machine& machine,
+                                  const RunIndex& index);
+
+/// Says that some figures were slow once, if any were.
+void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& index, std::vector<Finding>& findings);
+
+/// The retests that would confirm the culprits, tell them from their alternatives, and show whether a lapse recurs.
+void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects);
+
+/// Wrong data, errors and hangs, whatever came after; and links that stood still and went on.
+void locate_failures(const RunIndex& index, std::vector<Finding>& findings, std::vector<Suspect>& suspects);
+void locate_stalls(const RunIndex& index, std::vector<Finding>& findings);
+
+}  // namespace fabricvet::judge

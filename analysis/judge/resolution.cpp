@@ -1,0 +1,127 @@
+#include "judge/resolution.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "judge/thresholds.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+using topology::Hop;
+using topology::Machine;
+using topology::PartType;
+
+constexpr std::array kResolved{PartType::host_link, PartType::nvlinks, PartType::port, PartType::uplinks};
+constexpr std::array kResolvedNames{"host links", "NVLinks", "NICs"};
+
+// Nine parts in ten must fail, and their figures are drawn anew, so the parts' quantile lies above that.
+constexpr double kPartsQuantile = 0.95;
+constexpr double kRedrawn = 0.01;
+
+/// The share of its speed that a part could keep and still be failed by these readings of one case.
+struct Margin {
+  const Reading* best = nullptr;
+  double headroom = 1;  ///< How much wider the part is than the narrowest on that path.
+  int figures = 0;
+
+  /// A suspect is retested, which adds a figure.
+  [[nodiscard]] double keeps() const {
+    return std::min(best->fail_below, best->scatter(figures + 1)) / best->ratio / headroom;
+  }
+};
+
+double headroom_of(const Hop& hop, const Reading& reading, const Machine& machine) {
+  const auto width = [&](const Hop& each) { return machine.part(each.part).capacity / each.flows; };
+  double narrowest = kUnknown;
+  for (const Hop& each : reading.path->hops) narrowest = std::fmin(narrowest, width(each));
+  return std::fmax(1, width(hop) / narrowest);
+}
+
+/// For each part, the most that it could keep and be failed; 0 if no reading could fail it.
+std::vector<double> failing_shares(const Readings& readings, const Machine& machine, int fewest_peers) {
+  std::vector<double> keeps(machine.parts());
+  std::vector<const Reading*> able;
+  for (const Reading& reading : readings) {
+    const bool counts = reading.peers >= fewest_peers && (fewest_peers == 0 || !reading.collides);
+    if (counts && reading.may_fail && reading.fail_below > 0 && !reading.path->opaque &&
+        reading.path->hops.front().gbps > 0)
+      able.push_back(&reading);
+  }
+  std::stable_sort(able.begin(), able.end(),
+                   [](const Reading* a, const Reading* b) { return a->case_id < b->case_id; });
+  std::vector<Margin> margins(machine.parts());
+  for (auto first = able.begin(), end = first; first != able.end(); first = end) {
+    end = std::find_if(first, able.end(), [&](const Reading* each) { return each->case_id != (*first)->case_id; });
+    std::vector<PartId> seen;
+    for (const Reading* reading : std::span(first, end)) {
+      for (const Hop& hop : reading->path->hops) {
+        if (std::find(kResolved.begin(), kResolved.end(), machine.part(hop.part).type) == kResolved.end()) continue;
+        Margin& margin = margins[hop.part];
+        const double headroom = headroom_of(hop, *reading, machine);
+        if (margin.figures++ == 0) seen.push_back(hop.part);
+        // The row that loads it most decides, then one that no collision touched, then its best.
+        const auto merit = [](const Reading* each, double room) {
+          return std::tuple(-room, !each->collides, each->ratio);
+        };
+        if (margin.best == nullptr || merit(reading, headroom) > merit(margin.best, margin.headroom))
+          margin = {reading, headroom, margin.figures};
+      }
+    }
+    for (const PartId part : seen) keeps[part] = std::max(keeps[part], std::exchange(margins[part], {}).keeps());
+  }
+  return keeps;
+}
+
+/// NaN if no part of the type can be failed.
+double loss_in(PartType type, const std::vector<double>& keeps, const Machine& machine) {
+  std::vector<double> own;
+  for (PartId part = 0; part < machine.parts(); ++part) {
+    if (machine.part(part).type == type && keeps[part] > 0 && keeps[part] < 1) own.push_back(keeps[part]);
+  }
+  if (own.empty()) return kUnknown;
+  std::sort(own.begin(), own.end());
+  return 1 - own[static_cast<std::size_t>((1 - kPartsQuantile) * static_cast<double>(own.size()))] * (1 - kRedrawn);
+}
+
+}  // namespace
+
+void state_resolution(const RunIndex& index, std::span<const Readings* const> yardsticks,
+                      const std::vector<Culprit>& culprits, Verdict& verdict) {
+  const Machine& machine = index.machine();
+  std::vector<double> keeps(machine.parts());
+  std::vector<double> among_peers(machine.parts());
+  for (const Readings* readings : yardsticks) {
+    if (readings->empty()) continue;
+    const std::vector<double> own = failing_shares(*readings, machine, 0);
+    std::transform(own.begin(), own.end(), keeps.begin(), keeps.begin(),
+                   [](double a, double b) { return std::max(a, b); });
+    if (readings->front().by == Yardstick::peers)
+      among_peers = failing_shares(*readings, machine, thresholds::kPeersForScatter);
+  }
+  for (const Culprit& culprit : culprits) {
+    for (const PartId part : culprit.members) keeps[part] = 0;
+    keeps[culprit.part] = 0;
+  }
+  const double coarse = thresholds::kCoarseFactor * index.criteria().fail;
+  for (std::size_t i = 0; i < kResolved.size(); ++i) {
+    const double loss = verdict.resolution.at(i).loss = loss_in(kResolved.at(i), keeps, machine);
+    if (i >= kResolvedNames.size() || index.run().suite != Suite::acceptance || !index.has_plan()) continue;
+    if (!(loss > coarse) || !(loss_in(kResolved.at(i), among_peers, machine) > coarse)) continue;
+    verdict.findings.push_back(
+        {.severity = Severity::warn,
+         .code = "coarse",
+         .basis = Basis::peers,
+         .measured = std::round(100 * loss),
+         .expected = 100 * index.criteria().fail,
+         .unit = "%",
+         .summary =
+             fmt::format("The {} differ so much among themselves that one could have lost {:.0f}% and not failed.",
+                         kResolvedNames.at(i), 100 * loss),
+         .action =
+             "Look for other load and for differing settings, or give --criteria or --baseline, which need no peers."});
+  }
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,117 @@
+#pragma once
+
+// Every threshold by which a figure or a counter is judged, with its reason. docs/judging.md has the same table.
+
+#include <cstdint>
+
+#include "model/units.hpp"
+
+namespace fabricvet::judge::thresholds {
+
+/// Shares of the expected figure that may be lost before a warning, and before a failure.
+struct Tolerance {
+  double warn;
+  double fail;
+};
+
+// Which figures show a link's speed. Below these, start-up costs and buffers decide as much as the link does.
+inline constexpr std::int64_t kLargeBytes = 16 * kMiB;
+inline constexpr double kLargeUs = 100;
+// On a slow link a smaller transfer will do, once it outlasts socket buffers and the scheduler's time slices.
+inline constexpr std::int64_t kSlowLinkBytes = 512 * kKiB;
+inline constexpr double kSlowLinkUs = 5000;
+// A floor leaves room for a start-up of a tenth of the transfer: 15 us for a copy, 100 us for NCCL.
+inline constexpr double kShortestCopyUs = 150;
+inline constexpr double kShortestNcclUs = 1000;
+
+// Against peers and a baseline. The criteria's tolerance is for the plain case; these are the least for the others.
+/// Times that tolerance, inside a node, for kernels, libraries and load: they depend on clocks and arbiters too.
+inline constexpr double kLoadedFactor = 2;
+/// Duplex, staged and CPU copies, kernels on the host link, latencies and small sizes: healthy GPUs of one board differ
+/// by a third in them.
+inline constexpr Tolerance kUneven{0.4, 0.6};
+/// One timing without warm-up, as the CUDA samples and nccl-tests print: cold clocks can cost it a third.
+inline constexpr Tolerance kOneTiming{0.1, 0.4};
+/// One timing of microseconds, which a single interrupt multiplies. It never fails.
+inline constexpr double kOneBriefTimingWarn = 0.75;
+
+// Learning what healthy parts give.
+/// The quantile at which the search begins: a quarter of a class must be healthy, and fewer that are faster are no
+/// norm.
+inline constexpr double kHealthyQuantile = 0.75;
+/// The same where every transfer crosses uplinks, since one slow leaf can then slow nearly all of them.
+inline constexpr double kHealthyQuantileAcrossLeaves = 0.98;
+/// Figures this near the norm always count towards it: a little less than the default tolerance for a failure.
+inline constexpr double kNormReach = 0.08;
+/// How far healthy parts are taken to differ before any is seen. It weighs as much as one of them.
+inline constexpr double kUsualSpread = 0.02;
+/// The chance that scatter alone fails some part of a healthy class.
+inline constexpr double kFalseAlarm = 1e-3;
+/// With this many like nodes, a position in the node has peers of its own.
+inline constexpr std::size_t kNodesForPositions = 3;
+/// Figures that differ by no more are one level, which one cause can explain; and so for uneven cases.
+inline constexpr double kAlike = 0.05;
+inline constexpr double kAlikeUneven = 0.2;
+/// Where the topology is hidden, a level that this share of the GPUs have is design.
+inline constexpr double kPatternShare = 0.75;
+
+// Floors, as shares of a line rate or of the same links alone.
+/// Healthy links reach 76 to 90% of their line rate.
+inline constexpr double kFloorWarn = 0.7;
+/// A link with half its lanes, or a generation down, stays under half.
+inline constexpr double kFloorFail = 0.5;
+/// NVLink fails sooner, since it has no narrower form by design.
+inline constexpr double kNvlinkFloorFail = 0.6;
+/// Of sixteen lanes: a peer copy across sockets, or in a slot with four, may get a quarter, less its overhead.
+inline constexpr double kPeerCopyFloor = 0.15;
+/// SMs send 128-byte NVLink payloads where copy engines send 256, which leaves kernels and NCCL about 20 of 25 GB/s.
+inline constexpr double kKernelEfficiency = 0.8;
+/// A ring's start-up: one NVLink step for each rank, and one network step for each node.
+inline constexpr double kUsPerRank = 1;
+inline constexpr double kUsPerNode = 5;
+/// A collective is near its plateau once its bytes need the links for this long.
+inline constexpr double kShortestCollectiveUs = 500;
+/// Uplinks that carry less of what their leaves offer are oversubscribed. The mildest usual design, 4:3, gives 75%.
+inline constexpr double kFullBisection = 0.8;
+/// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.
+inline constexpr double kCollidingShare = 0.02;
+
+// Locating.
+/// One figure in this many may be a fluke that clears nothing: a node's eight parts have one to spare.
+inline constexpr std::size_t kFlukeEvery = 7;
+/// A part is cleared by having carried this much more: four times the uncertainty of a settled median.
+inline constexpr double kClearedBy = 0.02;
+/// A part's figures at this share of its greatest load show it; lighter loads may hide a fault.
+inline constexpr double kNearFullLoad = 0.75;
+/// Parts have one cause if nearly all of them show this share of the slow ones' shortfall.
+inline constexpr double kCommonShortfall = 0.75;
+/// A part is slow at times if chance would give it that many slow rounds less often than this.
+inline constexpr double kCoincidence = 0.01;
+/// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.
+inline constexpr double kRoundsPerHiccup = 50;
+/// A run is coarse if scatter among this many peers or more hides this many times the tolerance.
+inline constexpr int kPeersForScatter = 8;
+inline constexpr double kCoarseFactor = 2;
+
+// The run against itself.
+/// Direct peer copies against staged ones, which may well win across sockets, but by less than a third.
+inline constexpr Tolerance kDirectBelowStaged{1.0 / 3, 0.5};
+/// A hole in a sweep takes this many times as long as a larger size, and this much longer: protocols switch at less.
+inline constexpr double kHoleFactor = 3;
+inline constexpr double kHoleUs = 500;
+/// A peer copy of a few bytes takes microseconds, unless it waits for a timeout.
+inline constexpr double kStandstillUs = 1000;
+/// Clocks that have not ramped up cost a copy at most this share.
+inline constexpr double kMostLostToClocks = 0.5;
+
+// Counters: the rise that warns, and the one that fails. The failing ones are DCGM's defaults.
+struct Rise {
+  std::int64_t warn;
+  std::int64_t fail;
+};
+inline constexpr Rise kPcieReplays{10, 80};
+inline constexpr Rise kNvlinkErrors{10, 100};
+inline constexpr Rise kPortErrors{1, 100};
+inline constexpr Rise kUncorrected{1, 1};  ///< ECC errors and link drops, which nothing corrects.
+
+}  // namespace fabricvet::judge::thresholds

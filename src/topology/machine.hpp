@@ -1,0 +1,123 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "model/inventory.hpp"
+#include "model/run.hpp"
+#include "model/specs.hpp"
+#include "model/verdict.hpp"
+#include "topology/part.hpp"
+
+namespace fabricvet::topology {
+
+/// The nearest thing above two devices of a node.
+enum class Distance : std::uint8_t { unknown, pcie_switch, root_complex, socket, across_sockets };
+
+/// How two GPUs of a node are meant to be joined, whatever state the links are in. Equal ones are built alike.
+struct Wiring {
+  enum class By : std::uint8_t { hidden, pcie, nvlink, nvswitch };
+  By by = By::hidden;
+  int links = 0;  ///< NVLinks between the two, or PCIe bridges that they share.
+  bool same_socket = false;
+
+  auto operator<=>(const Wiring&) const = default;
+};
+
+/// A cluster as a graph of parts. Where the inventory tells little, as that of a log or a virtual machine does, it has
+/// fewer and coarser parts.
+class Machine {
+ public:
+  /// The inventory must outlive it. The rows show what the inventory hides: NVLinks by their speed, and ports by use.
+  Machine(const Inventory& inventory, Source source, std::span<const Measurement> rows = {});
+  explicit Machine(const Run& run) : Machine(run.inventory, run.source, run.measurements) {}
+
+  [[nodiscard]] const Inventory& inventory() const { return *inventory_; }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Rank& rank(int index) const { return inventory_->ranks[index]; }
+  [[nodiscard]] const Part& part(PartId id) const { return parts_[id]; }
+  [[nodiscard]] PartId parts() const { return static_cast<PartId>(parts_.size()); }
+  /// The part of this type that serves the rank, or kNoPart. Not for routes.
+  [[nodiscard]] PartId part_at(int rank, PartType type) const { return serving_[rank][static_cast<int>(type)]; }
+  /// The group of that extent that the part is in, or else the part itself.
+  [[nodiscard]] PartId group_of(PartId id, Extent extent) const;
+
+  /// Null for a model that is not known.
+  [[nodiscard]] const GpuSpec* spec(int rank) const { return specs_[rank]; }
+  /// The rank's own port, or null.
+  [[nodiscard]] const Nic* nic_of(int rank) const;
+  [[nodiscard]] const Nic* find_nic(int node, std::string_view name) const;
+  /// Whether it is a GPU's own port or has carried a transfer, as opposed to one for storage or management.
+  [[nodiscard]] bool is_fabric(const Nic& nic) const { return fabric_[&nic - inventory_->nics.data()]; }
+
+  [[nodiscard]] const std::vector<std::string>& leaves() const { return leaves_; }
+  /// The leaf of the rank's own port, as an index into `leaves`; -1 if unknown.
+  [[nodiscard]] int leaf_of(int rank) const;
+  [[nodiscard]] bool crosses_leaves(const Task& task) const;
+  /// The leaves of the node's rails, joined by commas. Nodes with the same reach each other without an uplink.
+  [[nodiscard]] std::string leaves_of(int node) const;
+
+  [[nodiscard]] Wiring wiring(int from, int to) const;
+  [[nodiscard]] Distance distance(int from, int to) const;
+  /// Whether only their model says that NVLink joins these two ranks, since their links cannot be seen.
+  [[nodiscard]] bool presumes_nvlink(int from, int to) const { return on_unseen_board(from) && on_unseen_board(to); }
+  /// Whether a task between two GPUs of a node is meant to go by NVLink.
+  [[nodiscard]] bool over_nvlink(const Task& task) const;
+
+  /// Appends the hops of the row's path, and tells whether it is opaque. A route joins the parts when it is first
+  /// taken.
+  bool add_path(const Measurement& row, std::vector<Hop>& hops);
+  /// The route between two parts.
+  Hop path_between(PartId from, PartId to);
+  /// Whether a fault in the part can slow a task with this path, though it need not.
+  [[nodiscard]] bool may_slow(PartId id, const Path& path) const;
+
+  [[nodiscard]] PartKind kind_of(PartId id) const;
+  /// As a technician would look for it: "the PCIe link of node03 GPU 5".
+  [[nodiscard]] std::string name_of(PartId id) const;
+  /// "node03 GPU 5", "node03 GPU 1,2", or "node03" for all of its ranks. They are on one node.
+  [[nodiscard]] std::string name_of_ranks(const std::vector<int>& ranks) const;
+  /// "node03 GPU 1 to node03 GPU 2", or a collective's node, rail or world.
+  [[nodiscard]] std::string name_of_ends(const Task& task) const;
+
+ private:
+  friend class PathFinder;
+  using Bridges = std::vector<std::string_view>;  ///< From the root complex down.
+
+  PartId add(Part part);
+  void learn(std::span<const Measurement> rows);
+  void find_designed_links();
+  void add_node(int node);
+  void add_network();
+  void add_groups();
+  [[nodiscard]] bool on_unseen_board(int rank) const;
+  [[nodiscard]] int designed_nvlinks(int from, int to) const;
+
+  const Inventory* inventory_;
+  Layout layout_;
+  bool has_gpus_;
+  std::vector<Part> parts_;
+  std::vector<std::array<PartId, static_cast<int>(PartType::path)>> serving_;  ///< By rank and type.
+  std::vector<const GpuSpec*> specs_;                                          ///< By rank, as is the next.
+  std::vector<Bridges> bridges_;
+  std::vector<std::vector<int>> nics_on_node_;
+  std::vector<bool> fabric_;  ///< By NIC, as are the next two.
+  std::vector<PartId> ports_;
+  std::vector<PartId> uplinks_of_nic_;
+  std::vector<std::string> leaves_;
+  std::vector<int> designed_nvlinks_;            ///< For each of the inventory's links.
+  std::set<std::pair<int, int>> shown_nvlinks_;  ///< Pairs that were faster than PCIe, the lower rank first.
+  std::set<std::string_view> models_with_nvlink_;
+  std::unordered_map<std::uint64_t, PartId> routes_;
+};
+
+/// The root port above the switch that holds the device; empty if none does, or the path is hidden.
+std::string_view pcie_switch_of(std::string_view pci_path);
+
+}  // namespace fabricvet::topology

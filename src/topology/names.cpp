@@ -1,0 +1,89 @@
+// Parts as people name them.
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "model/hostlist.hpp"
+#include "topology/machine.hpp"
+
+namespace fabricvet::topology {
+namespace {
+
+struct TypeWords {
+  PartKind kind;
+  std::string_view one;  ///< Followed by its place.
+  std::string_view all;
+};
+
+constexpr std::array kTypeWords{
+    TypeWords{PartKind::gpu, "", "the GPUs"},
+    TypeWords{PartKind::host, "the host side of ", "the hosts"},
+    TypeWords{PartKind::pcie, "the PCIe link of ", "the GPUs' host links"},
+    TypeWords{PartKind::pcie_switch, "the uplink of the PCIe switch above ", "the PCIe switches' uplinks"},
+    TypeWords{PartKind::host, "the host memory near ", "host memory"},
+    TypeWords{PartKind::host, "the link between the sockets of ", "the links between sockets"},
+    TypeWords{PartKind::nvlink, "NVLink at ", "NVLink"},
+    TypeWords{PartKind::nic, "the network at ", "the network"},
+    TypeWords{PartKind::leaf, "the uplink of switch ", "the leaves' uplinks"},
+    TypeWords{PartKind::node, "", "the communication library"},
+    TypeWords{PartKind::pair, "the path between ", ""},
+    TypeWords{PartKind::rail, "rail ", ""},
+    TypeWords{PartKind::cluster, "the job on ", ""},
+};
+
+const TypeWords& words_for(PartType type) { return kTypeWords.at(static_cast<std::size_t>(type)); }
+
+}  // namespace
+
+PartKind Machine::kind_of(PartId id) const {
+  const Part& each = part(id);
+  if (each.extent == Extent::cluster) return PartKind::cluster;
+  if (each.extent == Extent::position) return PartKind::rail;
+  const bool switches =
+      each.type == PartType::nvlinks && each.extent == Extent::node && rank(each.ranks.front()).nvswitch;
+  return switches ? PartKind::nvswitch : words_for(each.type).kind;
+}
+
+std::string Machine::name_of(PartId id) const {
+  const Part& each = part(id);
+  const TypeWords& said = words_for(each.type);
+  if (each.extent == Extent::cluster) return fmt::format("{}, throughout the cluster,", said.all);
+  if (each.extent == Extent::position) {
+    const int gpu = rank(part(each.members.front()).ranks.front()).gpu;
+    if (each.type == PartType::port) return fmt::format("the rail of GPU {}, on all nodes alike,", gpu);
+    return fmt::format("{}GPU {}, on all nodes alike,", said.one, gpu);
+  }
+  if (kind_of(id) == PartKind::nvswitch) return "the NVSwitch fabric of " + name_of_ranks(each.ranks);
+  if (each.type == PartType::port && each.index >= 0) {
+    return fmt::format("the NIC {} of {}", inventory_->nics[each.index].name, name_of_ranks(each.ranks));
+  }
+  const auto place_of = [&](PartId end) { return name_of_ranks(part(end).ranks); };
+  std::string place;
+  switch (each.type) {
+    case PartType::uplinks: place = leaves_[each.index]; break;
+    case PartType::path: place = place_of(each.members.front()) + " and " + place_of(each.members.back()); break;
+    case PartType::rail: place = std::to_string(each.index); break;
+    case PartType::job: place = compress_hostlist(nodes_of_world(*inventory_, each.index)); break;
+    default: place = place_of(id);
+  }
+  return std::string(said.one) + place;
+}
+
+std::string Machine::name_of_ranks(const std::vector<int>& ranks) const {
+  const int node = rank(ranks.front()).node;
+  const std::string& name = inventory_->nodes[node].name;
+  if (ranks.size() > 1 && ranks.size() == layout_.on_node(node).size()) return name;
+  std::vector<int> gpus;
+  for (const int index : ranks) gpus.push_back(rank(index).gpu);
+  return fmt::format("{} {} {}", name, has_gpus_ ? "GPU" : "rank", fmt::join(gpus, ","));
+}
+
+std::string Machine::name_of_ends(const Task& task) const {
+  if (task.what.scope == Scope::node) return inventory_->nodes[task.group].name;
+  if (task.what.scope == Scope::rail) return fmt::format("rail {}", task.group);
+  if (task.what.scope == Scope::world) return compress_hostlist(nodes_of_world(*inventory_, task.group));
+  if (task.src == task.dst) return name_of_ranks({task.src});
+  return fmt::format("{} to {}", name_of_ranks({task.src}), name_of_ranks({task.dst}));
+}
+
+}  // namespace fabricvet::topology

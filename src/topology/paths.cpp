@@ -1,0 +1,208 @@
+// The parts that each kind of task crosses.
+
+#include <algorithm>
+
+#include "topology/machine.hpp"
+
+namespace fabricvet::topology {
+
+class PathFinder {
+ public:
+  PathFinder(Machine& machine, const Measurement& row, std::vector<Hop>& hops)
+      : machine_(&machine), row_(&row), what_(row.task.what), src_(row.task.src), dst_(row.task.dst), hops_(&hops) {}
+
+  /// Whether the path is opaque.
+  bool find() {
+    if (what_.test == Test::collective) return collective();
+    if (what_.test == Test::net) return between_nodes();
+    if (src_ != dst_) return between_gpus();
+    on_one_gpu();
+    return false;
+  }
+
+ private:
+  [[nodiscard]] PartId at(int rank, PartType type) const { return machine_->part_at(rank, type); }
+  [[nodiscard]] PartType device() const { return machine_->has_gpus_ ? PartType::gpu : PartType::process; }
+  /// What a kernel copies is as likely held back by the GPU as by a link.
+  [[nodiscard]] bool by_kernel() const { return what_.engine == Engine::sm || what_.engine == Engine::tma; }
+
+  void cross(PartId part, Way way) {
+    if (part != kNoPart) hops_->push_back({part, way});
+  }
+  void cross_both(PartType type) {
+    cross(at(src_, type), Way::out);
+    cross(at(dst_, type), Way::in);
+  }
+
+  bool collective() {
+    const Layout& layout = machine_->layout();
+    if (what_.scope != Scope::node) {
+      const PartType type = what_.scope == Scope::rail ? PartType::rail : PartType::job;
+      const std::uint64_t key =
+          ~(std::uint64_t{static_cast<std::uint32_t>(row_->task.group)} << 8U | static_cast<unsigned>(type));
+      const auto [route, is_new] = machine_->routes_.try_emplace(key);
+      if (is_new) route->second = machine_->add({.type = type, .index = row_->task.group});
+      cross(route->second, Way::out);
+    }
+    int last = -1;
+    for (const int rank : layout.members(row_->task)) {
+      if (std::exchange(last, layout.node_of(rank)) != layout.node_of(rank)) cross(at(rank, PartType::node), Way::out);
+    }
+    return true;
+  }
+
+  void on_one_gpu() {
+    const bool from_host = source_is_host(what_);
+    const bool to_host = destination_is_host(what_);
+    const Way way = from_host ? Way::in : Way::out;
+    if (!machine_->has_gpus_ || (!from_host && !to_host)) return cross(at(src_, device()), Way::out);
+    // Ordinary memory is copied by the CPU on its way, and that sets the pace.
+    const bool by_cpu =
+        what_.test == Test::staging && what_.memory != Memory::pinned && what_.memory != Memory::write_combined;
+    if (by_cpu) cross_memory(way);
+    if (from_host && to_host) return;
+    if (by_kernel()) cross(at(src_, PartType::gpu), way);
+    cross(at(src_, PartType::host_link), way);
+    cross(at(src_, PartType::switch_uplink), way);
+    if (!by_cpu) cross_memory(way);
+    if (!by_kernel()) cross(at(src_, PartType::gpu), way);
+  }
+
+  void cross_memory(Way way) {
+    const int near = machine_->rank(src_).numa;
+    if (what_.numa < 0 || near < 0 || what_.numa == near) return cross(at(src_, PartType::memory), way);
+    const std::vector<int>& ranks = machine_->layout().on_node(machine_->rank(src_).node);
+    const auto there =
+        std::find_if(ranks.begin(), ranks.end(), [&](int rank) { return machine_->rank(rank).numa == what_.numa; });
+    if (there != ranks.end()) cross(at(*there, PartType::memory), way);
+    cross(at(src_, PartType::socket_link), (what_.numa < near) == (way == Way::in) ? Way::out : Way::in);
+  }
+
+  bool between_gpus() {
+    // A rank's NCCL transfers are one grouped call, so none of a node's ends before the slowest.
+    if (what_.engine == Engine::nccl && what_.load != Load::alone) {
+      cross(at(src_, PartType::node), Way::out);
+      return true;
+    }
+    hops_->push_back(machine_->path_between(at(src_, device()), at(dst_, device())));
+    if (by_kernel()) cross_both(device());
+    const bool staged = what_.route == Route::staged || row_->transport.starts_with("SHM");
+    if (machine_->has_gpus_ && !staged && machine_->over_nvlink(row_->task)) {
+      cross_both(PartType::nvlinks);
+    } else if (machine_->has_gpus_) {
+      cross_both(PartType::host_link);
+      if (staged || at(src_, PartType::switch_uplink) != at(dst_, PartType::switch_uplink))
+        cross_both(PartType::switch_uplink);
+      if (machine_->distance(src_, dst_) == Distance::across_sockets) {
+        cross(at(src_, PartType::socket_link),
+              machine_->rank(src_).numa < machine_->rank(dst_).numa ? Way::out : Way::in);
+      }
+      for (const Way way : {Way::out, Way::in}) cross(staged ? at(src_, PartType::memory) : kNoPart, way);
+    }
+    if (!by_kernel()) cross_both(device());
+    return false;
+  }
+
+  /// The ports that NCCL named, or else the rank's own.
+  [[nodiscard]] std::vector<PartId> ports_at(int rank, const std::string& names) const {
+    std::vector<PartId> ports;
+    if (!names.empty() && names != machine_->rank(rank).nic) {
+      for (const std::string_view name : split(names, '+')) {
+        const Nic* nic = machine_->find_nic(machine_->rank(rank).node, name);
+        if (nic != nullptr && machine_->is_fabric(*nic))
+          ports.push_back(machine_->ports_[nic - machine_->inventory().nics.data()]);
+      }
+    }
+    if (ports.empty()) ports.push_back(at(rank, PartType::port));
+    return ports;
+  }
+
+  [[nodiscard]] PartId uplinks_above(PartId port) const {
+    const Part& part = machine_->part(port);
+    return part.index < 0 ? at(part.ranks.front(), PartType::uplinks) : machine_->uplinks_of_nic_[part.index];
+  }
+
+  /// Between a GPU and its port. Traffic turns round in the PCIe switch that holds both, and else goes through the CPU.
+  void to_port(int rank, PartId port, Way way) {
+    cross(at(rank, PartType::host_link), way);
+    if (const int nic = machine_->part(port).index; nic >= 0) {
+      const std::string_view own = pcie_switch_of(machine_->rank(rank).pci_path);
+      if (own != pcie_switch_of(machine_->inventory().nics[nic].pci_path))
+        cross(at(rank, PartType::switch_uplink), way);
+    }
+    cross(at(rank, PartType::gpu), way);
+  }
+
+  bool between_nodes() {
+    const std::vector<PartId> from = ports_at(src_, row_->src_nic);
+    const std::vector<PartId> to = ports_at(dst_, row_->dst_nic);
+    hops_->push_back(machine_->path_between(from.front(), to.front()));
+    // MPI picks its own ports, whichever GPU a rank has.
+    if (what_.engine == Engine::mpi && machine_->has_gpus_) {
+      cross_both(PartType::node);
+      return true;
+    }
+    for (const PartId port : from) hops_->push_back({port, Way::out, 1 / static_cast<float>(from.size())});
+    for (const PartId port : to) hops_->push_back({port, Way::in, 1 / static_cast<float>(to.size())});
+    const PartId up = uplinks_above(from.front());
+    const PartId down = uplinks_above(to.front());
+    if (up != down && up != kNoPart && down != kNoPart) {
+      cross(up, Way::out);
+      cross(down, Way::in);
+    }
+    if (!machine_->has_gpus_) return false;
+    to_port(src_, from.front(), Way::out);
+    to_port(dst_, to.front(), Way::in);
+    return false;
+  }
+
+  Machine* machine_;
+  const Measurement* row_;
+  Case what_;
+  int src_;
+  int dst_;
+  std::vector<Hop>* hops_;
+};
+
+bool Machine::add_path(const Measurement& row, std::vector<Hop>& hops) { return PathFinder(*this, row, hops).find(); }
+
+Hop Machine::path_between(PartId from, PartId to) {
+  const auto [first, second] = std::minmax(from, to);
+  const auto [route, is_new] =
+      routes_.try_emplace(static_cast<std::uint64_t>(first) << 32U | static_cast<std::uint64_t>(second));
+  if (is_new) {
+    const int node = part(from).node == part(to).node ? part(from).node : -1;
+    route->second = add({.type = PartType::path, .node = node, .members = {first, second}});
+  }
+  return {route->second, from == first ? Way::out : Way::in};
+}
+
+bool Machine::may_slow(PartId id, const Path& path) const {
+  const Part& cause = part(id);
+  const auto any_hop = [&](auto&& fits) { return std::any_of(path.hops.begin(), path.hops.end(), fits); };
+  const auto crosses = [&](PartId wanted) {
+    return any_hop(
+        [&](const Hop& hop) { return hop.part == wanted || group_of(hop.part, part(wanted).extent) == wanted; });
+  };
+  const auto visits = [&](PartId inside) {
+    return any_hop([&](const Hop& hop) { return part(hop.part).node == part(inside).node; });
+  };
+  if (crosses(id)) return true;
+  const bool between_nodes = part(path.hops.front().part).node < 0;
+  if (cause.type == PartType::path && cause.node < 0) {
+    // Whatever lies between two ports may lie between the other ports of their nodes too.
+    return between_nodes && visits(cause.members.front()) && visits(cause.members.back());
+  }
+  if (!path.opaque) {
+    const auto is_in = [&](const Hop& hop) { return part(hop.part).node == cause.node; };
+    return (cause.type == PartType::node && cause.node >= 0 && any_hop(is_in)) ||
+           (cause.type == PartType::path && crosses(cause.members.front()) && crosses(cause.members.back()));
+  }
+  const bool of_network =
+      cause.type == PartType::port || cause.type == PartType::uplinks || cause.type == PartType::rail;
+  if (cause.type == PartType::job || (of_network && !between_nodes)) return false;
+  if (cause.type == PartType::rail) return part(path.hops.front().part).type == PartType::job;
+  return cause.node < 0 || visits(id);
+}
+
+}  // namespace fabricvet::topology

@@ -1,0 +1,38 @@
+#pragma once
+
+// What the verdict should get right. A warning that names no planted fault is always an error.
+
+#include <array>
+
+#include "trial.hpp"
+
+namespace fabricvet::sim {
+
+inline constexpr std::array kLinks{Site::pcie, Site::nvlink, Site::nic};
+inline constexpr std::array kSharedParts{Site::pcie_switch, Site::memory, Site::nvswitch, Site::uplink};
+
+/// One part is slow, with its link state looking normal, and costs some planned transfer 15% or more.
+Claim slow_part(Site part);
+Claim slow_one_way(Site part);
+/// In three rounds of ten, or up to seven.
+Claim slow_at_times(Site part);
+/// One part has lost just this share of its speed, and is failed.
+Claim slow_by(Site part, double loss);
+Claim visible_fault(Site part);
+Claim broken_part(Site part, Effect effect);
+Claim twenty_faults();
+Claim many_slow_nics();
+Claim half_pcie_everywhere();
+Claim slow_rail();
+/// From one node up, in any suite.
+Claim healthy(double noise, double spread);
+
+/// How a healthy run's `resolution` holds up: the shares of trials in which a fault of that size, or half, is failed.
+struct Calibration {
+  double resolution = 0;  ///< The median.
+  double failed = 0;
+  double failed_at_half = 0;
+};
+Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest);
+
+}  // namespace fabricvet::sim
