@@ -16,10 +16,6 @@ using topology::PartType;
 constexpr std::array kResolved{PartType::host_link, PartType::nvlinks, PartType::port, PartType::uplinks};
 constexpr std::array kResolvedNames{"host links", "NVLinks", "NICs"};
 
-// Nine parts in ten must fail, and their figures are drawn anew, so the parts' quantile lies above that.
-constexpr double kPartsQuantile = 0.95;
-constexpr double kRedrawn = 0.01;
-
 /// The share of its speed that a part could keep and still be failed by these readings of one case.
 struct Margin {
   const Reading* best = nullptr;
@@ -28,7 +24,10 @@ struct Margin {
 
   /// A suspect is retested, which adds a figure.
   [[nodiscard]] double keeps() const {
-    return std::min(best->fail_below, best->scatter(figures + 1)) / best->ratio / headroom;
+    const double fail_below = best->fail_below * (best->collides ? thresholds::kLeastWhenHashed : 1);
+    const double scatter = best->scatter(figures + 1);
+    const double redrawn = std::max(thresholds::kRedrawn, thresholds::kRedrawnOfScatter * (1 - scatter));
+    return std::min(fail_below, scatter) / best->ratio / headroom * (1 - redrawn);
   }
 };
 
@@ -82,7 +81,7 @@ double loss_in(PartType type, const std::vector<double>& keeps, const Machine& m
   }
   if (own.empty()) return kUnknown;
   std::sort(own.begin(), own.end());
-  return 1 - own[static_cast<std::size_t>((1 - kPartsQuantile) * static_cast<double>(own.size()))] * (1 - kRedrawn);
+  return 1 - own[static_cast<std::size_t>((1 - thresholds::kPartsQuantile) * static_cast<double>(own.size()))];
 }
 
 }  // namespace

@@ -75,6 +75,8 @@ inline constexpr double kShortestCollectiveUs = 500;
 inline constexpr double kFullBisection = 0.8;
 /// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.
 inline constexpr double kCollidingShare = 0.02;
+/// Collisions alone can leave the best flow through a healthy leaf with this share: two flows on each link in use.
+inline constexpr double kLeastWhenHashed = 0.5;
 
 // Locating.
 /// One figure in this many may be a fluke that clears nothing: a node's eight parts have one to spare.
@@ -85,10 +87,19 @@ inline constexpr double kClearedBy = 0.02;
 inline constexpr double kNearFullLoad = 0.75;
 /// Parts have one cause if nearly all of them show this share of the slow ones' shortfall.
 inline constexpr double kCommonShortfall = 0.75;
+/// Fewer flows than this may all have been hashed onto one healthy link.
+inline constexpr std::size_t kFlowsForUplinks = 8;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
 /// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.
 inline constexpr double kRoundsPerHiccup = 50;
+
+// Resolution.
+/// Nine parts in ten must fail, and their figures are drawn anew, so the quantile among parts lies above that.
+inline constexpr double kPartsQuantile = 0.95;
+/// A figure drawn anew may be higher by this share, or by this much of its class's scatter, which a fault also widens.
+inline constexpr double kRedrawn = 0.01;
+inline constexpr double kRedrawnOfScatter = 0.2;
 /// A run is coarse if scatter among this many peers or more hides this many times the tolerance.
 inline constexpr int kPeersForScatter = 8;
 inline constexpr double kCoarseFactor = 2;

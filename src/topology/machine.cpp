@@ -232,6 +232,10 @@ Wiring Machine::wiring(int from, int to) const {
   if (presumes_nvlink(from, to))
     return {models_with_nvlink_.contains(rank(from).model) ? Wiring::By::nvswitch : Wiring::By::hidden};
   if (const int links = designed_nvlinks(from, to); links > 0) return {Wiring::By::nvlink, links};
+  return pcie_wiring(from, to);
+}
+
+Wiring Machine::pcie_wiring(int from, int to) const {
   const Bridges& a = bridges_[from];
   const Bridges& b = bridges_[to];
   if (a.size() < 2 || b.size() < 2) return {};

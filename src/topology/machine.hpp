@@ -64,6 +64,8 @@ class Machine {
   [[nodiscard]] std::string leaves_of(int node) const;
 
   [[nodiscard]] Wiring wiring(int from, int to) const;
+  /// The same for what goes over PCIe even where there are NVLinks, as a staged copy does.
+  [[nodiscard]] Wiring pcie_wiring(int from, int to) const;
   [[nodiscard]] Distance distance(int from, int to) const;
   /// Whether only their model says that NVLink joins these two ranks, since their links cannot be seen.
   [[nodiscard]] bool presumes_nvlink(int from, int to) const { return on_unseen_board(from) && on_unseen_board(to); }

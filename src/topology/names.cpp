@@ -16,15 +16,15 @@ struct TypeWords {
 };
 
 constexpr std::array kTypeWords{
-    TypeWords{PartKind::gpu, "", "the GPUs"},
-    TypeWords{PartKind::host, "the host side of ", "the hosts"},
-    TypeWords{PartKind::pcie, "the PCIe link of ", "the GPUs' host links"},
-    TypeWords{PartKind::pcie_switch, "the uplink of the PCIe switch above ", "the PCIe switches' uplinks"},
+    TypeWords{PartKind::gpu, "", "the GPU"},
+    TypeWords{PartKind::host, "the host side of ", "the host side"},
+    TypeWords{PartKind::pcie, "the PCIe link of ", "the GPU's host link"},
+    TypeWords{PartKind::pcie_switch, "the uplink of the PCIe switch above ", "the PCIe switch's uplink"},
     TypeWords{PartKind::host, "the host memory near ", "host memory"},
-    TypeWords{PartKind::host, "the link between the sockets of ", "the links between sockets"},
+    TypeWords{PartKind::host, "the link between the sockets of ", "the link between sockets"},
     TypeWords{PartKind::nvlink, "NVLink at ", "NVLink"},
     TypeWords{PartKind::nic, "the network at ", "the network"},
-    TypeWords{PartKind::leaf, "the uplink of switch ", "the leaves' uplinks"},
+    TypeWords{PartKind::leaf, "the uplink of switch ", "the leaf's uplink"},
     TypeWords{PartKind::node, "", "the communication library"},
     TypeWords{PartKind::pair, "the path between ", ""},
     TypeWords{PartKind::rail, "rail ", ""},

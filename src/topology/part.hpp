@@ -45,6 +45,8 @@ struct Part {
   std::vector<PartId> groups;   ///< Those that it is in.
 
   [[nodiscard]] bool is_route() const { return type >= PartType::path; }
+  /// Of a single part: whether it is hardware that no node holds.
+  [[nodiscard]] bool is_in_fabric() const { return node < 0 && !is_route(); }
 };
 
 /// As seen from the GPU that the part serves. A path runs `out` from its first end.

@@ -55,7 +55,7 @@ class PathFinder {
     const bool from_host = source_is_host(what_);
     const bool to_host = destination_is_host(what_);
     const Way way = from_host ? Way::in : Way::out;
-    if (!machine_->has_gpus_ || (!from_host && !to_host)) return cross(at(src_, device()), Way::out);
+    if (!machine_->has_gpus_ || (!from_host && !to_host)) return cross_both(device());
     // Ordinary memory is copied by the CPU on its way, and that sets the pace.
     const bool by_cpu =
         what_.test == Test::staging && what_.memory != Memory::pinned && what_.memory != Memory::write_combined;
@@ -139,6 +139,10 @@ class PathFinder {
     hops_->push_back(machine_->path_between(from.front(), to.front()));
     // MPI picks its own ports, whichever GPU a rank has.
     if (what_.engine == Engine::mpi && machine_->has_gpus_) {
+      if (what_.memory != Memory::device) {
+        cross(at(src_, PartType::memory), Way::in);
+        cross(at(dst_, PartType::memory), Way::out);
+      }
       cross_both(PartType::node);
       return true;
     }

@@ -26,7 +26,8 @@ std::vector<Claim> all_claims() {
   for (const Site part : kLinks)
     claims.insert(claims.end(), {slow_part(part), slow_one_way(part), slow_at_times(part), slow_by(part, 0.13)});
   for (const Site part : kSharedParts) claims.push_back(slow_part(part));
-  claims.insert(claims.end(), {twenty_faults(), many_slow_nics(), half_pcie_everywhere(), slow_rail()});
+  claims.insert(claims.end(), {slow_part(Site::uplink, Routing::ecmp), twenty_faults(), many_slow_nics(),
+                               half_pcie_everywhere(), slow_rail()});
   for (const Site part : kLinks) {
     claims.insert(claims.end(),
                   {visible_fault(part), broken_part(part, Effect::corrupt), broken_part(part, Effect::hang)});
@@ -35,22 +36,29 @@ std::vector<Claim> all_claims() {
 }
 
 void print_rates(const Effort& effort) {
-  fmt::print("| Claim (simulated) | Trials | Right | Share | Failing verdicts |\n|---|--:|--:|--:|--:|\n");
+  fmt::print(
+      "| Claim (simulated) | Trials | Right | Share | Failing verdicts | Parts failed of several "
+      "|\n|---|--:|--:|--:|--:|--:|\n");
   for (const Claim& claim : all_claims()) {
     if (!effort.wants(claim.name)) continue;
     int right = 0;
     int failing = 0;
+    std::ptrdiff_t planted = 0;
+    std::ptrdiff_t failed = 0;
     for (int i = 0; i < effort.trials; ++i) {
       const Trial trial = run_trial(claim, effort.first_seed + i, effort.largest);
       failing += int{trial.verdict.decision == Decision::fail};
+      planted += std::ssize(trial.cluster.faults);
+      failed += failed_faults(trial);
       if (trial.objection.empty()) {
         ++right;
       } else {
         fmt::print(stderr, "# MISS, seed {}: {}\n{}\n", effort.first_seed + i, claim.name, account_of(trial));
       }
     }
-    fmt::print("| {} | {} | {} | {:.1f}% | {} |\n", claim.name, effort.trials, right, 100.0 * right / effort.trials,
-               failing);
+    fmt::print("| {} | {} | {} | {:.1f}% | {} | {} |\n", claim.name, effort.trials, right,
+               100.0 * right / effort.trials, failing,
+               planted > effort.trials ? fmt::format("{} of {}", failed, planted) : "");
     std::fflush(stdout);
   }
 }

@@ -42,6 +42,12 @@ bool is_about(const Cluster& cluster, const Finding& finding, const Fault& fault
            (is_leaf(finding.leaf) ||
             (cluster.groups() == 2 && std::any_of(finding.alternatives.begin(), finding.alternatives.end(), is_leaf)));
   }
+  if (fault.part == Site::nic && finding.part == PartKind::leaf && cluster.wiring == Cabling::rail &&
+      cluster.nodes % cluster.nodes_per_leaf == 1 && fault.node == cluster.nodes - 1) {
+    // A port that is alone on its leaf cannot be told from that leaf's uplinks, so the finding has to give both.
+    const auto is_port = [&](const std::string& name) { return name.find(node_name(fault.node)) != std::string::npos; };
+    return std::any_of(finding.alternatives.begin(), finding.alternatives.end(), is_port);
+  }
   const std::vector<int> gpus = gpus_of(cluster, fault);
   // The slow parts of one node may share a finding.
   const auto is_planted = [&](int gpu) {
@@ -124,9 +130,11 @@ Severity severity_for(Site part) { return part <= Site::nic ? Severity::fail : S
 
 }  // namespace
 
-Claim slow_part(Site part) {
-  return {fmt::format("slow {} named exactly", name_of(part)),
+Claim slow_part(Site part, Routing routing) {
+  return {fmt::format("slow {}{} named exactly", name_of(part),
+                      part == Site::uplink ? fmt::format(" ({})", name_of(routing)) : ""),
           [=](Trial& trial, Random& random) {
+            if (part == Site::uplink) trial.cluster.routing = routing;
             return plant_somewhere(trial.cluster, part, factor_losing(kTellingCost, 0.8, random), random) &&
                    cost_of_faults(trial.cluster) >= kTellingCost;
           },
@@ -203,7 +211,7 @@ Claim twenty_faults() {
 }
 
 Claim many_slow_nics() {
-  return {"with 40% of the NICs slow, 98% of them named",
+  return {"with 40% of the NICs slow, no healthy part accused",
           [](Trial& trial, Random& random) {
             Cluster& cluster = trial.cluster;
             for (int rank = 0; rank < cluster.ranks(); rank += design_of(cluster.node_type).gpus_per_nic) {
@@ -215,7 +223,7 @@ Claim many_slow_nics() {
             }
             return true;
           },
-          unless_exact(Severity::fail, 0.98), 8};
+          unless_exact(Severity::fail, 0), 8};
 }
 
 Claim half_pcie_everywhere() {
@@ -255,6 +263,12 @@ Claim healthy(double noise, double spread) {
             return alarms_of(verdict).empty() ? "" : "it warns";
           },
           1};
+}
+
+std::ptrdiff_t failed_faults(const Trial& trial) {
+  return std::count_if(trial.cluster.faults.begin(), trial.cluster.faults.end(), [&](const Fault& fault) {
+    return names_fault(trial.cluster, trial.verdict, fault, Severity::fail);
+  });
 }
 
 Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest) {

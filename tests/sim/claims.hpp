@@ -11,8 +11,9 @@ namespace fabricvet::sim {
 inline constexpr std::array kLinks{Site::pcie, Site::nvlink, Site::nic};
 inline constexpr std::array kSharedParts{Site::pcie_switch, Site::memory, Site::nvswitch, Site::uplink};
 
-/// One part is slow, with its link state looking normal, and costs some planned transfer 15% or more.
-Claim slow_part(Site part);
+/// One part is slow, with its link state looking normal, and costs some planned transfer 15% or more. The routing is
+/// for an uplink; any other part is tried under both.
+Claim slow_part(Site part, Routing routing = Routing::adaptive);
 Claim slow_one_way(Site part);
 /// In three rounds of ten, or up to seven.
 Claim slow_at_times(Site part);
@@ -26,6 +27,9 @@ Claim half_pcie_everywhere();
 Claim slow_rail();
 /// From one node up, in any suite.
 Claim healthy(double noise, double spread);
+
+/// How many of the trial's faults a failure names.
+std::ptrdiff_t failed_faults(const Trial& trial);
 
 /// How a healthy run's `resolution` holds up: the shares of trials in which a fault of that size, or half, is failed.
 struct Calibration {

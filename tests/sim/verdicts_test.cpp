@@ -4,12 +4,10 @@
 
 #include <algorithm>
 
-#include "trial.hpp"
+#include "claims.hpp"
 
 namespace fabricvet::sim {
 namespace {
-
-constexpr std::array kNodeParts{Part::pcie, Part::nvlink, Part::nic};
 
 void expect_holds(const Claim& claim, int trials, int largest = 24) {
   for (int seed = 1; seed <= trials; ++seed) {
@@ -19,19 +17,42 @@ void expect_holds(const Claim& claim, int trials, int largest = 24) {
 }
 
 TEST(Verdicts, NameASlowPart) {
-  for (const Part part : kNodeParts) expect_holds(slow_part(part), 12);
+  for (const Site part : kLinks) expect_holds(slow_part(part), 12);
+}
+
+TEST(Verdicts, NameASlowPartThatSeveralGpusShare) {
+  for (const Site part : kSharedParts) expect_holds(slow_part(part), 10);
+}
+
+TEST(Verdicts, NameAPartThatIsSlowOneWayOrAtTimes) {
+  for (const Site part : kLinks) {
+    expect_holds(slow_one_way(part), 6);
+    expect_holds(slow_at_times(part), 6);
+  }
+}
+
+TEST(Verdicts, FailALossOfThirteenPercent) {
+  for (const Site part : kLinks) expect_holds(slow_by(part, 0.13), 6);
+}
+
+TEST(Verdicts, StateAResolutionThatHolds) {
+  for (const Site part : kLinks) {
+    const Calibration result = calibrate(part, 0.03, 1, 20, 12);
+    EXPECT_GT(result.failed, 0.89) << name_of(part);
+    EXPECT_LT(result.failed_at_half, 0.5) << name_of(part);
+  }
 }
 
 TEST(Verdicts, NameAVisibleFault) {
-  for (const Part part : kNodeParts) expect_holds(visible_fault(part), 4);
+  for (const Site part : kLinks) expect_holds(visible_fault(part), 4);
 }
 
 TEST(Verdicts, PinCorruption) {
-  for (const Part part : kNodeParts) expect_holds(broken_part(part, Effect::corrupt), 4);
+  for (const Site part : kLinks) expect_holds(broken_part(part, Effect::corrupt), 4);
 }
 
 TEST(Verdicts, PinHangs) {
-  for (const Part part : kNodeParts) expect_holds(broken_part(part, Effect::hang), 4);
+  for (const Site part : kLinks) expect_holds(broken_part(part, Effect::hang), 4);
 }
 
 Verdict verdict_on(int nodes, int nodes_per_leaf, std::vector<Fault> faults) {
@@ -40,8 +61,8 @@ Verdict verdict_on(int nodes, int nodes_per_leaf, std::vector<Fault> faults) {
 
 TEST(Verdicts, NameSlowNodesThatAreHalfTheCluster) {
   const std::vector<std::string> both{"node0001", "node0002"};
-  for (const Part part : {Part::nic, Part::nvlink}) {
-    const double factor = part == Part::nic ? 0.8 : 0.6;
+  for (const Site part : {Site::nic, Site::nvlink}) {
+    const double factor = part == Site::nic ? 0.8 : 0.6;
     const Verdict verdict =
         verdict_on(4, 16, {{.part = part, .node = 0, .factor = factor}, {.part = part, .node = 1, .factor = factor}});
     EXPECT_EQ(verdict.exclude, both);
@@ -50,12 +71,12 @@ TEST(Verdicts, NameSlowNodesThatAreHalfTheCluster) {
 }
 
 TEST(Verdicts, NameTwoDeadNodesThatAreEachOthersPartner) {
-  const auto dead = [](int node) { return Fault{.part = Part::nic, .node = node, .effect = Effect::hang}; };
+  const auto dead = [](int node) { return Fault{.part = Site::nic, .node = node, .effect = Effect::hang}; };
   EXPECT_EQ(verdict_on(16, 16, {dead(0), dead(1)}).exclude, (std::vector<std::string>{"node0001", "node0002"}));
 }
 
 TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
-  const Verdict verdict = verdict_on(5, 4, {{.part = Part::uplink, .leaf = 0, .factor = 0.1}});
+  const Verdict verdict = verdict_on(5, 4, {{.part = Site::uplink, .leaf = 0, .factor = 0.1}});
   EXPECT_EQ(verdict.decision, Decision::fail);
   EXPECT_TRUE(verdict.exclude.empty());
   EXPECT_TRUE(std::any_of(verdict.findings.begin(), verdict.findings.end(),
@@ -63,8 +84,17 @@ TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
 }
 
 TEST(Verdicts, NameTwentyFaultsAtOnce) { expect_holds(twenty_faults(), 4); }
-TEST(Verdicts, PutASlowUplinkOnItsSwitch) { expect_holds(slow_uplink(), 8, 48); }
-TEST(Verdicts, PutASlowUplinkOnBothOfTwoSwitches) { expect_holds(slow_uplink_of_two(), 4); }
+TEST(Verdicts, NameManySlowNics) {
+  std::ptrdiff_t planted = 0;
+  std::ptrdiff_t failed = 0;
+  for (int seed = 1; seed <= 12; ++seed) {
+    const Trial trial = run_trial(many_slow_nics(), seed, 32);
+    planted += std::ssize(trial.cluster.faults);
+    failed += failed_faults(trial);
+  }
+  EXPECT_GE(100 * failed, 98 * planted);
+}
+
 TEST(Verdicts, FailHalfPcieSpeedEverywhereOnce) { expect_holds(half_pcie_everywhere(), 4); }
 TEST(Verdicts, FailASlowRailOnce) { expect_holds(slow_rail(), 8); }
 TEST(Verdicts, PassHealthyClusters) { expect_holds(healthy(0.01, 0.01), 16); }

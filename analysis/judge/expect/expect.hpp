@@ -2,6 +2,7 @@
 
 // What each row should read. Each yardstick gives a reading for every row that it can judge, good or bad.
 
+#include <array>
 #include <limits>
 #include <optional>
 #include <string>
@@ -42,12 +43,16 @@ class Fabric {
   void report(std::vector<Finding>& findings) const;
 
  private:
+  /// The share of a healthy rate that the flow's slower end has reached at best.
+  [[nodiscard]] double ends_allow(const Reading& flow) const;
   void find_hashing(const std::vector<const Reading*>& flows);
   void find_limit(const std::vector<const Reading*>& flows);
 
   const RunIndex* index_;
+  std::vector<std::array<double, 2>> ends_;                       ///< By rank: its best ratio out, and in.
   double uplink_gbps_ = std::numeric_limits<double>::infinity();  ///< What one leaf's uplinks are to carry.
   double offered_gbps_ = kUnknown;  ///< What the busiest leaf's flows would carry if nothing held them back.
+  double design_gbps_ = kUnknown;   ///< As much of that as the stated oversubscription lets through.
   double busiest_flows_ = 0;
   bool limited_ = false;        ///< Several leaves show that limit.
   double collision_noise_ = 0;  ///< 0 unless flows are hashed.

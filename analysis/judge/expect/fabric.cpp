@@ -38,17 +38,24 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
     if (index.task(reading.row).what.test == Test::net && index.steadiness(reading.row) <= Steadiness::loaded)
       flows.push_back(&reading);
   }
+  ends_.resize(index.layout().ranks());
+  for (const Reading* flow : flows) {
+    const Task& task = index.task(flow->row);
+    for (double* best : {&ends_[task.src].front(), &ends_[task.dst].back()}) *best = std::max(*best, flow->ratio);
+  }
   find_hashing(flows);
   find_limit(flows);
 }
 
+double Fabric::ends_allow(const Reading& flow) const {
+  const Task& task = index_->task(flow.row);
+  return std::min(ends_[task.src].front(), ends_[task.dst].back());
+}
+
 /// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
 void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
-  std::map<int, double> of_end;
   std::map<std::tuple<int, int, topology::Way>, double> of_uplinks;
   const auto each_best = [&](const Reading* flow, auto&& visit) {
-    visit(of_end[index_->task(flow->row).src]);
-    visit(of_end[~index_->task(flow->row).dst]);
     for (const Hop* hop : shared_uplinks(*flow, index_->machine()))
       visit(of_uplinks[{flow->moment, hop->part, hop->way}]);
   };
@@ -60,7 +67,7 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
   std::set<std::set<int>> nodes;
   for (const Reading* flow : flows) {
     if (shared_uplinks(*flow, index_->machine()).empty()) continue;
-    double possible = HUGE_VAL;
+    double possible = ends_allow(*flow);
     each_best(flow, [&](double best) { possible = std::min(possible, best); });
     const double share = flow->ratio / possible;
     ++crossing;
@@ -79,10 +86,12 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
 void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   std::vector<double> inside;
   double carried = 0;
+  std::map<std::tuple<int, int, topology::Way>, double> offers;  // In flows at full rate.
   for (const Reading* flow : flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
       carried = std::max<double>(carried, hop->gbps);
-      busiest_flows_ = std::max<double>(busiest_flows_, hop->flows);
+      busiest_flows_ =
+          std::max(busiest_flows_, offers[{flow->moment, hop->part, hop->way}] += std::min(1.0, ends_allow(*flow)));
     }
     if (!flow->plain && !index_->machine().crosses_leaves(index_->task(flow->row))) inside.push_back(flow->expected);
   }
@@ -96,29 +105,40 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   offered_gbps_ = busiest_flows_ * free_gbps;
   if (!(offered_gbps_ > 0)) return;
   // The limit is design unless a single leaf would explain every flow that meets it.
+  const bool hashed = collision_noise_ > 0;
   std::set<std::set<int>> leaves;
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
-      const bool full = hop->gbps >= (1 - thresholds::kNormReach) * carried;
-      if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps)
+      const bool full = hop->gbps >= (hashed ? thresholds::kNearFullLoad : 1 - thresholds::kNormReach) * carried;
+      if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps * ends_allow(*flow))
         leaves.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
     }
   }
   const double ratio = index_->criteria().oversubscription;
-  const bool short_of_design = carried < thresholds::kFullBisection * offered_gbps_;
-  limited_ = short_of_design && (have_nothing_in_common(leaves) || collision_noise_ > 0 ||
-                                 (ratio > 1 && index_->machine().leaves().size() == 2));
-  if (limited_ || collision_noise_ > 0) {
+  std::map<int, int> below;
+  int fullest = 0;
+  for (int rank = 0; rank < index_->layout().ranks(); ++rank) {
+    if (const int leaf = index_->machine().leaf_of(rank); leaf >= 0) fullest = std::max(fullest, ++below[leaf]);
+  }
+  design_gbps_ = std::min(offered_gbps_, fullest * free_gbps / ratio);
+  limited_ = carried < thresholds::kFullBisection * offered_gbps_ && have_nothing_in_common(leaves);
+  if (limited_) {
     uplink_gbps_ = carried;
-  } else if (ratio > 1) {
-    uplink_gbps_ = std::max(carried, offered_gbps_ / ratio);
+  } else if (ratio > 1 || hashed) {
+    uplink_gbps_ = std::max(carried, design_gbps_);
   }
 }
 
 void Fabric::allow_for(Readings& readings) const {
   if (std::isinf(uplink_gbps_) && collision_noise_ == 0) return;
   for (Reading& reading : readings) {
+    // Which uplinks a library takes is not known, and so neither is its share. The links alone have allowed for it.
+    if (reading.path->opaque && reading.by != Yardstick::links_alone) {
+      const Task& task = index_->task(reading.row);
+      reading.collides =
+          index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && collision_noise_ > 0);
+    }
     for (const Hop* hop : shared_uplinks(reading, index_->machine())) {
       const double share = uplink_gbps_ / hop->flows / (reading.measured / reading.ratio);
       if (share < 1) {
@@ -142,11 +162,11 @@ void Fabric::report(std::vector<Finding>& findings) const {
          .action = "Adaptive routing, or more queue pairs (NCCL_IB_QPS_PER_CONNECTION), spreads them."});
   }
   const double ratio = index_->criteria().oversubscription;
-  if (!limited_ || uplink_gbps_ >= thresholds::kFullBisection * offered_gbps_ / ratio) return;
+  if (!limited_ || uplink_gbps_ >= thresholds::kFullBisection * design_gbps_) return;
   const double measured = uplink_gbps_ / busiest_flows_;
-  const double expected = offered_gbps_ / busiest_flows_ / ratio;
-  // Collisions alone can cost a third, and cannot be told from a lack of uplinks.
-  const Severity severity = collision_noise_ > 0 ? Severity::info : ratio > 1 ? Severity::fail : Severity::warn;
+  const double expected = design_gbps_ / busiest_flows_;
+  const bool by_collisions = collision_noise_ > 0 && measured >= thresholds::kLeastWhenHashed * expected;
+  const Severity severity = by_collisions ? Severity::info : ratio > 1 ? Severity::fail : Severity::warn;
   findings.push_back(
       {.severity = severity,
        .code = "oversubscribed",

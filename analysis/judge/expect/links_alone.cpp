@@ -52,7 +52,13 @@ class LinksAlone {
     for (const Hop& hop : path.hops) {
       const topology::Part& part = machine_->part(hop.part);
       if (part.arbitrated || part.is_route()) {
-        allowance.gbps = std::fmin(allowance.gbps, alone_[hop.part][static_cast<int>(hop.way)] / hop.flows);
+        double alone = alone_[hop.part][static_cast<int>(hop.way)];
+        if (std::isnan(alone) && part.type == PartType::port) {
+          if (std::isnan(part.capacity)) return {};
+          alone = part.capacity;
+          allowance.certain = false;
+        }
+        allowance.gbps = std::fmin(allowance.gbps, alone / hop.flows);
       } else if (hop.flows > 1 && part.node >= 0) {
         allowance.certain = false;
       }

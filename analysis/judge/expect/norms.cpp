@@ -28,7 +28,8 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   // Peer copies that meet in the PCIe tree share it as its arbiters please.
   const bool tangled =
       task.what.test == Test::p2p && task.what.load != Load::alone && !index.machine().over_nvlink(task);
-  if (steadiness >= Steadiness::uneven || tangled) at_least(kUneven);
+  const bool through_host = index.row(row).transport.starts_with("SHM");
+  if (steadiness >= Steadiness::uneven || tangled || through_host) at_least(kUneven);
   if (!index.is_sampled(row))
     at_least(steadiness == Steadiness::brief ? Tolerance{kOneBriefTimingWarn, 1} : kOneTiming);
   return tolerance;

@@ -69,11 +69,15 @@ class Classifier {
     if (task.what.test == Test::net) {
       key.shape = 4 * far_from_nic(task.src) + 2 * far_from_nic(task.dst) +
                   int{is_latency(task.what) && machine_->crosses_leaves(task)};
+      key.layout_matters = reading.path->opaque;
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
       key.shape = (layout.rail_of(task.dst) - layout.rail_of(task.src) + layout.rails()) % layout.rails();
     } else {
-      if (pair) key.wiring = machine_->wiring(task.src, task.dst);
+      if (pair) {
+        key.wiring = task.what.route == Route::staged ? machine_->pcie_wiring(task.src, task.dst)
+                                                      : machine_->wiring(task.src, task.dst);
+      }
       key.hidden = pair && key.wiring.by == Wiring::By::hidden && index_->run().source != Source::cpu;
       const bool unknown_slot = task.what.test == Test::host &&
                                 std::isnan(pcie_capable_gbps(index_->rank(task.src).pcie)) &&
@@ -147,6 +151,9 @@ class PeerJudge {
       const bool may_be_design =
           (key_.layout_matters && !by_position) || (task.src >= 0 && index_->rank(task.src).model.empty());
       if (may_be_design && !index_->has_plan()) reading->may_fail = false;
+      // MPI's ranks differ by the ports that it picks for them, but it picks the same in every node.
+      if (by_position && task.what.test == Test::net && index_->steadiness(reading->row) == Steadiness::uneven)
+        reading->warn_below = std::max(reading->warn_below, 1 - thresholds::kLoadedFactor * index_->criteria().warn);
     }
   }
 
@@ -186,7 +193,9 @@ class PeerJudge {
     std::vector<double> lacks;
     for (const Reading* reading : peers) {
       const auto [src, dst] = ends_of(reading);
-      if (best.contains(src) && best.contains(dst))
+      // What uplinks take from a flow is the fabric's doing.
+      if (best.contains(src) && best.contains(dst) &&
+          (across_leaves || !index_->machine().crosses_leaves(task_of(reading))))
         lacks.push_back(std::abs(std::min(best[src], best[dst]) - level_of(reading)));
     }
     norm.noise = median(std::move(lacks));

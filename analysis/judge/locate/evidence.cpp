@@ -40,8 +40,12 @@ double binomial_tail(int least, int trials, double chance) {
 }  // namespace
 
 bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
-  // With fewer flows in it, the part leaves more to each.
-  const double allows = through == nullptr ? keeps : keeps * std::max(1.0F, hop.flows / through->flows);
+  // With fewer flows in it, the part leaves more to each, unless each then asks for more.
+  double allows = keeps;
+  if (through != nullptr && hop.flows > through->flows) {
+    const double lighter = hop.gbps / typical->ratio / (through->gbps / shortfall.ratio);
+    allows *= std::fmax(1, std::fmin(hop.flows / through->flows, lighter));
+  }
   return (through == nullptr || through->way == hop.way) &&
          shortfall.ratio >= allows * std::min(shortfall.warn_below, 1 - kAlike);
 }
@@ -93,6 +97,15 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   float flows = 0;
   for (const Crossing& each : crossings) flows = std::max(flows, each.hop->flows);
   std::erase_if(crossings, [&](const Crossing& each) { return each.hop->flows < thresholds::kNearFullLoad * flows; });
+  // A row that something else holds to less than the part has carried cannot clear it.
+  const auto load = [&](const Crossing& each) {
+    return each.hop->gbps > 0 ? reading(each).measured * each.hop->flows : 0;
+  };
+  double most = 0;
+  for (const Crossing& each : crossings) most = std::max(most, load(each));
+  std::erase_if(crossings, [&](const Crossing& each) {
+    return !reading(each).falls_short() && load(each) / std::min(1.0, reading(each).ratio) < (1 - kAlike) * most;
+  });
   std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
     return std::pair(reading(a).ratio, a.reading) < std::pair(reading(b).ratio, b.reading);
   });
@@ -103,14 +116,26 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     std::erase_if(crossings, [&](const Crossing& each) { return reading(each).collides; });
   }
   const Crossing& middle = crossings[(crossings.size() - 1) / 2];
-  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
+  std::set<int> series;
+  for (const Crossing& each : crossings) series.insert(reading(each).series);
+  // A flow that is repeated is hashed the same way again, and tells nothing new.
+  const std::size_t draws = reading(middle).collides ? series.size() : crossings.size();
+  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(draws))};
   level.keeps = level.typical->ratio;
+  level.figures = static_cast<int>(crossings.size());
   float carried = 0;
   for (const Crossing& each : crossings) {
     level.repeated = level.repeated || reading(each).repeated;
     carried = std::max(carried, each.hop->gbps);
   }
-  level.cleared = (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
+  level.cleared = carried > 0 &&
+                  (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
+  // Flows that collide can accuse only what they collide in. Of anything else they raise a doubt, for a retest. A few
+  // may have collided even where no others did.
+  const bool in_fabric = machine_->part(level.hop.part).is_in_fabric();
+  const bool few = in_fabric && level.hop.flows > 1 && series.size() < thresholds::kFlowsForUplinks;
+  if (few) level.severity = std::min(level.severity, Severity::warn);
+  if (level.typical->collides && (few || !in_fabric)) level.severity = Severity::info;
   level.unconfirmed = level.severity == Severity::fail && level.typical->needs_retest && !level.repeated;
   if (level.unconfirmed) level.severity = Severity::warn;
   return level;
@@ -119,9 +144,16 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
 const std::vector<Level>& Evidence::levels_of(PartId part) const {
   const auto [entry, is_new] = levels_.try_emplace(part);
   if (!is_new) return entry->second;
-  std::map<std::pair<int, Way>, std::vector<Crossing>> cases;
-  for (const Crossing& each : crossings_of(part)) cases[{reading(each).case_id, each.hop->way}].push_back(each);
-  for (auto& [key, crossings] : cases) entry->second.push_back(level_among(std::move(crossings)));
+  const bool in_fabric = machine_->part(part).is_in_fabric();
+  std::map<std::tuple<int, Way, bool>, std::vector<Crossing>> cases;
+  for (const Crossing& each : crossings_of(part))
+    cases[{reading(each).case_id, each.hop->way, in_fabric && reading(each).collides}].push_back(each);
+  for (auto& [key, crossings] : cases) {
+    const Level level = level_among(std::move(crossings));
+    const bool by_collisions =
+        in_fabric ? level.keeps >= thresholds::kLeastWhenHashed * level.typical->fail_below : level.cleared;
+    if (!level.typical->collides || !by_collisions) entry->second.push_back(level);
+  }
   return entry->second;
 }
 
@@ -131,7 +163,9 @@ void Evidence::complete(Hypothesis& hypothesis) const {
   for (const PartId part :
        hypothesis.members.empty() ? std::vector{hypothesis.part} : machine_->part(hypothesis.part).members) {
     for (const Crossing& each : crossings_of(part)) {
-      const auto accounts = [&](const Level& level) { return level.accounts_for(reading(each), each.hop); };
+      const auto accounts = [&](const Level& level) {
+        return level.typical->collides >= reading(each).collides && level.accounts_for(reading(each), each.hop);
+      };
       if (reading(each).falls_short() && std::any_of(levels.begin(), levels.end(), accounts))
         hypothesis.explains.push_back(each.reading);
     }
@@ -150,12 +184,13 @@ void Evidence::complete(Hypothesis& hypothesis) const {
 
 std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
   const std::vector<PartId>& members = machine_->part(group).members;
-  std::map<std::pair<int, Way>, std::vector<Level>> cases;
+  std::map<std::tuple<int, Way, bool>, std::vector<Level>> cases;
   for (const PartId member : members) {
-    for (const Level& level : levels_of(member)) cases[{level.typical->case_id, level.hop.way}].push_back(level);
+    for (const Level& level : levels_of(member))
+      cases[{level.typical->case_id, level.hop.way, level.typical->collides}].push_back(level);
   }
   Hypothesis hypothesis{group};
-  std::set<PartId> slow_members;
+  std::map<bool, std::set<PartId>> slow_members;  // Those of cleared levels count only if there are no others.
   for (auto& [key, levels] : cases) {
     std::stable_sort(levels.begin(), levels.end(), [](const Level& a, const Level& b) { return a.keeps < b.keeps; });
     std::vector<Level> slow;
@@ -164,6 +199,11 @@ std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
     if (slow.size() < 2 || 2 * levels.size() <= members.size()) continue;
     Level middle = slow[slow.size() / 2];
     if (1 - nearly_best(levels).keeps < thresholds::kCommonShortfall * (1 - middle.keeps)) continue;
+    // A rail excludes no node, so it must not stand for parts that are each slow in their own way.
+    const double nearly_worst = slow[slow.size() / thresholds::kFlukeEvery].keeps;
+    if (machine_->part(group).extent == topology::Extent::position &&
+        thresholds::kCommonShortfall * (1 - nearly_worst) > 1 - middle.keeps + middle.typical->spread)
+      continue;
     const auto count = [&](bool Level::*flag) {
       return std::count_if(slow.begin(), slow.end(), [&](const Level& level) { return level.*flag; });
     };
@@ -171,10 +211,12 @@ std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
     middle.repeated = count(&Level::repeated) > 0;
     if (middle.repeated && std::exchange(middle.unconfirmed, false)) middle.severity = Severity::fail;
     hypothesis.levels.push_back(middle);
-    for (const Level& level : slow) slow_members.insert(level.hop.part);
+    for (const Level& level : slow) {
+      if (!level.cleared || middle.cleared) slow_members[middle.cleared].insert(level.hop.part);
+    }
   }
   if (hypothesis.levels.empty()) return std::nullopt;
-  hypothesis.members.assign(slow_members.begin(), slow_members.end());
+  hypothesis.members.assign(slow_members.begin()->second.begin(), slow_members.begin()->second.end());
   complete(hypothesis);
   return hypothesis;
 }
@@ -198,21 +240,21 @@ std::vector<Hypothesis> Evidence::steady() const {
 }
 
 std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, int lapses, int all) const {
-  // What a healthy part would have carried.
-  const auto load = [&](const Crossing& each) { return failures ? 0 : each.hop->gbps / reading(each).ratio; };
-  double fullest = 0;
+  float slow_gbps = HUGE_VALF;
   std::map<int, double> best_of_series;
   for (const Crossing& each : crossings_of(part)) {
-    fullest = std::max(fullest, load(each));
+    if (!(*explained_)[each.reading] && reading(each).is_lapse()) slow_gbps = std::min(slow_gbps, each.hop->gbps);
     best_of_series[reading(each).series] = std::max(best_of_series[reading(each).series], reading(each).ratio);
   }
   std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
   for (const Crossing& each : crossings_of(part)) {
+    const Reading& own = reading(each);
     if ((*explained_)[each.reading]) continue;
-    lapses -= int{reading(each).is_lapse()};
+    lapses -= int{own.is_lapse()};
     --all;
-    if (!reading(each).collides && load(each) >= thresholds::kFloorFail * fullest)
-      moments[{each.hop->way, reading(each).moment}].push_back(each);
+    // A light load would not have shown it.
+    const bool telling = own.is_lapse() || failures || each.hop->gbps / own.ratio * own.fail_below >= slow_gbps;
+    if (!own.collides && telling) moments[{each.hop->way, own.moment}].push_back(each);
   }
   Hypothesis hypothesis{part};
   bool varies = failures;
@@ -240,7 +282,8 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
         {.typical = &reading(middle), .hop = *middle.hop, .severity = severity, .keeps = reading(slow.front()).ratio});
     for (const Crossing& each : slow) {
       hypothesis.levels.back().repeated |= reading(each).repeated;
-      varies = varies || reading(each).ratio < reading(each).fail_below * best_of_series[reading(each).series];
+      const double best = best_of_series[reading(each).series];
+      varies = varies || (best >= reading(each).warn_below && reading(each).ratio < (1 - kAlike) * best);
     }
   }
   const double chance = (lapses + 1) / (all + thresholds::kRoundsPerHiccup);
@@ -266,7 +309,7 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
   for (const PartId id : lapses == 0 ? std::vector<PartId>{} : suspect_parts()) {
     // Two failures are too few to blame what so many transfers cross, or a node that is only one of many in them.
     const topology::Part& part = machine_->part(id);
-    if (failures && part.node < 0 && !part.is_route()) continue;
+    if (failures && part.is_in_fabric()) continue;
     std::optional<Hypothesis> hypothesis = part_at_times(id, failures, lapses, all);
     if (!hypothesis) continue;
     for (const PartId group : part.groups)

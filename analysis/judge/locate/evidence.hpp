@@ -24,6 +24,7 @@ struct Level {
   bool repeated = false;
   bool cleared = false;  ///< In another case it has carried more, so this is no lack of capacity.
   double keeps = 0;      ///< The share of its speed.
+  int figures = 0;       ///< How many agree.
 
   /// Whether a part at this level accounts for a shortfall. `through` is null if the row only may have crossed it.
   [[nodiscard]] bool accounts_for(const Reading& shortfall, const topology::Hop* through) const;

@@ -63,9 +63,18 @@ void Locator::explain(std::span<const Reading* const> readings) {
   if (is_done()) return;
   const Evidence evidence(*machine_, readings, carried_, explained_);
   // A part that has never carried more is the likelier cause. A route is the last resort, since it explains any row.
+  const std::vector<Hypothesis> at_times = evidence.at_times(failures_);
+  // A part that is slow at times makes others look steadily slow, in the cases where it was unlucky.
   std::vector<Hypothesis> lacking;
+  std::set<PartId> varying;
+  for (const Hypothesis& each : failures_ ? std::span<const Hypothesis>() : at_times) {
+    if (!each.members.empty()) continue;
+    lacking.push_back(each);
+    varying.insert(each.part);
+  }
   std::vector<Hypothesis> cleared;
   for (Hypothesis& each : evidence.steady()) {
+    if (varying.contains(each.part)) continue;
     const bool route = machine_->part(each.part).is_route();
     if (route || each.cleared()) cleared.push_back(each);
     if (route || !each.cleared()) lacking.push_back(std::move(each));
@@ -73,7 +82,6 @@ void Locator::explain(std::span<const Reading* const> readings) {
   note_doubts(lacking);
   cover(lacking, nullptr);
   sweep(true);
-  const std::vector<Hypothesis> at_times = evidence.at_times(failures_);
   cover(at_times, nullptr);
   cover(cleared, nullptr);
   sweep(true);
@@ -92,7 +100,10 @@ void Locator::sweep(bool generously) {
     if (explained_[i] || !shortfall.falls_short()) continue;
     const auto takes = [&](std::size_t place) {
       const Culprit& culprit = culprits_[place];
-      const Hop* through = shortfall.path->opaque ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
+      if (severity_of(culprit) == Severity::info && culprit.telling().typical->by != shortfall.by) return false;
+      // Of a part that is slow only at times, the good rounds clear neither way.
+      const bool any_way = shortfall.path->opaque || culprit.moments > 0;
+      const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
       const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
       const bool enough = culprit.presumed || (generously && (failures_ || severity_of(culprit) == Severity::fail)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
@@ -143,6 +154,9 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
   };
   const Reading* example = readings_[hypothesis.explains.front()];
   if (const Reading* typical = hypothesis.levels.front().typical; typical->falls_short()) example = typical;
+  const auto plain = std::find_if(hypothesis.explains.begin(), hypothesis.explains.end(),
+                                  [&](int each) { return readings_[each]->plain; });
+  if (!example->plain && plain != hypothesis.explains.end()) example = readings_[*plain];
   for (const Hop& hop : example->path->hops) consider(hop.part);
   for (const topology::Extent extent :
        {topology::Extent::node, topology::Extent::position, topology::Extent::cluster}) {
@@ -154,8 +168,11 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
     return twin->likelihood() < likeliest + std::log(thresholds::kCoincidence);
   });
   const auto node_of = [&](const Hypothesis* twin) { return machine_->part(twin->part).node; };
-  if (std::any_of(twins.begin(), twins.end(),
-                  [&](const Hypothesis* twin) { return node_of(twin) != node_of(twins.front()); })) {
+  if (!failures_ && likeliest < 0) {
+    std::stable_sort(twins.begin(), twins.end(),
+                     [](const Hypothesis* a, const Hypothesis* b) { return a->likelihood() > b->likelihood(); });
+  } else if (std::any_of(twins.begin(), twins.end(),
+                         [&](const Hypothesis* twin) { return node_of(twin) != node_of(twins.front()); })) {
     std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) { return node_of(twin) < 0; });
   }
   return twins;
@@ -210,7 +227,15 @@ void Locator::convict(const std::vector<const Hypothesis*>& twins) {
   const Hypothesis& named = *twins.front();
   Culprit& culprit = culprit_for(named.part);
   const bool is_new = culprit.levels.empty();
-  for (const Level& level : named.levels) add_level(culprit, level);
+  // A failure would exclude its node, though the fault may be in another.
+  const int node = machine_->part(named.part).node;
+  const bool in_doubt = node >= 0 && std::any_of(twins.begin(), twins.end(), [&](const Hypothesis* twin) {
+                          return machine_->part(twin->part).node != node;
+                        });
+  for (Level level : named.levels) {
+    if (in_doubt && !failures_) level.severity = std::min(level.severity, Severity::warn);
+    add_level(culprit, level);
+  }
   for (const int i : named.explains) {
     if (!explained_[i]) culprit.readings.push_back(readings_[i]);
     explained_[i] = true;

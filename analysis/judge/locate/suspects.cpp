@@ -11,6 +11,9 @@ namespace {
 // A lapse is looked for so many times in each attempt, and in all. One that comes three times in ten then recurs.
 constexpr int kRepeatsOfLapse = 8;
 constexpr int kMostRepeats = 16;
+// A part is called steadily slow on this many figures. One that is slow half the time seldom gives as many in a row.
+constexpr int kFiguresToConvict = 5;
+constexpr int kFiguresAgainstBetter = 12;  // Where it has done better in another case.
 // Lapses and collisions may be many, and the worst stand for the rest.
 constexpr std::size_t kMostFollowedUp = 16;
 
@@ -24,6 +27,29 @@ void doubt_ends(Suspect& suspect, const std::vector<PartId>& parts, const RunInd
   }
 }
 
+/// For the culprit and each of its alternatives, the plain row that crosses it and the fewest of the others.
+std::set<std::size_t> separating_rows(const Culprit& culprit, const RunIndex& index) {
+  std::set<PartId> candidates(culprit.alternatives.begin(), culprit.alternatives.end());
+  candidates.insert(culprit.part);
+  const auto is_candidate = [&](const topology::Hop& hop) {
+    return hop.way == culprit.telling().hop.way && candidates.contains(hop.part);
+  };
+  std::map<PartId, std::tuple<std::ptrdiff_t, float, std::size_t>> best;
+  for (const std::size_t row : index.figures()) {
+    if (index.steadiness(row) != Steadiness::plain || index.task(row).attempt > 0) continue;
+    const std::span<const topology::Hop> hops = index.traffic().path(row).hops;
+    for (const topology::Hop& hop : hops) {
+      if (!is_candidate(hop)) continue;
+      const std::tuple choice(std::count_if(hops.begin(), hops.end(), is_candidate), -hop.gbps, row);
+      auto& known = best.try_emplace(hop.part, choice).first->second;
+      known = std::min(known, choice);
+    }
+  }
+  std::set<std::size_t> rows;
+  for (const auto& [part, choice] : best) rows.insert(std::get<2>(choice));
+  return rows;
+}
+
 }  // namespace
 
 void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects) {
@@ -35,19 +61,29 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
   }
   std::vector<const Reading*> lapses = locator.lapses();
   std::vector<const Reading*> collisions;
+  std::size_t ambiguous = 0;
+  std::set<std::size_t> separating;
   std::set<const Reading*> widely_explained;
   for (const Culprit& culprit : locator.culprits()) {
     if (culprit.levels.empty()) continue;
     const Level& level = culprit.telling();
     const topology::Part& part = machine.part(culprit.part);
-    if (part.node < 0 && !part.is_route()) widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
-    if (part.is_route() && level.typical->collides) {
-      if (!level.repeated) collisions.push_back(level.typical);
+    if (part.node < 0 && !culprit.members.empty())
+      widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
+    if (level.typical->collides && part.node >= 0) {
+      const bool out = level.hop.way == topology::Way::out;
+      suspects.push_back({level.typical->row, 0, out, !out});
+    } else if (part.is_route() && level.typical->collides) {
+      if (!level.repeated && !level.typical->path->opaque) collisions.push_back(level.typical);
     } else if (culprit.moments > 0 && level.typical->ratio > 0) {
       if (part.is_route()) lapses.push_back(level.typical);  // It may yet recur with another partner.
+      if (!culprit.alternatives.empty() && ambiguous++ < kMostFollowedUp)
+        separating.merge(separating_rows(culprit, index));
     } else if (level.typical->ratio > 0 || part.is_route()) {
-      // A route rests on few figures, so it gets two more.
-      Suspect suspect{level.typical->row, level.repeated ? 0 : part.is_route() ? 2 : 1};
+      const int lacking =
+          level.typical->ratio > 0 ? (level.cleared ? kFiguresAgainstBetter : kFiguresToConvict) - level.figures : 0;
+      const bool tried = level.repeated && retests[level.typical->series] >= lacking;
+      Suspect suspect{level.typical->row, tried ? 0 : std::max(1, lacking)};
       if (part.is_route()) doubt_ends(suspect, culprit.alternatives, index);
       if (suspect.repeats > 0 || suspect.src_in_doubt || suspect.dst_in_doubt) suspects.push_back(suspect);
     }
@@ -60,6 +96,9 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
   for (const Doubt& doubt : locator.doubts()) {
     if (!widely_explained.contains(doubt.reading))
       suspects.push_back({doubt.reading->row, 0, doubt.way == topology::Way::out, doubt.way == topology::Way::in});
+  }
+  for (const std::size_t row : separating) {
+    if (retests[index.series_id(row)] < kMostRepeats) suspects.push_back({row, kRepeatsOfLapse});
   }
   const auto follow_up = [&](std::vector<const Reading*> readings, int repeats, bool with_others) {
     std::stable_sort(readings.begin(), readings.end(), [](const Reading* a, const Reading* b) {

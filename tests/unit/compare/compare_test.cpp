@@ -6,9 +6,8 @@
 #include <numeric>
 
 #include "campaign/campaign.hpp"
-#include "compare/ring.hpp"
 #include "model/units.hpp"
-#include "sim/random.hpp"
+#include "sim/design.hpp"
 #include "sim/simulator.hpp"
 
 namespace fabricvet::compare {
@@ -51,26 +50,6 @@ void expect_only(const Comparison& comparison, std::string_view code) {
   for (const Reason& reason : comparison.troubles) EXPECT_THAT(reason.nodes, ElementsAre("node0002"));
 }
 
-TEST(Ring, IsTheBestOfAllOrders) {
-  sim::Random random(1);
-  for (int trial = 0; trial < 200; ++trial) {
-    const int count = 2 + random.below(5);
-    Rates rates(count, std::vector<double>(count));
-    for (std::vector<double>& row : rates) std::generate(row.begin(), row.end(), [&] { return random.below(9); });
-    std::vector<int> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    double best = 0;
-    do {
-      double slowest = 9;
-      for (int i = 0; i < count; ++i) slowest = std::min(slowest, rates[order[i]][order[(i + 1) % count]]);
-      best = std::max(best, slowest);
-    } while (std::next_permutation(order.begin() + 1, order.end()));
-    const RingLink limit = best_ring_limit(rates);
-    EXPECT_EQ(limit.rate, best);
-    EXPECT_EQ(rates[limit.from][limit.to], best);
-  }
-}
-
 TEST(Reasons, HealthyNodesOfEveryTypeHaveNoTrouble) {
   for (const sim::NodeType type : all_values<sim::NodeType>()) {
     for (const Suite suite : {Suite::compare, Suite::acceptance}) {
@@ -80,7 +59,7 @@ TEST(Reasons, HealthyNodesOfEveryTypeHaveNoTrouble) {
       EXPECT_THAT(comparison.lacking, IsEmpty());
       const auto given = codes(comparison.explanations);
       EXPECT_THAT(given, testing::IsSupersetOf({"normal", "latency-bound"}));
-      EXPECT_EQ(std::count(given.begin(), given.end(), "above-wire"), type == sim::NodeType::hgx_h100 ? 1 : 0);
+      EXPECT_EQ(std::count(given.begin(), given.end(), "above-wire"), sim::design_of(type).nvls_share > 1 ? 1 : 0);
     }
   }
 }
@@ -107,14 +86,14 @@ TEST(Reasons, AHugeStartUpIsNoExcuse) {
 
 TEST(Reasons, ASlowNvlinkLimitsTheRing) {
   const Comparison comparison =
-      compare(simulated({.faults = {{.part = sim::Part::nvlink, .node = 0, .gpu = 5, .factor = 0.5}}}));
+      compare(simulated({.faults = {{.part = sim::Site::nvlink, .node = 0, .gpu = 5, .factor = 0.5}}}));
   ASSERT_THAT(codes(comparison.troubles), ElementsAre("slow-link"));
   EXPECT_THAT(comparison.troubles[0].text, HasSubstr("node0001 GPU 5"));
 }
 
 TEST(Reasons, ASlowNicLimitsTheRingsAcrossNodes) {
   const Comparison comparison = compare(simulated(
-      {.nodes = 4, .faults = {{.part = sim::Part::nic, .node = 2, .gpu = 3, .factor = 0.5}}}, Suite::acceptance));
+      {.nodes = 4, .faults = {{.part = sim::Site::nic, .node = 2, .gpu = 3, .factor = 0.5}}}, Suite::acceptance));
   ASSERT_THAT(codes(comparison.troubles), ElementsAre("slow-link"));
   EXPECT_THAT(comparison.troubles[0].text, HasSubstr("node0003 GPU 3"));
 }

@@ -15,13 +15,23 @@ void add_row(Record& run, const Case& what, int dst, double gbps) {
 
 }  // namespace
 
-TEST(Retests, OneThatIsFastClearsTheSuspect) {
+TEST(Retests, OneSlowFigureThatNeverRecursIsOnlyNoted) {
+  bool slowed = false;
+  const Record run = accepted(4, [&](Measurement& row) {
+    const bool plain = row.task.what.engine == Engine::ce && row.task.what.load == Load::alone;
+    if (is_host_of(row, 10) && plain && !std::exchange(slowed, true)) slow_down(row, 0.4);
+  });
+  EXPECT_TRUE(was_retested(run));
+  EXPECT_THAT(told(run, "", Severity::info), ElementsAre("info slow-once"));
+  EXPECT_EQ(verdict_of(run).decision, Decision::pass);
+}
+
+TEST(Retests, DoNotClearAPartThatWasSlowInSeveralRounds) {
   const Record run = accepted(4, [](Measurement& row) {
     if (is_host_of(row, 10) && row.task.attempt == 0) slow_down(row, 0.4);
   });
-  EXPECT_TRUE(was_retested(run));
-  EXPECT_THAT(told(run), IsEmpty());
-  EXPECT_EQ(verdict_of(run).decision, Decision::pass);
+  ASSERT_THAT(told(run), ElementsAre("warn slow-pcie node0002 2"));
+  EXPECT_THAT(verdict_of(run).findings[0].summary, HasSubstr("slow at times"));
 }
 
 TEST(Retests, OneThatIsSlowConfirmsIt) {

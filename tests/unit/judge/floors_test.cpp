@@ -1,4 +1,4 @@
-#include "judge/floors.hpp"
+#include "judge/expect/floors.hpp"
 
 #include <cmath>
 
@@ -27,6 +27,8 @@ TEST(Floors, AnUnknownOrSlowerSlotOnlyWarns) {
 
 TEST(Floors, UnknownHardwareIsUnjudgedAndKeepsAcceptanceIncomplete) {
   Record run = one_gpu(1, {});
+  EXPECT_THAT(told(run), ElementsAre("warn slow-pcie solo 0")) << "the model alone gives a floor";
+  run.inventory.ranks[0].model = "a model to come";
   const Verdict verdict = verdict_of(run);
   EXPECT_THAT(verdict.findings, IsEmpty());
   EXPECT_EQ(verdict.coverage.unjudged, 1);
@@ -40,7 +42,7 @@ TEST(Floors, NvlinkFollowsTheModelAndTheWiring) {
   const auto warn_gbps = [](const char* model, int links, bool switched) {
     const Rank gpu{.model = model, .nvswitch = switched};
     const PeerLink link{.nvlinks = links};
-    return nvlink_floor(gpu, gpu, &link).value_or(Floor{-1, -1}).warn_gbps;
+    return nvlink_floor(spec_of(model), gpu, &link).value_or(Floor{-1, -1, -1}).warn_gbps;
   };
   EXPECT_DOUBLE_EQ(warn_gbps("Tesla V100-SXM2-32GB", 2, false), 0.7 * 50);
   EXPECT_DOUBLE_EQ(warn_gbps("NVIDIA A100-SXM4-80GB", 12, true), 0.7 * 300);

@@ -13,7 +13,7 @@ namespace {
 fabricvet::Run finished_run(Inventory inventory, const Request& request = {}) {
   fabricvet::Run run{.inventory = std::move(inventory)};
   run.plan = tasks_of(run.inventory, request);
-  for (const Task& task : run.plan) run.measurements.push_back({.task = task});
+  for (const Task& task : run.plan) run.measurements.push_back({.task = task, .gbps = 1});
   return run;
 }
 
@@ -34,7 +34,7 @@ TEST(Retest, ANetworkPairIsRepeatedAndEachEndMeetsANewPartner) {
     if (task.what.test == fabricvet::Test::net) met.emplace(task.src, task.dst);
   }
   std::multiset<std::string> kinds;
-  for (const Round& round : retest_rounds(run, {{row}}, 2, 1)) {
+  for (const Round& round : retest_rounds(run, {{row, 1, true, true}}, 1)) {
     for (const Task& task : round.tasks) {
       EXPECT_TRUE(task.what == suspect.what);
       EXPECT_EQ(layout.rail_of(task.src), layout.rail_of(task.dst));
@@ -47,7 +47,7 @@ TEST(Retest, ANetworkPairIsRepeatedAndEachEndMeetsANewPartner) {
 
 TEST(Retest, TwoNodesHaveNoOtherPartner) {
   const fabricvet::Run run = finished_run(cluster({2, 2}));
-  const auto rounds = retest_rounds(run, {{first_row(run, fabricvet::Test::net, Load::alone)}}, 2, 1);
+  const auto rounds = retest_rounds(run, {{first_row(run, fabricvet::Test::net, Load::alone), 1, true, true}}, 1);
   ASSERT_EQ(rounds.size(), 1U);
   EXPECT_EQ(rounds[0].tasks.size(), 1U);
 }
@@ -55,7 +55,7 @@ TEST(Retest, TwoNodesHaveNoOtherPartner) {
 TEST(Retest, ALoadedTransferKeepsItsNodesLoadAndIsThenTriedAlone) {
   const fabricvet::Run run = finished_run(cluster({8, 8}), {.suite = Suite::quick});
   const std::size_t row = first_row(run, fabricvet::Test::p2p, Load::together);
-  const auto rounds = retest_rounds(run, {{row}}, 2, 1);
+  const auto rounds = retest_rounds(run, {{row}}, 1);
   ASSERT_EQ(rounds.size(), 2U);
   EXPECT_EQ(rounds[0].tasks.size(), 8U);
   for (const Task& task : rounds[0].tasks) EXPECT_TRUE(task.what == run.plan.at(row).what);
@@ -67,9 +67,9 @@ TEST(Retest, ALoadedTransferKeepsItsNodesLoadAndIsThenTriedAlone) {
 TEST(Retest, WhatHungIsNotRepeated) {
   fabricvet::Run run = finished_run(cluster({2}));
   const std::size_t row = first_row(run, fabricvet::Test::p2p, Load::alone);
-  EXPECT_EQ(retest_rounds(run, {{row}}, 2, 1).size(), 1U);
+  EXPECT_EQ(retest_rounds(run, {{row}}, 1).size(), 1U);
   run.measurements.at(row).status = Status::timeout;
-  EXPECT_TRUE(retest_rounds(run, {{row}}, 2, 1).empty());
+  EXPECT_TRUE(retest_rounds(run, {{row}}, 1).empty());
 }
 
 TEST(Retest, RoundsAreNumberedOnAndHoldNoRankTwice) {
@@ -80,10 +80,11 @@ TEST(Retest, RoundsAreNumberedOnAndHoldNoRankTwice) {
     for (int& count : counts) count = static_cast<int>(1 + random() % 4);
     const fabricvet::Run run = finished_run(cluster(counts, static_cast<int>(1 + random() % 5)),
                                             {.suite = trial % 2 == 0 ? Suite::quick : Suite::acceptance});
-    std::vector<std::vector<std::size_t>> suspects(20);
-    for (auto& rows : suspects) rows = {random() % run.plan.size(), random() % run.plan.size()};
+    std::vector<Suspect> suspects(20);
+    for (Suspect& each : suspects)
+      each = {random() % run.plan.size(), static_cast<int>(random() % 3), random() % 2 == 0, random() % 2 == 0};
     int number = run.plan.back().round;
-    for (const Round& round : retest_rounds(run, suspects, 2, 3)) {
+    for (const Round& round : retest_rounds(run, suspects, 3)) {
       ASSERT_FALSE(round.tasks.empty());
       ++number;
       std::set<int> senders;

@@ -23,19 +23,18 @@ struct Judged {
     run.inventory.nodes.push_back({.name = node});
     verdict.decision = Decision::fail;
     verdict.exclude.push_back(node);
-    return verdict.findings.emplace_back(Finding{Severity::fail,
-                                                 "slow-nic",
-                                                 PartKind::nic,
-                                                 {node},
-                                                 {5},
-                                                 "",
-                                                 Basis::peers,
-                                                 24.1,
-                                                 48.9,
-                                                 "GB/s",
-                                                 node + " is slow.",
-                                                 {"6 of 6 pairs"},
-                                                 "Reseat it."});
+    return verdict.findings.emplace_back(Finding{.severity = Severity::fail,
+                                                 .code = "slow-nic",
+                                                 .part = PartKind::nic,
+                                                 .nodes = {node},
+                                                 .gpus = {5},
+                                                 .basis = Basis::peers,
+                                                 .measured = 24.1,
+                                                 .expected = 48.9,
+                                                 .unit = "GB/s",
+                                                 .summary = node + " is slow.",
+                                                 .evidence = {"6 of 6 pairs"},
+                                                 .action = "Reseat it."});
   }
 
   [[nodiscard]] std::string text(Detail detail = Detail::one_screen) const {
@@ -65,6 +64,13 @@ TEST(VerdictText, TheFirstLineSaysWhatTheVerdictIsWorth) {
   sample.verdict = {.decision = Decision::incomplete, .gaps = {"3 were not run"}};
   EXPECT_THAT(sample.text(), StartsWith("INCOMPLETE (SIMULATED)"));
   EXPECT_THAT(sample.text(), HasSubstr("3 were not run"));
+}
+
+TEST(VerdictText, SaysWhatItWouldHaveFailed) {
+  Judged sample;
+  sample.run.source = Source::cuda;
+  sample.verdict.resolution.at(2).loss = 0.12;
+  EXPECT_THAT(sample.text(), HasSubstr("This run would have failed a NIC 12% slow"));
 }
 
 TEST(VerdictText, DoesNotCountAGpuThatIsNotThere) {

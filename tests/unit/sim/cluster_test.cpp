@@ -35,7 +35,7 @@ TEST(ClusterFile, ReadsTheExamples) {
   EXPECT_TRUE(example("cluster-healthy.yaml").faults.empty());
   const std::vector<Fault> faults = example("cluster-faulty.yaml").faults;
   ASSERT_EQ(faults.size(), 4U);
-  EXPECT_THAT(faults[0], testing::FieldsAre(Part::nic, 6, 3, kAll, 0.5, Effect::none, false));
+  EXPECT_THAT(faults[0], testing::FieldsAre(Site::nic, 6, 3, kAll, kAll, 0.5, Effect::none, false, std::nullopt, 1));
   EXPECT_TRUE(faults[1].visible);
   EXPECT_EQ(faults[2].effect, Effect::corrupt);
   EXPECT_EQ(faults[3].leaf, 1);
@@ -43,7 +43,8 @@ TEST(ClusterFile, ReadsTheExamples) {
 
 TEST(ClusterFile, RefusesAbsurdValues) {
   for (const std::string line :
-       {"nodes: 0", "nodes: 4097", "noise: .nan", "noise: -1", "spread: 5", "nodes_per_leaf: 0"}) {
+       {"nodes: 0", "nodes: 4097", "noise: .nan", "noise: -1", "spread: 5", "nodes_per_leaf: 0", "spines: 0",
+        "oversubscription: 0.5", "wiring: mesh", "routing: static"}) {
     const std::string rest = line.starts_with("nodes:") ? "" : "\nnodes: 4";
     EXPECT_THAT(refusal_of("node_type: hgx-h100\n" + line + rest), HasSubstr("c.yaml, line 2")) << line;
   }
@@ -57,6 +58,10 @@ TEST(ClusterFile, RefusesFaultsThatCannotBe) {
            {"part: nic, node: all, gpu: 8, factor: 0.5", "0 to 7"},
            {"part: nic, node: all, factor: 0", "at least"},
            {"part: nic, node: all, factor: 1.5", "factor"},
+           {"part: nvswitch, node: all, factor: 0.5", "has no nvswitch"},
+           {"part: nic, node: all, factor: 0.5, share: 0", "more than 0"},
+           {"part: nic, node: all, factor: 0.5, direction: up", "out"},
+           {"part: memory, node: all, factor: 0.5, visible: true", "cannot be visible"},
            {"part: nic, node: all", "needs a factor"},
            {"part: nic, leaf: leaf01, factor: 0.5", "only an uplink"}}) {
     EXPECT_THAT(refusal_of("node_type: pcie-dual-socket\nnodes: 4\nfaults:\n  - {" + fault + "}"),

@@ -82,10 +82,10 @@ TEST(Simulator, RepeatsBySeedAndRetestsAfresh) {
 TEST(Simulator, ShowsAFaultAtItsSize) {
   for (const NodeType type : all_values<NodeType>()) {
     for (const auto& [part, task] :
-         {std::pair(Part::pcie, transfer(kH2d, 1, 1)), std::pair(Part::nic, transfer(kNet, 9, 1)),
-          std::pair(Part::nvlink, transfer(kPair, 0, 1)),
-          std::pair(Part::nvlink, Task{.what = kAllReduce, .group = 0})}) {
-      if (part == Part::nvlink && type == NodeType::pcie_dual_socket) continue;
+         {std::pair(Site::pcie, transfer(kH2d, 1, 1)), std::pair(Site::nic, transfer(kNet, 9, 1)),
+          std::pair(Site::nvlink, transfer(kPair, 0, 1)),
+          std::pair(Site::nvlink, Task{.what = kAllReduce, .group = 0})}) {
+      if (part == Site::nvlink && type == NodeType::pcie_dual_socket) continue;
       const Cluster faulty = exact(type, {{.part = part, .node = 0, .gpu = 1, .factor = 0.85}});
       EXPECT_NEAR(rate(faulty, {task}) / rate(exact(type), {task}), 0.85, 0.002) << name_of(type) << name_of(part);
     }
@@ -95,7 +95,7 @@ TEST(Simulator, ShowsAFaultAtItsSize) {
 TEST(Simulator, AnUplinkFaultShowsOnlyUnderLoad) {
   std::vector<Task> all;
   for (int rank = 0; rank < 16; ++rank) all.push_back(transfer(kNet, rank, rank + 16));
-  const Cluster faulty = exact(NodeType::hgx_h100, {{.part = Part::uplink, .leaf = 1, .factor = 0.4}});
+  const Cluster faulty = exact(NodeType::hgx_h100, {{.part = Site::uplink, .leaf = 1, .factor = 0.4}});
   const double alone = rate(faulty, {all[0]});
   EXPECT_NEAR(rate(exact(NodeType::hgx_h100), all) / alone, 1, 0.001);
   EXPECT_NEAR(rate(faulty, all) / alone, 0.4, 0.001);
@@ -114,14 +114,14 @@ TEST(Simulator, IsAsUnevenAsRealNodes) {
 TEST(Simulator, TiesNcclTransfersInsideANode) {
   Case nccl = kPair;
   nccl.engine = Engine::nccl;
-  const Cluster faulty = exact(NodeType::hgx_h100, {{.part = Part::nvlink, .node = 0, .gpu = 3, .factor = 0.5}});
+  const Cluster faulty = exact(NodeType::hgx_h100, {{.part = Site::nvlink, .node = 0, .gpu = 3, .factor = 0.5}});
   EXPECT_EQ(rate(faulty, {transfer(nccl, 0, 1), transfer(nccl, 2, 3)}), rate(faulty, {transfer(nccl, 2, 3)}));
 }
 
 TEST(Simulator, BreaksOnlyWhatPassesThePart) {
   const Cluster faulty =
-      exact(NodeType::hgx_h100, {{.part = Part::nic, .node = 0, .gpu = 1, .effect = Effect::corrupt},
-                                 {.part = Part::nvlink, .node = 0, .gpu = 1, .effect = Effect::hang}});
+      exact(NodeType::hgx_h100, {{.part = Site::nic, .node = 0, .gpu = 1, .effect = Effect::corrupt},
+                                 {.part = Site::nvlink, .node = 0, .gpu = 1, .effect = Effect::hang}});
   const Measurement corrupt = first_row(faulty, {transfer(kNet, 1, 9)});
   EXPECT_EQ(corrupt.status, Status::corrupt);
   EXPECT_EQ(corrupt.fault_rank, 9);
@@ -135,7 +135,7 @@ TEST(Simulator, BreaksOnlyWhatPassesThePart) {
 TEST(Simulator, ShowsOnlyVisibleFaultsInTheInventory) {
   for (const bool visible : {false, true}) {
     std::vector<Fault> faults;
-    for (const Part part : {Part::pcie, Part::nvlink, Part::nic})
+    for (const Site part : {Site::pcie, Site::nvlink, Site::nic})
       faults.push_back({.part = part, .node = 0, .gpu = 1, .factor = 0.5, .visible = visible});
     const Inventory inventory = Simulator(exact(NodeType::hgx_h100, faults)).inventory();
     EXPECT_EQ(inventory.ranks[1].pcie.width, visible ? 8 : 16);
