@@ -69,16 +69,23 @@ std::vector<Bound> node_bounds(const Machine& machine, Rows rows) {
   return bounds;
 }
 
+double sharers_of_port(const Machine& machine, int rank) {
+  return static_cast<double>(machine.part(machine.part_at(rank, topology::PartType::port)).ranks.size());
+}
+
 /// For each rank, the slower of its best transfer out and its best in: with its best partner, the limit is its own.
-std::vector<Bound> nic_bounds(int ranks, Rows rows, Engine library) {
+std::vector<Bound> nic_bounds(const Machine& machine, Rows rows, Engine library) {
+  const int ranks = machine.layout().ranks();
   std::erase_if(rows,
                 [&](const auto* row) { return row->task.what.test != Test::net || row->task.what.engine != library; });
   std::vector<Bound> out(ranks);
   std::vector<Bound> in(ranks);
   for (const Measurement* row : plainest(std::move(rows))) {
+    const double port_gbps =
+        row->gbps * (row->task.what.load == Load::alone ? 1 : sharers_of_port(machine, row->task.src));
     for (Bound* best : {&out.at(row->task.src), &in.at(row->task.dst)}) {
       if (best->src < 0 || row->gbps > best->gbps)
-        *best = {row->gbps, row->task.src, row->task.dst, kUnknown, row->gbps, true};
+        *best = {row->gbps, row->task.src, row->task.dst, kUnknown, port_gbps, true};
     }
   }
   std::vector<double> rates;
@@ -121,12 +128,14 @@ Bound world_bound(const Machine& machine, const std::vector<Bound>& nodes, const
 std::vector<Collective> bounded_collectives(const Run& run, const Machine& machine, const Rows& rows, Engine library) {
   const Layout& layout = machine.layout();
   const std::vector<Bound> nodes = node_bounds(machine, rows);
-  const std::vector<Bound> nics = nic_bounds(layout.ranks(), rows, library);
+  const std::vector<Bound> nics = nic_bounds(machine, rows, library);
   const Bound world = world_bound(machine, nodes, nics);
   std::vector<Bound> rails;
   for (int rail = 0; rail < layout.rails(); ++rail) {
     std::vector<Bound> on_rail;
-    for (const int rank : layout.group(Scope::rail, rail)) on_rail.push_back(nics[rank]);
+    // All rails run at once, so those that share a port share its rate.
+    for (const int rank : layout.group(Scope::rail, rail))
+      on_rail.emplace_back(nics[rank]).rings_gbps /= sharers_of_port(machine, rank);
     rails.push_back(tightest(on_rail));
   }
   std::vector<Collective> collectives;

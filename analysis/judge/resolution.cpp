@@ -38,7 +38,8 @@ double headroom_of(const Hop& hop, const Reading& reading, const Machine& machin
   return std::fmax(1, width(hop) / narrowest);
 }
 
-/// For each part, the most that it could keep and be failed; 0 if no reading could fail it.
+/// For each part, the most that it could keep and be failed; 0 if no reading could fail it. With
+/// `fewest_peers`, as far as scatter among so many decides that.
 std::vector<double> failing_shares(const Readings& readings, const Machine& machine, int fewest_peers) {
   std::vector<double> keeps(machine.parts());
   std::vector<const Reading*> able;
@@ -68,7 +69,9 @@ std::vector<double> failing_shares(const Readings& readings, const Machine& mach
           margin = {reading, headroom, margin.figures};
       }
     }
-    for (const PartId part : seen) keeps[part] = std::max(keeps[part], std::exchange(margins[part], {}).keeps());
+    for (const PartId part : seen)
+      keeps[part] = std::max(keeps[part], margins[part].keeps() * (fewest_peers > 0 ? margins[part].headroom : 1));
+    for (const PartId part : seen) margins[part] = {};
   }
   return keeps;
 }

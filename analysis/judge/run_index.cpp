@@ -16,7 +16,8 @@ namespace {
 Steadiness steadiness_of(const Case& what, double time_us, Source source) {
   using namespace thresholds;
   // The tools that do not print their size copy 40 MB or more by default.
-  const bool large = what.bytes < 0 || (time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
+  const bool networked = what.test == Test::net || what.scope > Scope::node;
+  const bool large = what.bytes < 0 || (networked && time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
                      (what.bytes >= kLargeBytes && time_us >= kLargeUs);
   if (!large || is_latency(what)) return Steadiness::brief;
   // MPI picks its own NIC, whichever GPU a rank has.

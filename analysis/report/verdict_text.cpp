@@ -18,7 +18,7 @@ constexpr std::ptrdiff_t kLinesOfFindings = 30;
 constexpr std::ptrdiff_t kLinesOfFirstDetails = 10;
 constexpr std::size_t kMostEvidence = 4;
 constexpr std::size_t kMostGaps = 4;
-constexpr std::size_t kMostDrains = 5;
+constexpr std::size_t kMostDrains = 4;
 
 constexpr std::size_t kMostCausesInReason = 3;
 constexpr auto kSeverityLabels = words("note", "WARN", "FAIL");

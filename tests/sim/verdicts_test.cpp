@@ -1,6 +1,6 @@
 // A seeded sample of each claim. The rates themselves come from bench_detection.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 
@@ -79,8 +79,9 @@ TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
   const Verdict verdict = verdict_on(5, 4, {{.part = Site::uplink, .leaf = 0, .factor = 0.1}});
   EXPECT_EQ(verdict.decision, Decision::fail);
   EXPECT_TRUE(verdict.exclude.empty());
-  EXPECT_TRUE(std::any_of(verdict.findings.begin(), verdict.findings.end(),
-                          [](const Finding& each) { return each.leaf == "leaf01"; }));
+  ASSERT_EQ(verdict.findings.size(), 1U);
+  EXPECT_THAT(verdict.findings[0].summary + verdict.findings[0].alternatives.at(0),
+              testing::AllOf(testing::HasSubstr("leaf01"), testing::HasSubstr("leaf02")));
 }
 
 TEST(Verdicts, NameTwentyFaultsAtOnce) { expect_holds(twenty_faults(), 4); }

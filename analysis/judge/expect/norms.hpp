@@ -7,6 +7,9 @@
 
 namespace fabricvet::judge {
 
+/// From the median distance to the middle, for normal scatter.
+inline constexpr double kMedianToDeviation = 1.4826;
+
 /// What the healthy members of a class give, as logarithms.
 struct Norm {
   double centre = 0;

@@ -198,7 +198,8 @@ class PeerJudge {
           (across_leaves || !index_->machine().crosses_leaves(task_of(reading))))
         lacks.push_back(std::abs(std::min(best[src], best[dst]) - level_of(reading)));
     }
-    norm.noise = median(std::move(lacks));
+    // What a figure lacks of the best of a few is about one deviation. In a soak, the best is a series' median.
+    norm.noise = median(std::move(lacks)) * (index_->is_soak() ? kMedianToDeviation : 1);
     return norm;
   }
 

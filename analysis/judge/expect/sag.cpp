@@ -26,8 +26,8 @@ Readings against_soak_start(const RunIndex& index) {
     std::vector<double> steps;
     for (std::size_t i = 1; i < rows.size(); ++i)
       steps.push_back(std::abs(std::log(rate(rows[i]) / rate(rows[i - 1]))));
-    constexpr double kMedianToDeviation = 1.4826 / std::numbers::sqrt2;
-    const Norm own{.spread = kMedianToDeviation * median(std::move(steps)), .parts = static_cast<int>(rows.size())};
+    const Norm own{.spread = kMedianToDeviation * median(std::move(steps)) / std::numbers::sqrt2,
+                   .parts = static_cast<int>(rows.size())};
     Reading& reading = readings.emplace_back(reading_of(index, late, Yardstick::soak_start));
     hold_to(reading, rate(early), own, index);
     // A part is its own peer here, so what makes parts differ needs no wider tolerance. A CPU's drift still does.

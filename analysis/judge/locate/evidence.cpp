@@ -40,14 +40,16 @@ double binomial_tail(int least, int trials, double chance) {
 }  // namespace
 
 bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
+  if (through != nullptr && through->way != hop.way) return false;
+  // Where the design is unknown, so is the size of each shortfall.
+  if (through != nullptr && !typical->may_fail && !shortfall.may_fail) return true;
   // With fewer flows in it, the part leaves more to each, unless each then asks for more.
   double allows = keeps;
   if (through != nullptr && hop.flows > through->flows) {
     const double lighter = hop.gbps / typical->ratio / (through->gbps / shortfall.ratio);
     allows *= std::fmax(1, std::fmin(hop.flows / through->flows, lighter));
   }
-  return (through == nullptr || through->way == hop.way) &&
-         shortfall.ratio >= allows * std::min(shortfall.warn_below, 1 - kAlike);
+  return shortfall.ratio >= allows * std::min(shortfall.warn_below, 1 - kAlike);
 }
 
 bool Hypothesis::cleared() const {
@@ -95,7 +97,11 @@ std::vector<PartId> Evidence::suspect_parts() const {
 
 Level Evidence::level_among(std::vector<Crossing> crossings) const {
   float flows = 0;
-  for (const Crossing& each : crossings) flows = std::max(flows, each.hop->flows);
+  float carried = 0;
+  for (const Crossing& each : crossings) {
+    flows = std::max(flows, each.hop->flows);
+    if (reading(each).falls_short()) carried = std::max(carried, each.hop->gbps);
+  }
   std::erase_if(crossings, [&](const Crossing& each) { return each.hop->flows < thresholds::kNearFullLoad * flows; });
   // A row that something else holds to less than the part has carried cannot clear it.
   const auto load = [&](const Crossing& each) {
@@ -123,11 +129,8 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(draws))};
   level.keeps = level.typical->ratio;
   level.figures = static_cast<int>(crossings.size());
-  float carried = 0;
-  for (const Crossing& each : crossings) {
-    level.repeated = level.repeated || reading(each).repeated;
-    carried = std::max(carried, each.hop->gbps);
-  }
+  level.repeated =
+      std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return reading(each).repeated; });
   level.cleared = carried > 0 &&
                   (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
   // Flows that collide can accuse only what they collide in. Of anything else they raise a doubt, for a retest. A few
@@ -227,6 +230,10 @@ std::vector<Hypothesis> Evidence::steady() const {
   for (const PartId part : suspect_parts()) {
     Hypothesis hypothesis{part, levels_of(part)};
     std::erase_if(hypothesis.levels, [](const Level& level) { return !level.typical->falls_short(); });
+    const auto collides = [](const Level& level) { return level.typical->collides; };
+    if (!machine_->part(part).is_in_fabric() &&
+        !std::all_of(hypothesis.levels.begin(), hypothesis.levels.end(), collides))
+      std::erase_if(hypothesis.levels, collides);
     if (hypothesis.levels.empty()) continue;
     complete(hypothesis);
     hypotheses.push_back(std::move(hypothesis));
@@ -277,20 +284,26 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
     std::stable_sort(slow.begin(), slow.end(),
                      [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
     const Crossing& middle = slow[slow.size() / 2];
-    const Severity severity = failures || 2 * slow_moments > tried ? reading(middle).level() : Severity::warn;
-    hypothesis.levels.push_back(
-        {.typical = &reading(middle), .hop = *middle.hop, .severity = severity, .keeps = reading(slow.front()).ratio});
+    const bool repeated =
+        std::any_of(slow.begin(), slow.end(), [&](const Crossing& each) { return reading(each).repeated; });
+    const Severity severity =
+        failures || (repeated && 2 * slow_moments > tried) ? reading(middle).level() : Severity::warn;
+    hypothesis.levels.push_back({.typical = &reading(middle),
+                                 .hop = *middle.hop,
+                                 .severity = severity,
+                                 .repeated = repeated,
+                                 .keeps = reading(slow.front()).ratio});
     for (const Crossing& each : slow) {
-      hypothesis.levels.back().repeated |= reading(each).repeated;
       const double best = best_of_series[reading(each).series];
       varies = varies || (best >= reading(each).warn_below && reading(each).ratio < (1 - kAlike) * best);
     }
   }
   const double chance = (lapses + 1) / (all + thresholds::kRoundsPerHiccup);
   if (hypothesis.levels.empty() || !varies) return std::nullopt;
-  if (!failures && (hypothesis.slow_moments < 2 ||
-                    binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance) > thresholds::kCoincidence))
-    return std::nullopt;
+  // Any of about so many parts might have been the unlucky one.
+  const double parts = 1 + static_cast<double>(all) / hypothesis.moments;
+  const double coincidence = parts * binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance);
+  if (!failures && (hypothesis.slow_moments < 2 || coincidence > thresholds::kCoincidence)) return std::nullopt;
   complete(hypothesis);
   // Its mild shortfalls tell it from no other part.
   std::erase_if(hypothesis.explains, [&](int each) { return !readings_[each]->is_lapse(); });
@@ -329,6 +342,22 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
     hypotheses.push_back(std::move(group));
   }
   return hypotheses;
+}
+
+bool Evidence::is_coincidence(const Hypothesis& hypothesis) const {
+  std::set<PartId> own;
+  for (const int each : hypothesis.explains) {
+    const topology::Part& route = machine_->part(readings_[each]->path->hops.front().part);
+    if (route.type != topology::PartType::job || machine_->part(hypothesis.part).node < 0) return false;
+    own.insert(readings_[each]->path->hops.front().part);
+  }
+  std::map<PartId, bool> others;
+  for (const Reading* each : readings_) {
+    if (!own.contains(each->path->hops.front().part)) others[each->path->hops.front().part] |= each->falls_short();
+  }
+  const auto failed = std::count_if(others.begin(), others.end(), [](const auto& each) { return each.second; });
+  return std::pow(static_cast<double>(failed) / static_cast<double>(others.size() + 1), own.size()) >
+         thresholds::kCoincidence;
 }
 
 bool Evidence::stands_out(const Reading& shortfall) const {

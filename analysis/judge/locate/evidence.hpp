@@ -55,6 +55,8 @@ class Evidence {
   [[nodiscard]] std::vector<Hypothesis> steady() const;
   /// Those that fall far short at more moments than chance would have it. For failures, any moment is enough.
   [[nodiscard]] std::vector<Hypothesis> at_times(bool failures) const;
+  /// Whether a node is accused only by whole jobs, of which so many others fail that these may have by chance.
+  [[nodiscard]] bool is_coincidence(const Hypothesis& hypothesis) const;
   /// Whether a shortfall on a route is one even beside what the parts at its ends give on their other routes.
   [[nodiscard]] bool stands_out(const Reading& shortfall) const;
 

@@ -22,6 +22,13 @@ const Hop* hop_through(const Machine& machine, PartId part, const topology::Path
 
 Severity severity_of(const Culprit& culprit) { return culprit.presumed ? Severity::fail : culprit.telling().severity; }
 
+/// Whether a failure of the first would exclude its node, though the fault may be outside that.
+bool is_in_doubt(const std::vector<const Hypothesis*>& twins, const Machine& machine) {
+  const int node = machine.part(twins.front()->part).node;
+  const auto is_outside = [&](const Hypothesis* twin) { return machine.part(twin->part).node != node; };
+  return node >= 0 && std::any_of(twins.begin(), twins.end(), is_outside);
+}
+
 /// The gravest comes first; of two as grave, the earlier.
 void add_level(Culprit& culprit, const Level& level) {
   const bool graver =
@@ -63,7 +70,9 @@ void Locator::explain(std::span<const Reading* const> readings) {
   if (is_done()) return;
   const Evidence evidence(*machine_, readings, carried_, explained_);
   // A part that has never carried more is the likelier cause. A route is the last resort, since it explains any row.
-  const std::vector<Hypothesis> at_times = evidence.at_times(failures_);
+  const auto by_chance = [&](const Hypothesis& each) { return failures_ && evidence.is_coincidence(each); };
+  std::vector<Hypothesis> at_times = evidence.at_times(failures_);
+  std::erase_if(at_times, by_chance);
   // A part that is slow at times makes others look steadily slow, in the cases where it was unlucky.
   std::vector<Hypothesis> lacking;
   std::set<PartId> varying;
@@ -74,7 +83,7 @@ void Locator::explain(std::span<const Reading* const> readings) {
   }
   std::vector<Hypothesis> cleared;
   for (Hypothesis& each : evidence.steady()) {
-    if (varying.contains(each.part)) continue;
+    if (varying.contains(each.part) || by_chance(each)) continue;
     const bool route = machine_->part(each.part).is_route();
     if (route || each.cleared()) cleared.push_back(each);
     if (route || !each.cleared()) lacking.push_back(std::move(each));
@@ -206,7 +215,8 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       std::erase(twins, &next);
       twins.insert(twins.begin(), &next);
       if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical)) continue;
-    } else if (twins.empty() || machine_->part(twins.front()->part).is_route()) {
+    } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
+               (failures_ && is_in_doubt(twins, *machine_))) {
       continue;
     }
     for (const int i : twins.front()->explains) ++covers[i];
@@ -227,13 +237,8 @@ void Locator::convict(const std::vector<const Hypothesis*>& twins) {
   const Hypothesis& named = *twins.front();
   Culprit& culprit = culprit_for(named.part);
   const bool is_new = culprit.levels.empty();
-  // A failure would exclude its node, though the fault may be in another.
-  const int node = machine_->part(named.part).node;
-  const bool in_doubt = node >= 0 && std::any_of(twins.begin(), twins.end(), [&](const Hypothesis* twin) {
-                          return machine_->part(twin->part).node != node;
-                        });
   for (Level level : named.levels) {
-    if (in_doubt && !failures_) level.severity = std::min(level.severity, Severity::warn);
+    if (is_in_doubt(twins, *machine_)) level.severity = std::min(level.severity, Severity::warn);
     add_level(culprit, level);
   }
   for (const int i : named.explains) {

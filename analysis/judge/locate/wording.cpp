@@ -290,7 +290,9 @@ std::vector<Finding> findings_for(const std::vector<Culprit>& culprits, const Ma
   for (const Culprit& culprit : culprits) {
     if (culprit.levels.empty() || (culprit.telling().severity == Severity::info && !culprit.presumed)) continue;
     Finding finding = finding_for(culprit, machine, index);
-    const std::vector<std::string> key = subject_key(finding);
+    const bool whole_node_under_load =
+        culprit.telling().typical->by == Yardstick::links_alone && machine.part(culprit.part).extent == Extent::node;
+    const std::vector<std::string> key = whole_node_under_load ? finding.nodes : subject_key(finding);
     const auto [place, is_new] = places.try_emplace(key, findings.size());
     if (is_new || key.empty()) {
       findings.push_back(std::move(finding));

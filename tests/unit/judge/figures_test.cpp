@@ -3,7 +3,11 @@
 namespace fabricvet::judge {
 namespace {
 
-bool is_host_of(const Measurement& row, int rank) { return row.task.what.test == Family::host && row.task.src == rank; }
+bool over_pcie_of(const Measurement& row, int rank) {
+  const Case& what = row.task.what;
+  const bool of_gpu = what.test == Family::host || (what.test == Family::net && what.engine == Engine::nccl);
+  return of_gpu && (row.task.src == rank || row.task.dst == rank);
+}
 
 bool was_retested(const Record& run) { return run.plan.back().attempt > 0; }
 
@@ -19,7 +23,7 @@ TEST(Retests, OneSlowFigureThatNeverRecursIsOnlyNoted) {
   bool slowed = false;
   const Record run = accepted(4, [&](Measurement& row) {
     const bool plain = row.task.what.engine == Engine::ce && row.task.what.load == Load::alone;
-    if (is_host_of(row, 10) && plain && !std::exchange(slowed, true)) slow_down(row, 0.4);
+    if (over_pcie_of(row, 10) && plain && !std::exchange(slowed, true)) slow_down(row, 0.4);
   });
   EXPECT_TRUE(was_retested(run));
   EXPECT_THAT(told(run, "", Severity::info), ElementsAre("info slow-once"));
@@ -28,7 +32,7 @@ TEST(Retests, OneSlowFigureThatNeverRecursIsOnlyNoted) {
 
 TEST(Retests, DoNotClearAPartThatWasSlowInSeveralRounds) {
   const Record run = accepted(4, [](Measurement& row) {
-    if (is_host_of(row, 10) && row.task.attempt == 0) slow_down(row, 0.4);
+    if (over_pcie_of(row, 10) && row.task.attempt == 0) slow_down(row, 0.4);
   });
   ASSERT_THAT(told(run), ElementsAre("warn slow-pcie node0002 2"));
   EXPECT_THAT(verdict_of(run).findings[0].summary, HasSubstr("slow at times"));
@@ -36,7 +40,7 @@ TEST(Retests, DoNotClearAPartThatWasSlowInSeveralRounds) {
 
 TEST(Retests, OneThatIsSlowConfirmsIt) {
   const Record run = accepted(4, [](Measurement& row) {
-    if (is_host_of(row, 10)) slow_down(row, 0.4);
+    if (over_pcie_of(row, 10)) slow_down(row, 0.4);
   });
   EXPECT_TRUE(was_retested(run));
   EXPECT_THAT(told(run), ElementsAre("fail slow-pcie node0002 2"));

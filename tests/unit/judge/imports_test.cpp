@@ -153,7 +153,10 @@ TEST(HiddenTopology, ALiveRunIsJudgedByTheSameRules) {
     Record run = machine(gpus, kCard, rate, what);
     run.source = Source::cuda;
     run.logs.clear();
-    for (Measurement& row : run.measurements) row.time_us = 256 * kMiB / row.gbps / 1e3;
+    for (Measurement& row : run.measurements) {
+      row.time_us = 256 * kMiB / row.gbps / 1e3;
+      run.plan.push_back(row.task);
+    }
     return told(run);
   };
   EXPECT_THAT(live(three_tiers, 8), IsEmpty());

@@ -53,15 +53,24 @@ Stall net_stall(int src, int dst, double at_s, bool control = false) {
   return {Family::net, src, dst, control, at_s, 4};
 }
 
-TEST(Soak, NoiseAndOneOddBucketPass) {
+TEST(Soak, NoiseAndOneOddFigurePass) {
   for (int seed = 0; seed < kBuckets; seed += 4) {
     std::mt19937 random(seed);
     std::normal_distribution<double> noise(1, 0.03);
-    const Record run =
-        soaked([&](const Task& task, int bucket) { return bucket == seed + 3 && task.src == 9 ? 0.2 : noise(random); });
+    bool slowed = false;
+    const Record run = soaked([&](const Task& task, int bucket) {
+      return bucket == seed + 3 && task.src == 9 && !std::exchange(slowed, true) ? 0.2 : noise(random);
+    });
     EXPECT_THAT(told(run), IsEmpty());
     EXPECT_EQ(verdict_of(run).decision, Decision::pass);
   }
+}
+
+TEST(Soak, ANicThatIsSlowThroughoutOneBucketWarns) {
+  const Record run =
+      soaked([](const Task& task, int bucket) { return bucket == 7 && over_nic_of(task, 11) ? 0.2 : 1; });
+  ASSERT_THAT(told(run), ElementsAre("warn slow-nic node0002 3"));
+  EXPECT_THAT(verdict_of(run).findings[0].summary, HasSubstr("at times"));
 }
 
 TEST(Soak, ANicThatIsAlwaysSlowFailsWithoutARetest) {

@@ -125,7 +125,9 @@ TEST(VerdictJson, FollowsTheSchema) {
     "schema": 1, "verdict": "fail", "source": "cuda", "exclude": "n\ufffd", "gaps": [],
     "findings": [{"severity": "fail", "code": "slow-nic", "part": "nic", "nodes": ["n\ufffd"], "gpus": [5],
                   "switch": null, "basis": "peers", "measured": 24.1, "expected": null, "unit": "GB/s",
-                  "summary": "n\ufffd is slow.", "evidence": ["6 of 6 pairs"], "action": "Reseat it."}],
+                  "summary": "n\ufffd is slow.", "evidence": ["6 of 6 pairs"], "action": "Reseat it.",
+                  "nics": [], "alternatives": []}],
+    "resolution": {"pcie": null, "nvlink": null, "nic": null, "switch": null},
     "coverage": {"measured": 9, "skipped": 0, "not_run": 0, "unjudged": 0}})"));
 }
 

@@ -63,7 +63,7 @@ TEST(ClusterFile, RefusesFaultsThatCannotBe) {
            {"part: nic, node: all, factor: 0.5, direction: up", "out"},
            {"part: memory, node: all, factor: 0.5, visible: true", "cannot be visible"},
            {"part: nic, node: all", "needs a factor"},
-           {"part: nic, leaf: leaf01, factor: 0.5", "only an uplink"}}) {
+           {"part: nic, leaf: leaf01, factor: 0.5", "a nic has no leaf"}}) {
     EXPECT_THAT(refusal_of("node_type: pcie-dual-socket\nnodes: 4\nfaults:\n  - {" + fault + "}"),
                 AllOf(HasSubstr("line 4"), HasSubstr(cause)));
   }
