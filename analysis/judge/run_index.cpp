@@ -20,8 +20,9 @@ Steadiness steadiness_of(const Case& what, double time_us, Source source) {
   const bool large = what.bytes < 0 || (networked && time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
                      (what.bytes >= kLargeBytes && time_us >= kLargeUs);
   if (!large || is_latency(what)) return Steadiness::brief;
-  // MPI picks its own NIC, whichever GPU a rank has.
-  const bool aimless = what.engine == Engine::mpi && source != Source::cpu;
+  // MPI picks its own NIC, whichever GPU a rank has. Over TCP, each way's acknowledgements wait behind the other's
+  // data.
+  const bool aimless = what.engine == Engine::mpi && (source != Source::cpu || what.duplex);
   if (aimless || what.test == Test::staging || what.route == Route::staged || what.numa >= 0 ||
       what.load > Load::together) {
     return Steadiness::uneven;

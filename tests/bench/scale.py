@@ -5,11 +5,14 @@ The output is a Markdown table.
 """
 
 import argparse
+import itertools
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,6 +66,13 @@ def seconds_to_open(chromium: str, report: Path) -> float:
         return time.monotonic() - start
 
 
+def faults_in_a_tenth(nodes: int) -> Iterator[str]:
+    draw = random.Random(1)
+    for node, gpu, part in itertools.product(range(1, nodes + 1), range(8), ("pcie", "nvlink", "nic")):
+        if draw.random() < 0.1:
+            yield f"  - {{part: {part}, node: node{node:04}, gpu: {gpu}, factor: {draw.uniform(0.2, 0.85):.2f}}}\n"
+
+
 def figures_at(program: Path, nodes: int) -> dict[str, Figure]:
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -79,6 +89,11 @@ def figures_at(program: Path, nodes: int) -> dict[str, Figure]:
             cost = cost_of(program, *command.split(), *arguments)
             figures[f"`{command}`, time"] = Figure(cost.seconds, "s", 2)
             figures[f"`{command}`, peak memory"] = Figure(cost.peak_mib, "MiB", 0)
+        cluster.write_text(cluster.read_text() + "faults:\n" + "".join(faults_in_a_tenth(nodes)))
+        cost_of(program, "simulate", cluster, "-o", results, "--force")
+        cost = cost_of(program, "check", results)
+        figures["`check` with 10% of the parts faulty, time"] = Figure(cost.seconds, "s", 2)
+        figures["`check` with 10% of the parts faulty, peak memory"] = Figure(cost.peak_mib, "MiB", 0)
         figures["The report's size"] = Figure(report.stat().st_size / 1e6, "MB", 2)
         if chromium := find_chromium():
             figures["Opening it in headless Chromium"] = Figure(seconds_to_open(chromium, report), "s", 2)

@@ -1,6 +1,7 @@
 """compare, on simulated clusters and on real runs of the cpu backend."""
 
 import json
+from statistics import median_high
 
 from support import runner
 from support.case import ProgramTest
@@ -45,9 +46,10 @@ class Compare(ProgramTest):
         for pair in pairs:
             terms = {key: pair[key] for key in ("src_node", "src_gpu", "dst_gpu", "bytes", "duplex", "load")}
             # A retest comes later, and stands.
-            raw, library = (select(rows, engine=engine, **terms)[-1] for engine in ("cpu", "mpi"))
-            self.assertAlmostEqual(pair["raw_gbps"] / float(raw["gbps"]), 1, places=3)
-            self.assertAlmostEqual(pair["library_gbps"] / float(library["gbps"]), 1, places=3)
+            for engine, key in (("cpu", "raw_gbps"), ("mpi", "library_gbps")):
+                own = select(rows, engine=engine, **terms)
+                latest = median_high(float(row["gbps"]) for row in own if row["attempt"] == own[-1]["attempt"])
+                self.assertAlmostEqual(pair[key] / latest, 1, places=3)
             self.assertAlmostEqual(pair["ratio"], pair["library_gbps"] / pair["raw_gbps"])
 
     def test_bad_input_is_refused(self):

@@ -53,6 +53,11 @@ class FaultyRunTest(ProgramTest):
         return dict(json.loads(result.stdout))
 
 
+def alarms(verdict: dict[str, Any]) -> list[dict[str, Any]]:
+    """The warnings and failures."""
+    return [finding for finding in verdict["findings"] if finding["severity"] != "info"]
+
+
 def failures(verdict: dict[str, Any]) -> set[tuple[str, ...]]:
     """The code and the sorted nodes of each failure."""
     return {(f["code"], *sorted(f["nodes"])) for f in verdict["findings"] if f["severity"] == "fail"}

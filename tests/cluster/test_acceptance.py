@@ -2,6 +2,7 @@
 
 import json
 
+from faulty_run import alarms
 from support import runner
 from support.case import ProgramTest
 from support.launch import CHECKOUT, program, transcript
@@ -36,8 +37,8 @@ class Verdicts(ProgramTest):
         return verdict, [finding for finding in verdict["findings"] if finding["severity"] == "fail"]
 
     def test_no_fault(self):
-        verdict, failures = self.accept(0)
-        self.assertEqual((verdict["verdict"], verdict["exclude"], failures), ("pass", "", []))
+        verdict, _ = self.accept(0)
+        self.assertEqual((verdict["verdict"], verdict["exclude"], alarms(verdict)), ("pass", "", []))
 
     def test_a_slow_node_is_the_only_one_excluded(self):
         self.cluster.shape(3, 25)

@@ -2,7 +2,7 @@
 
 import time
 
-from faulty_run import ALLOCATION, VERDICT, FaultyRunTest, failures
+from faulty_run import ALLOCATION, VERDICT, FaultyRunTest, alarms, failures
 from support import runner
 from support.launch import CHECKOUT, program, transcript
 from support.results import distinct, export, open_hdf5, select
@@ -15,7 +15,7 @@ OPTIONS = ("--sizes", "256K", "--timeout", "15")
 class Soak(FaultyRunTest):
     def expect_clean(self, seconds):
         verdict = self.verdict(0)
-        self.assertNotIn("stall", {finding["code"] for finding in verdict["findings"]})
+        self.assertEqual(alarms(verdict), [])
         rows = export(self.output)
         self.assert_all_verified(rows)
         net = select(rows, test="net")

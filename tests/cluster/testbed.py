@@ -14,6 +14,8 @@ from support.launch import NO_LEAK_CHECK, Result, Word, execute, program, transc
 
 SCRIPT = Path(__file__).resolve().with_name("testbed.sh")
 PROGRAMS = ("unshare", "nsenter", "ip", "tc", "nft", "munged", "slurmctld", "slurmd", "sbatch")
+# With a lossy link or one at a quarter of the rate, the acceptance suite takes minutes.
+SLOWEST_JOB_S = 480
 UNFINISHED = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
 
 
@@ -117,7 +119,7 @@ class Testbed:
 
     def _script(self, *words: object, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Result:
         settings = {**NO_LEAK_CHECK, **(env or {}), "TESTBED": str(self.state)}
-        return execute([SCRIPT, *map(str, words)], cwd=cwd, env=settings)
+        return execute([SCRIPT, *map(str, words)], cwd=cwd, env=settings, timeout=SLOWEST_JOB_S)
 
     def _control(self, *words: object) -> None:
         _checked(self._script(*words))

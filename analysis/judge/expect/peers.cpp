@@ -152,7 +152,8 @@ class PeerJudge {
           (key_.layout_matters && !by_position) || (task.src >= 0 && index_->rank(task.src).model.empty());
       if (may_be_design && !index_->has_plan()) reading->may_fail = false;
       // MPI's ranks differ by the ports that it picks for them, but it picks the same in every node.
-      if (by_position && task.what.test == Test::net && index_->steadiness(reading->row) == Steadiness::uneven)
+      if (by_position && task.what.test == Test::net && !task.what.duplex &&
+          index_->steadiness(reading->row) == Steadiness::uneven)
         reading->warn_below = std::max(reading->warn_below, 1 - thresholds::kLoadedFactor * index_->criteria().warn);
     }
   }

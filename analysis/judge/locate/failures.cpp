@@ -181,8 +181,19 @@ void locate_stalls(const RunIndex& index, std::vector<Finding>& findings) {
     }
   }
   Locator locator(machine, true);
+  // A port that is known to be bad is the likelier cause of a stall than its partner.
+  for (int node = 0; node < machine.layout().nodes(); ++node) {
+    const auto is_of_port = [&](const Finding& finding) {
+      return finding.part == PartKind::nic && finding.severity > Severity::info &&
+             finding.nodes == std::vector{index.inventory().nodes[node].name};
+    };
+    if (std::any_of(findings.begin(), findings.end(), is_of_port))
+      locator.presume(
+          machine.group_of(machine.part_at(machine.layout().on_node(node).front(), PartType::port), Extent::node));
+  }
   stages.explain_by(locator);
   for (const Culprit& culprit : locator.culprits()) {
+    if (culprit.levels.empty()) continue;
     Finding finding = findings_for({culprit}, machine, index).front();
     std::vector<std::uint32_t> own;
     for (const Reading* reading : culprit.readings) own.push_back(reading->row);
