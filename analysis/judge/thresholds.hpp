@@ -25,7 +25,7 @@ inline constexpr double kShortestCopyUs = 150;
 inline constexpr double kShortestNcclUs = 1000;
 
 // Against peers and a baseline. The criteria's tolerance is for the plain case; these are the least for the others.
-/// Times that tolerance, inside a node, for kernels, libraries and load: they depend on clocks and arbiters too.
+/// Times that tolerance, for kernels, libraries and load in a node or on a shared port: clocks and arbiters count too.
 inline constexpr double kLoadedFactor = 2;
 /// Duplex, staged and CPU copies, kernels on the host link, latencies and small sizes: healthy GPUs of one board differ
 /// by a third in them.

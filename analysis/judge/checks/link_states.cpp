@@ -13,18 +13,22 @@ template <class Key>
 class Usual {
  public:
   void count(const Key& key, double value) {
-    if (value >= 0) values_[key].push_back(value);
+    if (value >= 0) ++counts_[key][value];
   }
   /// NaN if the group has no other member to go by.
   double of(const Key& key) {
-    std::vector<double>& values = values_[key];
-    if (values.size() < 2) return kUnknown;
-    if (!std::is_sorted(values.rbegin(), values.rend())) std::sort(values.rbegin(), values.rend());
-    return values[values.size() == 2 ? 0 : (values.size() + 1) / 4];
+    int members = 0;
+    for (const auto& [value, count] : counts_[key]) members += count;
+    int better = members == 2 ? 0 : (members + 1) / 4;
+    for (const auto& [value, count] : counts_[key]) {
+      better -= count;
+      if (members > 1 && better < 0) return value;
+    }
+    return kUnknown;
   }
 
  private:
-  std::map<Key, std::vector<double>> values_;
+  std::map<Key, std::map<double, int, std::greater<>>> counts_;
 };
 
 /// A GPU or a NIC on its PCIe link.

@@ -168,6 +168,11 @@ Readings against_links_alone(const RunIndex& index) {
     // The same engine has run alone on the host link and the network. Elsewhere that was the copy engine.
     const double efficiency = what.engine == Engine::ce || what.test == Test::net ? 1 : thresholds::kKernelEfficiency;
     Reading& reading = readings.emplace_back(reading_of(index, row, Yardstick::links_alone));
+    // Only what a shared link carried in all says anything of it.
+    for (const Hop& hop : reading.path->hops) {
+      if (index.machine().part(hop.part).arbitrated)
+        reading.measured = std::max<double>(reading.measured, hop.gbps / hop.flows);
+    }
     reading.expected = efficiency * allowance.gbps;
     reading.ratio = reading.measured / reading.expected;
     reading.warn_below = allowance.certain ? thresholds::kFloorWarn : thresholds::kFloorFail;

@@ -23,7 +23,10 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   // A CPU's copies are all uneven, so a tolerance that is stated for them can only be meant as it stands.
   if (index.run().source == Source::cpu && criteria.states_tolerance && steadiness != Steadiness::brief)
     return tolerance;
-  if (steadiness == Steadiness::loaded && task.what.test != Test::net)
+  const auto has_own_port = [&] {
+    return index.machine().part(index.machine().part_at(task.src, topology::PartType::port)).ranks.size() == 1;
+  };
+  if (steadiness == Steadiness::loaded && (task.what.test != Test::net || !has_own_port()))
     at_least({kLoadedFactor * criteria.warn, kLoadedFactor * criteria.fail});
   // Peer copies that meet in the PCIe tree share it as its arbiters please.
   const bool tangled =

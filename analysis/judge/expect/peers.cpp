@@ -101,8 +101,10 @@ class Classifier {
   std::vector<int> models_;  ///< Its model alone.
 };
 
-/// Gives the transfers that filled a link together their mean, since who got which share of it means nothing.
-void even_out_shares(const Members& members, const topology::Machine& machine) {
+/// Gives the transfers that filled a link together their mean, since who got which share of it means nothing. `alone`
+/// has the most that each part has carried for a single transfer.
+void even_out_shares(const Members& members, const std::vector<float>& alone, const RunIndex& index) {
+  const topology::Machine& machine = index.machine();
   const auto fullest = [&](const Reading* reading) {
     const Hop* found = nullptr;
     for (const Hop& hop : reading->path->hops) {
@@ -111,13 +113,32 @@ void even_out_shares(const Members& members, const topology::Machine& machine) {
     return found;
   };
   std::vector<double> fills;
+  std::vector<double> totals;
+  double most = 0;
   for (const Reading* reading : members) {
     const Hop* hop = fullest(reading);
     if (hop == nullptr) return;
     fills.push_back(hop->gbps / std::fmin(machine.part(hop->part).capacity, HUGE_VAL));
+    totals.push_back(hop->gbps);
+    most = std::max<double>(most, alone[hop->part]);
   }
   if (median(std::move(fills)) > 1) return;  // It is wider than it was taken to be.
-  for (Reading* reading : members) reading->measured = fullest(reading)->gbps / fullest(reading)->flows;
+  // Where shares move from sample to sample, the medians can add up to more than the link that one transfer fills.
+  if (median(std::move(totals)) > (1 + thresholds::kAlike) * most) most = HUGE_VAL;
+  for (Reading* reading : members)
+    reading->measured = std::min<double>(most, fullest(reading)->gbps) / fullest(reading)->flows;
+}
+
+/// Over TCP, which of the two ways gets ahead means nothing either.
+void even_out_ways(const Members& members, const RunIndex& index) {
+  const Case& what = index.task(members.front()->row).what;
+  if (!what.duplex || what.engine != Engine::mpi || what.test != Test::net) return;
+  std::map<std::pair<int, int>, Reading*> one_way;
+  for (Reading* reading : members) {
+    const Task& task = index.task(reading->row);
+    const auto [other, is_first] = one_way.try_emplace({reading->moment, std::min(task.src, task.dst)}, reading);
+    if (!is_first) reading->measured = other->second->measured = (reading->measured + other->second->measured) / 2;
+  }
 }
 
 class PeerJudge {
@@ -243,11 +264,17 @@ Readings against_peers(const RunIndex& index) {
   for (const std::size_t row : index.figures()) {
     if (!index.at_mercy_of_scheduler(row)) readings.push_back(reading_of(index, row, Yardstick::peers));
   }
+  std::vector<float> alone(index.machine().parts());
+  for (const Reading& reading : readings) {
+    for (const Hop& hop : reading.path->hops)
+      alone[hop.part] = std::max(alone[hop.part], hop.flows == 1 ? hop.gbps : 0);
+  }
   const Classifier classifier(index);
   std::map<PeerClass, Members> classes;
   for (Reading& reading : readings) classes[classifier.class_of(reading)].push_back(&reading);
   for (const auto& [key, members] : classes) {
-    even_out_shares(members, index.machine());
+    even_out_shares(members, alone, index);
+    even_out_ways(members, index);
     PeerJudge(index, key, members).judge();
   }
   std::erase_if(readings, [](const Reading& reading) { return std::isnan(reading.expected); });
