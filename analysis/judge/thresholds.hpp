@@ -1,6 +1,6 @@
 #pragma once
 
-// Every threshold by which a figure or a counter is judged, with its reason. docs/judging.md has the same table.
+// Every threshold by which a figure or a counter is judged, with its reason.
 
 #include <cstdint>
 
@@ -43,6 +43,8 @@ inline constexpr double kHealthyQuantile = 0.75;
 inline constexpr double kHealthyQuantileAcrossLeaves = 0.98;
 /// Figures this near the norm always count towards it: a little less than the default tolerance for a failure.
 inline constexpr double kNormReach = 0.08;
+/// Among parts that scatter more, so do those within this many deviations, which leaves out one healthy part in eighty.
+inline constexpr double kDeviationsOfReach = 2.5;
 /// How far healthy parts are taken to differ before any is seen. It weighs as much as one of them.
 inline constexpr double kUsualSpread = 0.02;
 /// The chance that scatter alone fails some part of a healthy class.
@@ -93,6 +95,16 @@ inline constexpr std::size_t kFlowsForUplinks = 8;
 inline constexpr double kCoincidence = 0.01;
 /// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.
 inline constexpr double kRoundsPerHiccup = 50;
+
+// Retests.
+/// A lapse is looked for so many times in each attempt, and in all. One that comes three times in ten then recurs.
+inline constexpr int kRepeatsOfLapse = 8;
+inline constexpr int kMostRepeats = 16;
+/// A part is called steadily slow on this many figures. One that is slow half the time seldom gives as many in a row.
+inline constexpr int kFiguresToConvict = 5;
+inline constexpr int kFiguresAgainstBetter = 12;  ///< Where it has done better in another case.
+/// Lapses and collisions may be many, and the worst stand for the rest.
+inline constexpr std::size_t kMostFollowedUp = 16;
 
 // Resolution.
 /// Nine parts in ten must fail, and their figures are drawn anew, so the quantile among parts lies above that.

@@ -61,7 +61,6 @@ double deviations_allowed(int parts) {
 
 Norm norm_of(std::vector<double> logs, double quantile) {
   constexpr int kMostSteps = 20;
-  constexpr double kDeviationsOfReach = 2.5;
   std::sort(logs.begin(), logs.end());
   const std::size_t last = logs.size() - 1;
   Norm norm{.centre = logs[last == 1 ? 1 : static_cast<std::size_t>(quantile * static_cast<double>(last))],
@@ -79,7 +78,7 @@ Norm norm_of(std::vector<double> logs, double quantile) {
     for (const double value : window) squares += (value - norm.centre) * (value - norm.centre);
     const auto count = static_cast<double>(window.size());
     norm.spread = std::sqrt(squares / count);
-    reach = std::max(thresholds::kNormReach, kDeviationsOfReach * widening_for(count) * norm.spread);
+    reach = std::max(thresholds::kNormReach, thresholds::kDeviationsOfReach * widening_for(count) * norm.spread);
   }
   return norm;
 }

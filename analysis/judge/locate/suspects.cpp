@@ -4,18 +4,12 @@
 #include <set>
 
 #include "judge/locate/locate.hpp"
+#include "judge/thresholds.hpp"
 
 namespace fabricvet::judge {
 namespace {
 
-// A lapse is looked for so many times in each attempt, and in all. One that comes three times in ten then recurs.
-constexpr int kRepeatsOfLapse = 8;
-constexpr int kMostRepeats = 16;
-// A part is called steadily slow on this many figures. One that is slow half the time seldom gives as many in a row.
-constexpr int kFiguresToConvict = 5;
-constexpr int kFiguresAgainstBetter = 12;  // Where it has done better in another case.
-// Lapses and collisions may be many, and the worst stand for the rest.
-constexpr std::size_t kMostFollowedUp = 16;
+using namespace thresholds;
 
 /// Marks the ends of the row whose nodes hold one of the parts.
 void doubt_ends(Suspect& suspect, const std::vector<PartId>& parts, const RunIndex& index) {
