@@ -35,6 +35,7 @@ struct Reading {
   bool repeated = false;      ///< It is a retest, or one of a soak's series.
   bool sampled = true;
   bool plain = false;
+  bool shares_uplinks = false;
   bool collides = false;         ///< It shares a fabric that hashes its flows, so other flows decide its speed.
   const Limit* limit = nullptr;  ///< For the criteria: what was asked, and of which figure.
   const Bound* bound = nullptr;
@@ -53,8 +54,10 @@ struct Reading {
   [[nodiscard]] bool falls_short() const {
     return ratio < warn_below && (ratio < fail_below || ratio < std::exp(-spread));
   }
-  /// Whether it is past the tolerance for a failure beyond doubt, by itself.
-  [[nodiscard]] bool is_lapse() const { return ratio < fail_below && !collides && level() != Severity::info; }
+  /// Whether it is beyond doubt, by itself, past the tolerance for a failure or twice that for a warning.
+  [[nodiscard]] bool is_lapse() const {
+    return ratio < std::max(fail_below, warn_below * warn_below) && !collides && level() != Severity::info;
+  }
 };
 
 using Readings = std::vector<Reading>;

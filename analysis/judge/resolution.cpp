@@ -23,11 +23,11 @@ struct Margin {
   int figures = 0;
 
   /// A suspect is retested, which adds a figure.
-  [[nodiscard]] double keeps() const {
-    const double fail_below = best->fail_below * (best->collides ? thresholds::kLeastWhenHashed : 1);
+  [[nodiscard]] double keeps(bool by_scatter_alone) const {
+    if (best->collides) return thresholds::kLeastWhenHashed * best->fail_below / headroom * (1 - thresholds::kRedrawn);
     const double scatter = best->scatter(figures + 1);
     const double redrawn = std::max(thresholds::kRedrawn, thresholds::kRedrawnOfScatter * (1 - scatter));
-    return std::min(fail_below, scatter) / best->ratio / headroom * (1 - redrawn);
+    return (by_scatter_alone ? scatter : std::min(best->fail_below, scatter) / headroom) / best->ratio * (1 - redrawn);
   }
 };
 
@@ -44,7 +44,7 @@ std::vector<double> failing_shares(const Readings& readings, const Machine& mach
   std::vector<double> keeps(machine.parts());
   std::vector<const Reading*> able;
   for (const Reading& reading : readings) {
-    const bool counts = reading.peers >= fewest_peers && (fewest_peers == 0 || !reading.collides);
+    const bool counts = reading.peers >= fewest_peers && (reading.collides || !reading.falls_short());
     if (counts && reading.may_fail && reading.fail_below > 0 && !reading.path->opaque &&
         reading.path->hops.front().gbps > 0)
       able.push_back(&reading);
@@ -58,6 +58,9 @@ std::vector<double> failing_shares(const Readings& readings, const Machine& mach
     for (const Reading* reading : std::span(first, end)) {
       for (const Hop& hop : reading->path->hops) {
         if (std::find(kResolved.begin(), kResolved.end(), machine.part(hop.part).type) == kResolved.end()) continue;
+        if (reading->collides &&
+            (hop.flows < thresholds::kFlowsForHashedUplinks || !machine.part(hop.part).is_in_fabric()))
+          continue;
         Margin& margin = margins[hop.part];
         const double headroom = headroom_of(hop, *reading, machine);
         if (margin.figures++ == 0) seen.push_back(hop.part);
@@ -70,8 +73,7 @@ std::vector<double> failing_shares(const Readings& readings, const Machine& mach
       }
     }
     for (const PartId part : seen)
-      keeps[part] = std::max(keeps[part], margins[part].keeps() * (fewest_peers > 0 ? margins[part].headroom : 1));
-    for (const PartId part : seen) margins[part] = {};
+      keeps[part] = std::max(keeps[part], std::exchange(margins[part], {}).keeps(fewest_peers > 0));
   }
   return keeps;
 }

@@ -75,9 +75,11 @@ inline constexpr double kUsPerNode = 5;
 inline constexpr double kShortestCollectiveUs = 500;
 /// Uplinks that carry less of what their leaves offer are oversubscribed. The mildest usual design, 4:3, gives 75%.
 inline constexpr double kFullBisection = 0.8;
+/// Designs of up to so many to one are usual. Between two leaves, such a ratio may as well be design as a fault.
+inline constexpr double kMostUsualRatio = 4;
 /// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.
 inline constexpr double kCollidingShare = 0.02;
-/// Collisions alone can leave the best flow through a healthy leaf with this share: two flows on each link in use.
+/// Collisions alone can leave a healthy leaf with this share: two flows on each link in use.
 inline constexpr double kLeastWhenHashed = 0.5;
 
 // Locating.
@@ -91,6 +93,8 @@ inline constexpr double kNearFullLoad = 0.75;
 inline constexpr double kCommonShortfall = 0.75;
 /// Fewer flows than this may all have been hashed onto one healthy link.
 inline constexpr std::size_t kFlowsForUplinks = 8;
+/// It takes this many to fill half of a leaf's links, nearly always.
+inline constexpr std::size_t kFlowsForHashedUplinks = 16;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
 /// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.

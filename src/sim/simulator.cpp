@@ -18,6 +18,7 @@ constexpr std::size_t kMostSamples = 12;
 constexpr double kShortestSampleSeconds = 0.005;  // Short operations are repeated to fill it.
 constexpr double kRoundOverheadSeconds = 0.05;    // Barriers, set-up, warm-up and verification.
 constexpr double kTimeoutSeconds = 60;
+constexpr double kTrickleGbps = 1e-6;  // A transfer that hangs leaves its links to the others.
 
 /// What becomes of a task, before noise.
 struct Fate {
@@ -58,6 +59,7 @@ std::vector<Fate> fates_of(const Fabric& fabric, const Layout& layout, std::vect
     fates.push_back(
         {traffic.startup_us, fabric.effect_on(traffic.flow), collective ? members.at(0) : row.task.dst, fates.size()});
     bytes.push_back(traffic.bytes);
+    if (fates.back().effect == Effect::hang) traffic.flow.limit = kTrickleGbps;
     flows.push_back(std::move(traffic.flow));
   }
   const std::vector<double> gbps = fair_rates(flows, fabric.capacities());

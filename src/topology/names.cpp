@@ -20,7 +20,7 @@ constexpr std::array kTypeWords{
     TypeWords{PartKind::host, "the host side of ", "the host side"},
     TypeWords{PartKind::pcie, "the PCIe link of ", "the GPU's host link"},
     TypeWords{PartKind::pcie_switch, "the uplink of the PCIe switch above ", "the PCIe switch's uplink"},
-    TypeWords{PartKind::host, "the host memory near ", "host memory"},
+    TypeWords{PartKind::host, "the host memory near ", "the host memory"},
     TypeWords{PartKind::host, "the link between the sockets of ", "the link between sockets"},
     TypeWords{PartKind::nvlink, "NVLink at ", "NVLink"},
     TypeWords{PartKind::nic, "the network at ", "the network"},

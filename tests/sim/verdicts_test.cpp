@@ -84,6 +84,51 @@ TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
               testing::AllOf(testing::HasSubstr("leaf01"), testing::HasSubstr("leaf02")));
 }
 
+TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {
+  for (const auto& [nodes, on_leaf, spines] : {std::tuple(4, 2, 2), {9, 2, 4}, {12, 4, 4}}) {
+    for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+      const Cluster cluster{.nodes = nodes,
+                            .nodes_per_leaf = on_leaf,
+                            .wiring = Cabling::rail,
+                            .spines = spines,
+                            .routing = Routing::ecmp,
+                            .seed = seed};
+      EXPECT_EQ(accept(cluster).verdict.decision, Decision::pass) << account_of({cluster});
+    }
+  }
+}
+
+TEST(Verdicts, ExcludeNoNodeForAFaultInAHashedFabric) {
+  for (const Fault& fault : {Fault{.part = Site::cable, .leaf = 1, .spine = 0, .effect = Effect::hang},
+                             Fault{.part = Site::cable, .leaf = 1, .spine = 0, .effect = Effect::corrupt},
+                             Fault{.part = Site::spine, .spine = 0, .effect = Effect::corrupt},
+                             Fault{.part = Site::uplink, .leaf = 1, .factor = 0.4}}) {
+    const Cluster cluster{.nodes = 12, .nodes_per_leaf = 4, .spines = 2, .routing = Routing::ecmp, .faults = {fault}};
+    const Verdict verdict = accept(cluster).verdict;
+    EXPECT_EQ(verdict.decision, Decision::fail) << account_of({cluster});
+    EXPECT_THAT(verdict.exclude, testing::IsEmpty()) << account_of({cluster});
+  }
+}
+
+TEST(Verdicts, ExcludeNeitherOfTwoNodesForANicThatIsSlowAtTimes) {
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Fault fault{.part = Site::nic, .node = 1, .gpu = 7, .factor = 0.2, .share = 0.7};
+    const Verdict verdict =
+        accept({.node_type = NodeType::hgx_h100_4nic, .nodes = 2, .seed = seed, .faults = {fault}}).verdict;
+    EXPECT_EQ(verdict.findings.at(0).part, PartKind::pair) << seed;
+    EXPECT_THAT(verdict.exclude, testing::IsEmpty()) << seed;
+  }
+}
+
+TEST(Verdicts, PlaceEveryFindingOfAQuickRunOnAnIntermittentMesh) {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    const Fault fault{.part = Site::nvlink, .node = 1, .gpu = 0, .factor = 0.2, .share = 0.3};
+    const Cluster cluster{.node_type = NodeType::cube_mesh_v100, .nodes = 4, .seed = seed, .faults = {fault}};
+    for (const Finding& finding : accept(cluster, Suite::quick).verdict.findings)
+      EXPECT_THAT(finding.nodes, testing::Each("node0002")) << seed;
+  }
+}
+
 TEST(Verdicts, NameTwentyFaultsAtOnce) { expect_holds(twenty_faults(), 4); }
 TEST(Verdicts, NameManySlowNics) {
   std::ptrdiff_t planted = 0;

@@ -55,6 +55,7 @@ class Fabric {
   double design_gbps_ = kUnknown;   ///< As much of that as the stated oversubscription lets through.
   double busiest_flows_ = 0;
   bool limited_ = false;        ///< Several leaves show that limit.
+  bool maybe_design_ = false;   ///< There are two leaves, and what passes between them fits a usual ratio.
   double collision_noise_ = 0;  ///< 0 unless flows are hashed.
   double collision_loss_ = 0;
 };

@@ -60,6 +60,29 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
       visit(of_uplinks[{flow->moment, hop->part, hop->way}]);
   };
   for (const Reading* flow : flows) each_best(flow, [&](double& best) { best = std::max(best, flow->ratio); });
+  // Where a leaf has few flows, all may collide. Then other leaves carry as many at full rate, and several do not.
+  std::set<std::set<int>> crowded;
+  std::map<int, float> most_at_full_rate;  // By case.
+  for (const Reading* flow : flows) {
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
+      if (!flow->falls_short())
+        most_at_full_rate[flow->case_id] = std::max(most_at_full_rate[flow->case_id], hop->flows);
+    }
+  }
+  const auto is_crowded_out = [&](const Reading* flow) {
+    const std::vector<const Hop*> hops = shared_uplinks(*flow, index_->machine());
+    const auto has_few = [&](const Hop* hop) {
+      return hop->flows < thresholds::kFlowsForUplinks && hop->flows <= most_at_full_rate[flow->case_id];
+    };
+    return !hops.empty() && std::all_of(hops.begin(), hops.end(), has_few) &&
+           flow->ratio < flow->fail_below * ends_allow(*flow);
+  };
+  for (const Reading* flow : flows) {
+    const Task& task = index_->task(flow->row);
+    if (is_crowded_out(flow))
+      crowded.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
+  }
+  const bool several_crowded = have_nothing_in_common(crowded);
   double crossing = 0;
   double collided = 0;
   double squares = 0;
@@ -68,7 +91,8 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
   for (const Reading* flow : flows) {
     if (shared_uplinks(*flow, index_->machine()).empty()) continue;
     double possible = ends_allow(*flow);
-    each_best(flow, [&](double best) { possible = std::min(possible, best); });
+    if (!several_crowded || !is_crowded_out(flow))
+      each_best(flow, [&](double best) { possible = std::min(possible, best); });
     const double share = flow->ratio / possible;
     ++crossing;
     kept += share;
@@ -123,6 +147,10 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   }
   design_gbps_ = std::min(offered_gbps_, fullest * free_gbps / ratio);
   limited_ = carried < thresholds::kFullBisection * offered_gbps_ && have_nothing_in_common(leaves);
+  const double shown = fullest * free_gbps / carried;
+  maybe_design_ = ratio == 1 && index_->machine().leaves().size() == 2 && shown > 1 + thresholds::kAlike &&
+                  shown < thresholds::kMostUsualRatio + 1 &&
+                  std::abs(shown / std::round(shown) - 1) < thresholds::kAlike;
   if (limited_) {
     uplink_gbps_ = carried;
   } else if (ratio > 1 || hashed) {
@@ -131,10 +159,10 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
 }
 
 void Fabric::allow_for(Readings& readings) const {
-  if (std::isinf(uplink_gbps_) && collision_noise_ == 0) return;
+  if (index_->machine().leaves().size() < 2) return;
   for (Reading& reading : readings) {
     // Which uplinks a library takes is not known, and so neither is its share. The links alone have allowed for it.
-    if (reading.path->opaque && reading.by != Yardstick::links_alone) {
+    if (reading.path->opaque && reading.by != Yardstick::links_alone && !std::isinf(uplink_gbps_)) {
       const Task& task = index_->task(reading.row);
       reading.collides =
           index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && collision_noise_ > 0);
@@ -145,7 +173,9 @@ void Fabric::allow_for(Readings& readings) const {
         reading.ratio /= share;
         reading.expected *= share;
       }
+      reading.shares_uplinks = true;
       reading.collides = collision_noise_ > 0;
+      reading.may_fail = reading.may_fail && !maybe_design_;
       reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
     }
   }

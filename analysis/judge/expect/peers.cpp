@@ -132,7 +132,7 @@ void even_out_shares(const Members& members, const std::vector<float>& alone, co
 /// Over TCP, which of the two ways gets ahead means nothing either.
 void even_out_ways(const Members& members, const RunIndex& index) {
   const Case& what = index.task(members.front()->row).what;
-  if (!what.duplex || what.engine != Engine::mpi || what.test != Test::net) return;
+  if (!what.duplex || index.run().source != Source::cpu || what.test != Test::net) return;
   std::map<std::pair<int, int>, Reading*> one_way;
   for (Reading* reading : members) {
     const Task& task = index.task(reading->row);
@@ -173,8 +173,7 @@ class PeerJudge {
           (key_.layout_matters && !by_position) || (task.src >= 0 && index_->rank(task.src).model.empty());
       if (may_be_design && !index_->has_plan()) reading->may_fail = false;
       // MPI's ranks differ by the ports that it picks for them, but it picks the same in every node.
-      if (by_position && task.what.test == Test::net && !task.what.duplex &&
-          index_->steadiness(reading->row) == Steadiness::uneven)
+      if (by_position && task.what.test == Test::net && index_->steadiness(reading->row) == Steadiness::uneven)
         reading->warn_below = std::max(reading->warn_below, 1 - thresholds::kLoadedFactor * index_->criteria().warn);
     }
   }

@@ -95,6 +95,17 @@ std::vector<PartId> Evidence::suspect_parts() const {
   return parts;
 }
 
+/// What shared uplinks raises a doubt of its ends, for a retest. Of the uplinks too, while a few flows may have
+/// collided.
+bool Evidence::is_exposed(const std::vector<Crossing>& crossings) const {
+  std::set<int> series;
+  for (const Crossing& each : crossings) {
+    if (!reading(each).shares_uplinks) return false;
+    series.insert(reading(each).series);
+  }
+  return !machine_->part(crossings.front().hop->part).is_in_fabric() || series.size() < thresholds::kFlowsForUplinks;
+}
+
 Level Evidence::level_among(std::vector<Crossing> crossings) const {
   float flows = 0;
   float carried = 0;
@@ -122,26 +133,41 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     std::erase_if(crossings, [&](const Crossing& each) { return reading(each).collides; });
   }
   const Crossing& middle = crossings[(crossings.size() - 1) / 2];
-  std::set<int> series;
-  for (const Crossing& each : crossings) series.insert(reading(each).series);
-  // A flow that is repeated is hashed the same way again, and tells nothing new.
-  const std::size_t draws = reading(middle).collides ? series.size() : crossings.size();
-  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(draws))};
+  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
   level.keeps = level.typical->ratio;
   level.figures = static_cast<int>(crossings.size());
   level.repeated =
       std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return reading(each).repeated; });
   level.cleared = carried > 0 &&
                   (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
-  // Flows that collide can accuse only what they collide in. Of anything else they raise a doubt, for a retest. A few
-  // may have collided even where no others did.
-  const bool in_fabric = machine_->part(level.hop.part).is_in_fabric();
-  const bool few = in_fabric && level.hop.flows > 1 && series.size() < thresholds::kFlowsForUplinks;
-  if (few) level.severity = std::min(level.severity, Severity::warn);
-  if (level.typical->collides && (few || !in_fabric)) level.severity = Severity::info;
+  level.exposed = is_exposed(crossings);
+  if (level.exposed) level.severity = std::min(level.severity, Severity::warn);
+  if (level.typical->collides) level.severity = Severity::info;
   level.unconfirmed = level.severity == Severity::fail && level.typical->needs_retest && !level.repeated;
   if (level.unconfirmed) level.severity = Severity::warn;
   return level;
+}
+
+/// Some flows are always lucky, so uplinks count by the most that they carried in all. None unless that is too little.
+std::optional<Level> Evidence::level_under_collisions(std::vector<Crossing> crossings) const {
+  std::erase_if(crossings, [](const Crossing& each) { return each.hop->flows < thresholds::kFlowsForHashedUplinks; });
+  double carried = 0;
+  double expected = 0;
+  for (const Crossing& each : crossings) {
+    carried = std::max<double>(carried, each.hop->gbps);
+    expected = std::max(expected, each.hop->flows * reading(each).measured / reading(each).ratio);
+  }
+  if (crossings.empty()) return std::nullopt;
+  const auto middle = crossings.begin() + std::ssize(crossings) / 2;
+  std::nth_element(crossings.begin(), middle, crossings.end(),
+                   [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
+  const Reading& typical = reading(*middle);
+  if (carried >= expected * thresholds::kLeastWhenHashed * typical.fail_below) return std::nullopt;
+  return Level{.typical = &typical,
+               .hop = *middle->hop,
+               .severity = typical.may_fail ? Severity::fail : Severity::warn,
+               .repeated = true,
+               .figures = static_cast<int>(crossings.size())};
 }
 
 const std::vector<Level>& Evidence::levels_of(PartId part) const {
@@ -152,10 +178,9 @@ const std::vector<Level>& Evidence::levels_of(PartId part) const {
   for (const Crossing& each : crossings_of(part))
     cases[{reading(each).case_id, each.hop->way, in_fabric && reading(each).collides}].push_back(each);
   for (auto& [key, crossings] : cases) {
-    const Level level = level_among(std::move(crossings));
-    const bool by_collisions =
-        in_fabric ? level.keeps >= thresholds::kLeastWhenHashed * level.typical->fail_below : level.cleared;
-    if (!level.typical->collides || !by_collisions) entry->second.push_back(level);
+    const std::optional<Level> level =
+        std::get<bool>(key) ? level_under_collisions(std::move(crossings)) : level_among(std::move(crossings));
+    if (level && !(level->typical->collides && level->cleared)) entry->second.push_back(*level);
   }
   return entry->second;
 }
@@ -261,7 +286,9 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
     --all;
     // A light load would not have shown it.
     const bool telling = own.is_lapse() || failures || each.hop->gbps / own.ratio * own.fail_below >= slow_gbps;
-    if (!own.collides && telling) moments[{each.hop->way, own.moment}].push_back(each);
+    // One bad cable among a leaf's uplinks fails only the flows that take it.
+    const int moment = failures && machine_->part(part).is_in_fabric() ? each.reading : own.moment;
+    if (!own.collides && telling) moments[{each.hop->way, moment}].push_back(each);
   }
   Hypothesis hypothesis{part};
   bool varies = failures;
@@ -286,8 +313,9 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
     const Crossing& middle = slow[slow.size() / 2];
     const bool repeated =
         std::any_of(slow.begin(), slow.end(), [&](const Crossing& each) { return reading(each).repeated; });
-    const Severity severity =
-        failures || (repeated && 2 * slow_moments > tried) ? reading(middle).level() : Severity::warn;
+    const Severity severity = failures || (repeated && !is_exposed(slow) && 2 * slow_moments > tried)
+                                  ? reading(middle).level()
+                                  : Severity::warn;
     hypothesis.levels.push_back({.typical = &reading(middle),
                                  .hop = *middle.hop,
                                  .severity = severity,
@@ -320,16 +348,15 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
   std::vector<Hypothesis> hypotheses;
   std::map<PartId, Hypothesis> groups;
   for (const PartId id : lapses == 0 ? std::vector<PartId>{} : suspect_parts()) {
-    // Two failures are too few to blame what so many transfers cross, or a node that is only one of many in them.
     const topology::Part& part = machine_->part(id);
-    if (failures && part.is_in_fabric()) continue;
     std::optional<Hypothesis> hypothesis = part_at_times(id, failures, lapses, all);
     if (!hypothesis) continue;
-    for (const PartId group : part.groups)
-      groups
-          .try_emplace(group,
-                       Hypothesis{group, hypothesis->levels, {}, {}, hypothesis->slow_moments, hypothesis->moments})
-          .first->second.members.push_back(id);
+    for (const PartId each : part.groups) {
+      Hypothesis& group = groups.try_emplace(each, Hypothesis{each, hypothesis->levels}).first->second;
+      group.members.push_back(id);
+      group.slow_moments += hypothesis->slow_moments;
+      group.moments += hypothesis->moments;
+    }
     hypotheses.push_back(std::move(*hypothesis));
   }
   for (auto& [id, group] : groups) {
@@ -339,6 +366,7 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
     group.levels.push_back(other_way);
     group.levels.back().hop.way = other_way.hop.way == Way::in ? Way::out : Way::in;
     complete(group);
+    std::erase_if(group.explains, [&](int each) { return !readings_[each]->is_lapse(); });
     hypotheses.push_back(std::move(group));
   }
   return hypotheses;

@@ -22,6 +22,7 @@ struct Level {
   Severity severity = Severity::info;
   bool unconfirmed = false;  ///< It would fail if a retest agreed.
   bool repeated = false;
+  bool exposed = false;  ///< All its figures shared uplinks with other flows, which may be what slowed them.
   bool cleared = false;  ///< In another case it has carried more, so this is no lack of capacity.
   double keeps = 0;      ///< The share of its speed.
   int figures = 0;       ///< How many agree.
@@ -69,7 +70,9 @@ class Evidence {
   [[nodiscard]] std::span<const Crossing> crossings_of(PartId part) const;
   [[nodiscard]] const Reading& reading(const Crossing& crossing) const { return *readings_[crossing.reading]; }
   [[nodiscard]] std::vector<PartId> suspect_parts() const;
+  [[nodiscard]] bool is_exposed(const std::vector<Crossing>& crossings) const;
   [[nodiscard]] Level level_among(std::vector<Crossing> crossings) const;
+  [[nodiscard]] std::optional<Level> level_under_collisions(std::vector<Crossing> crossings) const;
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
   [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, int lapses, int all) const;

@@ -76,8 +76,12 @@ void Locator::explain(std::span<const Reading* const> readings) {
   // A part that is slow at times makes others look steadily slow, in the cases where it was unlucky.
   std::vector<Hypothesis> lacking;
   std::set<PartId> varying;
-  for (const Hypothesis& each : failures_ ? std::span<const Hypothesis>() : at_times) {
-    if (!each.members.empty()) continue;
+  for (const Hypothesis& each : at_times) {
+    const topology::Part& part = machine_->part(each.part);
+    if (failures_
+            ? !part.is_in_fabric() || (!each.members.empty() && !machine_->part(each.members.front()).is_in_fabric())
+            : part.extent > topology::Extent::node)
+      continue;
     lacking.push_back(each);
     varying.insert(each.part);
   }
@@ -114,7 +118,9 @@ void Locator::sweep(bool generously) {
       const bool any_way = shortfall.path->opaque || culprit.moments > 0;
       const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
       const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
-      const bool enough = culprit.presumed || (generously && (failures_ || severity_of(culprit) == Severity::fail)) ||
+      // A collective may break a limit by more than the part can account for, and would do so after the repair too.
+      const bool any_size = culprit.presumed || (generously && (failures_ || severity_of(culprit) == Severity::fail));
+      const bool enough = (any_size && !(shortfall.path->opaque && shortfall.bound != nullptr)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
       if (!enough || !machine_->may_slow(culprit.part, *shortfall.path)) return false;
       taken[{place, shortfall.by}].push_back(&shortfall);
@@ -138,14 +144,20 @@ void Locator::sweep(bool generously) {
     culprit.readings.insert(culprit.readings.end(), shortfalls.begin(), shortfalls.end());
     const auto is_told = [by = key.second](const Level& level) { return level.typical->by == by; };
     if (std::any_of(culprit.levels.begin(), culprit.levels.end(), is_told)) continue;
+    const int worst_case =
+        (*std::min_element(shortfalls.begin(), shortfalls.end(), [](const Reading* a, const Reading* b) {
+          return std::pair(!a->plain, a->ratio) < std::pair(!b->plain, b->ratio);
+        }))->case_id;
+    std::erase_if(shortfalls, [&](const Reading* each) { return each->case_id != worst_case; });
     const auto middle = shortfalls.begin() + std::ssize(shortfalls) / 2;
     std::nth_element(shortfalls.begin(), middle, shortfalls.end(),
                      [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
     // A part that is slow only at times breaks a floor only at times. A contract is broken all the same.
     const Severity most = culprit.moments > 0 && (*middle)->bound == nullptr ? Severity::warn : Severity::fail;
-    add_level(
-        culprit,
-        {.typical = *middle, .severity = std::min(most, (*middle)->level()), .repeated = true, .keeps = HUGE_VAL});
+    add_level(culprit, {.typical = *middle,
+                        .severity = std::min(most, (*middle)->level()),
+                        .repeated = true,
+                        .keeps = culprit.presumed && (*middle)->by == Yardstick::peers ? (*middle)->ratio : HUGE_VAL});
   }
 }
 
@@ -171,20 +183,36 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
        {topology::Extent::node, topology::Extent::position, topology::Extent::cluster}) {
     for (const Hop& hop : example->path->hops) consider(machine_->group_of(hop.part, extent));
   }
+  // A route that explains more has had more rounds to be unlikely in, and is no worse for that.
+  const auto likelihood = [&](const Hypothesis* twin) {
+    return machine_->part(twin->part).is_route() && twin->explains.size() > hypothesis.explains.size()
+               ? hypothesis.likelihood()
+               : twin->likelihood();
+  };
   double likeliest = -HUGE_VAL;
-  for (const Hypothesis* twin : twins) likeliest = std::max(likeliest, twin->likelihood());
-  std::erase_if(twins, [&](const Hypothesis* twin) {
-    return twin->likelihood() < likeliest + std::log(thresholds::kCoincidence);
-  });
+  for (const Hypothesis* twin : twins) likeliest = std::max(likeliest, likelihood(twin));
+  std::erase_if(
+      twins, [&](const Hypothesis* twin) { return likelihood(twin) < likeliest + std::log(thresholds::kCoincidence); });
   const auto node_of = [&](const Hypothesis* twin) { return machine_->part(twin->part).node; };
   if (!failures_ && likeliest < 0) {
     std::stable_sort(twins.begin(), twins.end(),
-                     [](const Hypothesis* a, const Hypothesis* b) { return a->likelihood() > b->likelihood(); });
+                     [&](const Hypothesis* a, const Hypothesis* b) { return likelihood(a) > likelihood(b); });
   } else if (std::any_of(twins.begin(), twins.end(),
                          [&](const Hypothesis* twin) { return node_of(twin) != node_of(twins.front()); })) {
     std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) { return node_of(twin) < 0; });
   }
   return twins;
+}
+
+/// Whether a part in a node is accused only by transfers with one other node, in which the fault may as well lie.
+bool Locator::rests_on_one_partner(const Hypothesis& hypothesis) const {
+  std::set<int> nodes;
+  for (const int each : hypothesis.explains) {
+    const std::span<const Hop> hops = readings_[each]->path->hops;
+    if (machine_->part(hops.front().part).node >= 0 || nodes.size() > 3) return false;
+    for (const Hop& hop : hops) nodes.insert(machine_->part(hop.part).node);
+  }
+  return machine_->part(hypothesis.part).node >= 0 && nodes.size() - nodes.count(-1) == 2;
 }
 
 /// Takes the hypothesis that explains most of what is open, until none explains any. Routes are taken only if there is
@@ -216,7 +244,7 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       twins.insert(twins.begin(), &next);
       if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical)) continue;
     } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
-               (failures_ && is_in_doubt(twins, *machine_))) {
+               rests_on_one_partner(*twins.front()) || (failures_ && is_in_doubt(twins, *machine_))) {
       continue;
     }
     for (const int i : twins.front()->explains) ++covers[i];
@@ -224,20 +252,28 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
   }
   // A healthy part whose partners were all slow may have been taken before them.
   for (const std::vector<const Hypothesis*>& twins : taken) {
-    const std::vector<int>& explains = twins.front()->explains;
-    if (std::any_of(explains.begin(), explains.end(), [&](int i) { return covers[i] == 1; })) {
-      convict(twins);
+    // It must itself be slow in a case of which it alone explains something.
+    std::set<int> cases;
+    for (const int i : twins.front()->explains) {
+      if (covers[i] == 1) cases.insert(readings_[i]->case_id);
+    }
+    std::vector<Level> levels = twins.front()->levels;
+    std::erase_if(levels, [&](const Level& level) {
+      return twins.front()->moments > 0 ? cases.empty() : !cases.contains(level.typical->case_id);
+    });
+    if (!levels.empty()) {
+      convict(twins, levels);
     } else {
-      for (const int i : explains) --covers[i];
+      for (const int i : twins.front()->explains) --covers[i];
     }
   }
 }
 
-void Locator::convict(const std::vector<const Hypothesis*>& twins) {
+void Locator::convict(const std::vector<const Hypothesis*>& twins, const std::vector<Level>& levels) {
   const Hypothesis& named = *twins.front();
   Culprit& culprit = culprit_for(named.part);
   const bool is_new = culprit.levels.empty();
-  for (Level level : named.levels) {
+  for (Level level : levels) {
     if (is_in_doubt(twins, *machine_)) level.severity = std::min(level.severity, Severity::warn);
     add_level(culprit, level);
   }

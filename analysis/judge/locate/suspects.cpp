@@ -44,6 +44,24 @@ std::set<std::size_t> separating_rows(const Culprit& culprit, const RunIndex& in
   return rows;
 }
 
+/// Loaded transfers over the links that a library may have used for the reading, whose paths are known.
+std::set<std::size_t> transfers_beneath(const Reading& opaque, const RunIndex& index) {
+  const Task& task = index.task(opaque.row);
+  const int node = index.machine().part(opaque.path->hops.front().part).node;
+  std::map<int, std::size_t> in_round;
+  for (const std::size_t row : index.figures()) {
+    const Task& each = index.task(row);
+    if (index.steadiness(row) != Steadiness::loaded || index.traffic().path(row).opaque || in_round.size() == 2)
+      continue;
+    const bool fits = node >= 0 ? each.what.test == Test::p2p && index.layout().node_of(each.src) == node
+                                : each.what.test == Test::net && (task.src < 0 || each.src == task.src);
+    if (fits) in_round.try_emplace(each.round, row);
+  }
+  std::set<std::size_t> rows;
+  for (const auto& [round, row] : in_round) rows.insert(row);
+  return rows;
+}
+
 }  // namespace
 
 void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects) {
@@ -64,7 +82,9 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
     const topology::Part& part = machine.part(culprit.part);
     if (part.node < 0 && !culprit.members.empty())
       widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
-    if (level.typical->collides && part.node >= 0) {
+    if (culprit.moments > 0 && level.typical->path->opaque && level.typical->ratio > 0 && ambiguous++ < kMostFollowedUp)
+      separating.merge(transfers_beneath(*level.typical, index));
+    if (level.exposed && part.node >= 0) {
       const bool out = level.hop.way == topology::Way::out;
       suspects.push_back({level.typical->row, 0, out, !out});
     } else if (part.is_route() && level.typical->collides) {

@@ -100,10 +100,20 @@ const char* action_for(const Finding& finding) {
   }
 }
 
+/// The reading that gives the culprit's place. The most telling one of a route may only have been slowed by it.
+const Reading& placing_of(const Culprit& culprit) {
+  for (const Reading* reading : culprit.readings) {
+    if (reading->path->hops.front().part == culprit.part &&
+        culprit.telling().typical->path->hops.front().part != culprit.part)
+      return *reading;
+  }
+  return *culprit.telling().typical;
+}
+
 /// Sets the finding's nodes, GPUs, ports and switch.
 void place(Finding& finding, const Culprit& culprit, const Machine& machine, const RunIndex& index) {
   const Part& part = machine.part(culprit.part);
-  const Reading& typical = *culprit.telling().typical;
+  const Reading& typical = placing_of(culprit);
   const auto add_port = [&](PartId id) {
     const Part& port = machine.part(id);
     if (port.type == PartType::port && port.extent == Extent::single && port.index >= 0)
@@ -187,7 +197,11 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   }
   std::set<Yardstick> told{typical.by};
   for (const Level& level : culprit.levels) {
-    if (told.insert(level.typical->by).second) evidence.push_back("Also, " + against(*level.typical, index) + ".");
+    if (told.insert(level.typical->by).second)
+      evidence.push_back(
+          level.typical->case_id == typical.case_id
+              ? fmt::format("Also, {}.", against(*level.typical, index))
+              : fmt::format("Also {}, where {}.", line_for(*level.typical, index), against(*level.typical, index)));
   }
   std::set<std::uint32_t> rows;
   for (const Reading* reading : culprit.readings) rows.insert(reading->row);
@@ -195,6 +209,8 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
     evidence.push_back(fmt::format("It accounts for {}.", counted(std::ssize(rows) - std::ssize(shown),
                                                                   failed ? "more failure" : "more slow figure")));
   }
+  if (!typical.may_fail && typical.shares_uplinks)
+    evidence.emplace_back("Oversubscription by design would give the same, so this is only a warning.");
   if (culprit.telling().unconfirmed && index.has_plan()) evidence.emplace_back("Not retested, so only a warning.");
   const Measurement& row = index.row(typical.row);
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
@@ -224,9 +240,14 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
     finding.alternatives.push_back(fmt::format("{} more", culprit.alternatives.size() - kAlternativesShown));
   if (finding.part == PartKind::nvswitch)
     finding.alternatives.push_back("the NVLinks of every GPU of " + finding.nodes.front());
+  if (finding.part == PartKind::rail && !culprit.members.empty())
+    finding.alternatives.push_back(
+        fmt::format("a fault of its own in that part of each of {}", counted(std::ssize(culprit.members), "node")));
   std::string& subject = finding.summary = machine.name_of(culprit.part);
   if (machine.part(culprit.part).type == PartType::path && typical.by != Yardstick::stall)
-    subject = "the path from " + machine.name_of_ends(index.task(typical.row));
+    subject = "the path from " + machine.name_of_ends(index.task(placing_of(culprit).row));
+  if (typical.by == Yardstick::links_alone && finding.part == PartKind::cluster && finding.nodes.empty())
+    subject = "the whole cluster";
   if (subject.starts_with("the ") || subject.starts_with("rail "))
     subject.front() = static_cast<char>(std::toupper(subject.front()));
   if (typical.by == Yardstick::stall) return finding;
@@ -250,10 +271,11 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
     finding.expected = typical.expected;
     finding.unit = unit_for(typical, index);
     finding.summary += fmt::format(" {}: {} {} where {}.",
-                                   sags                  ? "sags"
-                                   : too_fast            ? "is out of bounds"
-                                   : culprit.moments > 0 ? "is slow at times"
-                                                         : "is slow",
+                                   sags                                   ? "sags"
+                                   : too_fast                             ? "is out of bounds"
+                                   : culprit.moments > 0                  ? "is slow at times"
+                                   : typical.by == Yardstick::links_alone ? "is slow under load"
+                                                                          : "is slow",
                                    format_figure(typical.measured), finding.unit, against(typical, index));
     if (sags) finding.action = "Check cooling and power under load first. " + finding.action;
   } else if (worst.wrong_bytes > 0 || worst.status == Status::corrupt) {

@@ -50,6 +50,21 @@ TEST(Limits, OneThatANarrowHostLinkBreaksSparesTheNic) {
               ElementsAre("fail slow-pcie node0002 3"));
 }
 
+TEST(Limits, OneThatNoRepairWouldMeetIsNotPutOnASlowPart) {
+  const Record run = simulated({.nodes = 4, .faults = {{.part = sim::Site::nic, .node = 0, .gpu = 3, .factor = 0.85}}});
+  EXPECT_THAT(told(run, "limits: [{op: all_reduce, scope: world, min_bytes: 1G, min_busbw_gbps: 900}]"),
+              testing::UnorderedElementsAre("fail slow-nic node0001 3", "fail slow-cluster"));
+}
+
+TEST(TwoLeaves, AUsualRatioOnlyWarnsUntilTheCriteriaStateAnother) {
+  const Record run = simulated({.nodes = 8, .nodes_per_leaf = 4, .oversubscription = 4});
+  EXPECT_THAT(told(run), ElementsAre("warn slow-switch"));
+  EXPECT_THAT(told(run, "expect: {oversubscription: 4}"), IsEmpty());
+  EXPECT_THAT(told(run, "expect: {oversubscription: 2}"), ElementsAre("fail slow-switch"));
+  const sim::Fault uplink{.part = sim::Site::uplink, .leaf = 1, .factor = 0.4};
+  EXPECT_THAT(told(simulated({.nodes = 8, .nodes_per_leaf = 4, .faults = {uplink}})), ElementsAre("fail slow-switch"));
+}
+
 TEST(Tolerance, OfTheCriteriaHoldsOnTheCpuBackend) {
   Record run{.source = Source::cpu, .complete = true, .inventory = {.nodes = {{.name = "solo"}}}};
   const Case what{
