@@ -75,7 +75,7 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
       return hop->flows < thresholds::kFlowsForUplinks && hop->flows <= most_at_full_rate[flow->case_id];
     };
     return !hops.empty() && std::all_of(hops.begin(), hops.end(), has_few) &&
-           flow->ratio < flow->fail_below * ends_allow(*flow);
+           flow->ratio < (thresholds::kLeastWhenHashed + thresholds::kAlike) * ends_allow(*flow);
   };
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);

@@ -126,7 +126,13 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
     return std::pair(reading(a).ratio, a.reading) < std::pair(reading(b).ratio, b.reading);
   });
-  const double best = reading(nearly_best(crossings)).ratio;
+  // Each series has one voice, so that repeats with a slow partner cannot outvote a good one.
+  std::map<int, std::vector<double>> of_series;
+  for (const Crossing& each : crossings) of_series[reading(each).series].push_back(reading(each).ratio);
+  std::vector<double> bests;
+  for (const auto& [series, ratios] : of_series) bests.push_back(nearly_best(ratios));
+  std::sort(bests.begin(), bests.end());
+  const double best = nearly_best(bests);
   std::erase_if(crossings, [&](const Crossing& each) { return reading(each).ratio < best * (1 - kAlike); });
   // Flows that collide say little where others did not.
   if (std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return !reading(each).collides; })) {
