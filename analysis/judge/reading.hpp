@@ -26,8 +26,9 @@ struct Reading {
   double ratio = 1;       ///< To what a healthy part gives, the way round that makes less worse.
   double warn_below = 0;  ///< The tolerances, as ratios.
   double fail_below = 0;
-  float spread = 0;  ///< How far below 1 a healthy part may lie, as a logarithm.
-  float noise = 0;   ///< How much further one of its figures may.
+  float spread = 0;        ///< How far below 1 a healthy part may lie, as a logarithm.
+  float noise = 0;         ///< How much further one of its figures may.
+  float uplink_share = 1;  ///< What `expected` has been lowered to, because uplinks were shared.
   std::int32_t peers = 0;
   Yardstick by = Yardstick::peers;
   bool may_fail = true;       ///< False where the design could be the cause.

@@ -88,11 +88,13 @@ inline constexpr std::size_t kFlukeEvery = 7;
 /// A part is cleared by having carried this much more: four times the uncertainty of a settled median.
 inline constexpr double kClearedBy = 0.02;
 /// A part's figures at this share of its greatest load show it; lighter loads may hide a fault.
-inline constexpr double kNearFullLoad = 0.75;
+inline constexpr double kNearFullLoad = 0.9;
 /// Parts have one cause if nearly all of them show this share of the slow ones' shortfall.
 inline constexpr double kCommonShortfall = 0.75;
 /// Fewer flows than this may all have been hashed onto one healthy link.
 inline constexpr std::size_t kFlowsForUplinks = 8;
+/// Under collisions, uplinks count as full at this share of the most that any carried.
+inline constexpr double kFullWhenHashed = 0.75;
 /// It takes this many to fill half of a leaf's links, nearly always.
 inline constexpr std::size_t kFlowsForHashedUplinks = 16;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.

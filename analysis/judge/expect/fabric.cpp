@@ -134,7 +134,7 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
-      const bool full = hop->gbps >= (hashed ? thresholds::kNearFullLoad : 1 - thresholds::kNormReach) * carried;
+      const bool full = hop->gbps >= (hashed ? thresholds::kFullWhenHashed : 1 - thresholds::kNormReach) * carried;
       if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps * ends_allow(*flow))
         leaves.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
     }
@@ -172,6 +172,7 @@ void Fabric::allow_for(Readings& readings) const {
       if (share < 1) {
         reading.ratio /= share;
         reading.expected *= share;
+        reading.uplink_share *= static_cast<float>(share);
       }
       reading.shares_uplinks = true;
       reading.collides = collision_noise_ > 0;

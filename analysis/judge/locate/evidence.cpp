@@ -27,16 +27,6 @@ bool is_more_telling(const Level& a, const Level& b) {
   return weight(a) > weight(b);
 }
 
-/// The chance of `least` or more events in so many trials.
-double binomial_tail(int least, int trials, double chance) {
-  double sum = 0;
-  for (int events = least; events <= trials; ++events) {
-    sum += std::exp(std::lgamma(trials + 1) - std::lgamma(events + 1) - std::lgamma(trials - events + 1) +
-                    events * std::log(chance) + (trials - events) * std::log1p(-chance));
-  }
-  return sum;
-}
-
 }  // namespace
 
 bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
@@ -123,24 +113,29 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   std::erase_if(crossings, [&](const Crossing& each) {
     return !reading(each).falls_short() && load(each) / std::min(1.0, reading(each).ratio) < (1 - kAlike) * most;
   });
+  // If an end is what slowed a flow, the uplinks did not.
+  const auto keeps = [&](const Crossing& each) {
+    const bool of_end = reading(each).falls_short() && !machine_->part(each.hop->part).is_in_fabric();
+    return reading(each).ratio * (of_end ? reading(each).uplink_share : 1);
+  };
   std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
-    return std::pair(reading(a).ratio, a.reading) < std::pair(reading(b).ratio, b.reading);
+    return std::pair(keeps(a), a.reading) < std::pair(keeps(b), b.reading);
   });
   // Each series has one voice, so that repeats with a slow partner cannot outvote a good one.
   std::map<int, std::vector<double>> of_series;
-  for (const Crossing& each : crossings) of_series[reading(each).series].push_back(reading(each).ratio);
+  for (const Crossing& each : crossings) of_series[reading(each).series].push_back(keeps(each));
   std::vector<double> bests;
   for (const auto& [series, ratios] : of_series) bests.push_back(nearly_best(ratios));
   std::sort(bests.begin(), bests.end());
   const double best = nearly_best(bests);
-  std::erase_if(crossings, [&](const Crossing& each) { return reading(each).ratio < best * (1 - kAlike); });
+  std::erase_if(crossings, [&](const Crossing& each) { return keeps(each) < best * (1 - kAlike); });
   // Flows that collide say little where others did not.
   if (std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return !reading(each).collides; })) {
     std::erase_if(crossings, [&](const Crossing& each) { return reading(each).collides; });
   }
   const Crossing& middle = crossings[(crossings.size() - 1) / 2];
   Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
-  level.keeps = level.typical->ratio;
+  level.keeps = keeps(middle);
   level.figures = static_cast<int>(crossings.size());
   level.repeated =
       std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return reading(each).repeated; });
@@ -275,123 +270,6 @@ std::vector<Hypothesis> Evidence::steady() const {
     if (std::optional<Hypothesis> hypothesis = steady_group(group)) hypotheses.push_back(std::move(*hypothesis));
   }
   return hypotheses;
-}
-
-std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, int lapses, int all) const {
-  float slow_gbps = HUGE_VALF;
-  std::map<int, double> best_of_series;
-  for (const Crossing& each : crossings_of(part)) {
-    if (!(*explained_)[each.reading] && reading(each).is_lapse()) slow_gbps = std::min(slow_gbps, each.hop->gbps);
-    best_of_series[reading(each).series] = std::max(best_of_series[reading(each).series], reading(each).ratio);
-  }
-  std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
-  for (const Crossing& each : crossings_of(part)) {
-    const Reading& own = reading(each);
-    if ((*explained_)[each.reading]) continue;
-    lapses -= int{own.is_lapse()};
-    --all;
-    // A light load would not have shown it.
-    const bool telling = own.is_lapse() || failures || each.hop->gbps / own.ratio * own.fail_below >= slow_gbps;
-    // One bad cable among a leaf's uplinks fails only the flows that take it.
-    const int moment = failures && machine_->part(part).is_in_fabric() ? each.reading : own.moment;
-    if (!own.collides && telling) moments[{each.hop->way, moment}].push_back(each);
-  }
-  Hypothesis hypothesis{part};
-  bool varies = failures;
-  for (const Way way : {Way::out, Way::in}) {
-    std::vector<Crossing> slow;
-    int slow_moments = 0;
-    int tried = 0;
-    for (const auto& [key, crossings] : moments) {
-      if (key.first != way) continue;
-      ++tried;
-      if (!std::all_of(crossings.begin(), crossings.end(),
-                       [&](const Crossing& each) { return reading(each).is_lapse(); }))
-        continue;
-      ++slow_moments;
-      slow.insert(slow.end(), crossings.begin(), crossings.end());
-    }
-    if (slow.empty()) continue;
-    hypothesis.slow_moments += slow_moments;
-    hypothesis.moments += tried;
-    std::stable_sort(slow.begin(), slow.end(),
-                     [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
-    const Crossing& middle = slow[slow.size() / 2];
-    const bool repeated =
-        std::any_of(slow.begin(), slow.end(), [&](const Crossing& each) { return reading(each).repeated; });
-    const Severity severity = failures || (repeated && !is_exposed(slow) && 2 * slow_moments > tried)
-                                  ? reading(middle).level()
-                                  : Severity::warn;
-    hypothesis.levels.push_back({.typical = &reading(middle),
-                                 .hop = *middle.hop,
-                                 .severity = severity,
-                                 .repeated = repeated,
-                                 .keeps = reading(slow.front()).ratio});
-    for (const Crossing& each : slow) {
-      const double best = best_of_series[reading(each).series];
-      varies = varies || (best >= reading(each).warn_below && reading(each).ratio < (1 - kAlike) * best);
-    }
-  }
-  const double chance = (lapses + 1) / (all + thresholds::kRoundsPerHiccup);
-  if (hypothesis.levels.empty() || !varies) return std::nullopt;
-  // Any of about so many parts might have been the unlucky one.
-  const double parts = 1 + static_cast<double>(all) / hypothesis.moments;
-  const double coincidence = parts * binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance);
-  if (!failures && (hypothesis.slow_moments < 2 || coincidence > thresholds::kCoincidence)) return std::nullopt;
-  complete(hypothesis);
-  // Its mild shortfalls tell it from no other part.
-  std::erase_if(hypothesis.explains, [&](int each) { return !readings_[each]->is_lapse(); });
-  return hypothesis;
-}
-
-std::vector<Hypothesis> Evidence::at_times(bool failures) const {
-  int lapses = 0;
-  int all = 0;
-  for (std::size_t i = 0; i < readings_.size(); ++i) {
-    all += int{!(*explained_)[i]};
-    lapses += int{!(*explained_)[i] && readings_[i]->is_lapse()};
-  }
-  std::vector<Hypothesis> hypotheses;
-  std::map<PartId, Hypothesis> groups;
-  for (const PartId id : lapses == 0 ? std::vector<PartId>{} : suspect_parts()) {
-    const topology::Part& part = machine_->part(id);
-    std::optional<Hypothesis> hypothesis = part_at_times(id, failures, lapses, all);
-    if (!hypothesis) continue;
-    for (const PartId each : part.groups) {
-      Hypothesis& group = groups.try_emplace(each, Hypothesis{each, hypothesis->levels}).first->second;
-      group.members.push_back(id);
-      group.slow_moments += hypothesis->slow_moments;
-      group.moments += hypothesis->moments;
-    }
-    hypotheses.push_back(std::move(*hypothesis));
-  }
-  for (auto& [id, group] : groups) {
-    const std::size_t members = machine_->part(id).members.size();
-    if (group.members.size() < members - members / thresholds::kFlukeEvery) continue;
-    const Level other_way = group.levels.front();
-    group.levels.push_back(other_way);
-    group.levels.back().hop.way = other_way.hop.way == Way::in ? Way::out : Way::in;
-    complete(group);
-    std::erase_if(group.explains, [&](int each) { return !readings_[each]->is_lapse(); });
-    hypotheses.push_back(std::move(group));
-  }
-  return hypotheses;
-}
-
-bool Evidence::is_coincidence(const Hypothesis& hypothesis) const {
-  std::set<PartId> own;
-  for (const int each : hypothesis.explains) {
-    const topology::Part& route = machine_->part(readings_[each]->path->hops.front().part);
-    if (route.type != topology::PartType::job || machine_->part(hypothesis.part).node < 0) return false;
-    own.insert(readings_[each]->path->hops.front().part);
-  }
-  std::map<PartId, bool> others;
-  for (const Reading* each : readings_) {
-    if (!own.contains(each->path->hops.front().part)) others[each->path->hops.front().part] |= each->falls_short();
-  }
-  const auto failed = std::count_if(others.begin(), others.end(), [](const auto& each) { return each.second; });
-  return std::pow(static_cast<double>(failed) / static_cast<double>(others.size() + 1), own.size()) >
-         thresholds::kCoincidence;
 }
 
 bool Evidence::stands_out(const Reading& shortfall) const {

@@ -251,6 +251,7 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
     taken.push_back(std::move(twins));
   }
   // A healthy part whose partners were all slow may have been taken before them.
+  std::set<PartId> unfounded;
   for (const std::vector<const Hypothesis*>& twins : taken) {
     // It must itself be slow in a case of which it alone explains something.
     std::set<int> cases;
@@ -265,8 +266,14 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       convict(twins, levels);
     } else {
       for (const int i : twins.front()->explains) --covers[i];
+      if (!cases.empty()) unfounded.insert(twins.front()->part);
     }
   }
+  if (unfounded.empty()) return;
+  // What they had taken is open again.
+  std::vector<Hypothesis> rest = hypotheses;
+  std::erase_if(rest, [&](const Hypothesis& each) { return unfounded.contains(each.part); });
+  cover(rest, for_routes);
 }
 
 void Locator::convict(const std::vector<const Hypothesis*>& twins, const std::vector<Level>& levels) {
