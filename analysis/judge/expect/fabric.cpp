@@ -49,7 +49,7 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
 
 double Fabric::ends_allow(const Reading& flow) const {
   const Task& task = index_->task(flow.row);
-  return std::min(ends_[task.src].front(), ends_[task.dst].back());
+  return std::min({1.0, ends_[task.src].front(), ends_[task.dst].back()});
 }
 
 /// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
@@ -65,7 +65,7 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
   std::map<int, float> most_at_full_rate;  // By case.
   for (const Reading* flow : flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
-      if (!flow->falls_short())
+      if (hop->gbps >= flow->warn_below * hop->flows * flow->expected)
         most_at_full_rate[flow->case_id] = std::max(most_at_full_rate[flow->case_id], hop->flows);
     }
   }
@@ -114,8 +114,7 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   for (const Reading* flow : flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
       carried = std::max<double>(carried, hop->gbps);
-      busiest_flows_ =
-          std::max(busiest_flows_, offers[{flow->moment, hop->part, hop->way}] += std::min(1.0, ends_allow(*flow)));
+      busiest_flows_ = std::max(busiest_flows_, offers[{flow->moment, hop->part, hop->way}] += ends_allow(*flow));
     }
     if (!flow->plain && !index_->machine().crosses_leaves(index_->task(flow->row))) inside.push_back(flow->expected);
   }

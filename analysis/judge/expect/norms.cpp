@@ -65,7 +65,9 @@ Norm norm_of(std::vector<double> logs, double quantile) {
   const std::size_t last = logs.size() - 1;
   Norm norm{.centre = logs[last == 1 ? 1 : static_cast<std::size_t>(quantile * static_cast<double>(last))],
             .parts = static_cast<int>(logs.size())};
-  double reach = thresholds::kNormReach;
+  // From a higher quantile the window is narrower, or it would slide down to what a slow leaf has made of the rest.
+  const double least_reach = quantile > thresholds::kHealthyQuantile ? thresholds::kAlike : thresholds::kNormReach;
+  double reach = least_reach;
   // The window follows its own middle, and widens with what it holds, until it takes in nothing more.
   std::span<const double> window;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -78,7 +80,7 @@ Norm norm_of(std::vector<double> logs, double quantile) {
     for (const double value : window) squares += (value - norm.centre) * (value - norm.centre);
     const auto count = static_cast<double>(window.size());
     norm.spread = std::sqrt(squares / count);
-    reach = std::max(thresholds::kNormReach, thresholds::kDeviationsOfReach * widening_for(count) * norm.spread);
+    reach = std::max(least_reach, thresholds::kDeviationsOfReach * widening_for(count) * norm.spread);
   }
   return norm;
 }

@@ -33,6 +33,11 @@ bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
   if (through != nullptr && through->way != hop.way) return false;
   // Where the design is unknown, so is the size of each shortfall.
   if (through != nullptr && !typical->may_fail && !shortfall.may_fail) return true;
+  // A shared part that was as full as it gets holds back any flow, whatever that would have got elsewhere.
+  if (through != nullptr && shortfall.shares_uplinks && hop.flows > 1 && through->flows > 1 &&
+      std::abs(through->gbps / hop.gbps - 1) < thresholds::kClearedBy &&
+      shortfall.measured > (1 - kAlike) * hop.gbps / through->flows)
+    return true;
   // With fewer flows in it, the part leaves more to each, unless each then asks for more.
   double allows = keeps;
   if (through != nullptr && hop.flows > through->flows) {
@@ -97,13 +102,18 @@ bool Evidence::is_exposed(const std::vector<Crossing>& crossings) const {
 }
 
 Level Evidence::level_among(std::vector<Crossing> crossings) const {
-  float flows = 0;
+  // Uplinks are asked for less where those at the other end hold their flows back.
+  const bool in_fabric = machine_->part(crossings.front().hop->part).is_in_fabric();
+  const auto demand = [&](const Crossing& each) {
+    return each.hop->flows * (in_fabric ? reading(each).uplink_share : 1);
+  };
+  float fullest = 0;
   float carried = 0;
   for (const Crossing& each : crossings) {
-    flows = std::max(flows, each.hop->flows);
+    fullest = std::max(fullest, demand(each));
     if (reading(each).falls_short()) carried = std::max(carried, each.hop->gbps);
   }
-  std::erase_if(crossings, [&](const Crossing& each) { return each.hop->flows < thresholds::kNearFullLoad * flows; });
+  std::erase_if(crossings, [&](const Crossing& each) { return demand(each) < thresholds::kNearFullLoad * fullest; });
   // A row that something else holds to less than the part has carried cannot clear it.
   const auto load = [&](const Crossing& each) {
     return each.hop->gbps > 0 ? reading(each).measured * each.hop->flows : 0;
@@ -115,8 +125,7 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   });
   // If an end is what slowed a flow, the uplinks did not.
   const auto keeps = [&](const Crossing& each) {
-    const bool of_end = reading(each).falls_short() && !machine_->part(each.hop->part).is_in_fabric();
-    return reading(each).ratio * (of_end ? reading(each).uplink_share : 1);
+    return reading(each).ratio * (!in_fabric && reading(each).falls_short() ? reading(each).uplink_share : 1);
   };
   std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
     return std::pair(keeps(a), a.reading) < std::pair(keeps(b), b.reading);
