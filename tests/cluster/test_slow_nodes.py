@@ -16,9 +16,11 @@ class SlowNodes(ProgramTest):
         self.addCleanup(cluster.close)
         for node, mbit in enumerate(mbits, 1):
             cluster.shape(node, mbit)
+        options = []
         if lossy:
             cluster.lose(lossy, 10)
-        result = cluster.mpirun(2, program(), "run", "--backend", "cpu", "-o", self.output, cwd=self.folder)
+            options = ["--tests", "net"]  # Collectives over such a link take minutes.
+        result = cluster.mpirun(2, program(), "run", "--backend", "cpu", *options, "-o", self.output, cwd=self.folder)
         self.told = transcript(result)
         self.assertIn(result.returncode, (0, 3), self.told)
         verdict = json.loads(self.start("check", self.output, "--format", "json").stdout)

@@ -130,6 +130,34 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
   return hypotheses;
 }
 
+std::vector<Hypothesis> Evidence::mostly_slow() const {
+  std::vector<Hypothesis> hypotheses;
+  for (const PartId part : suspect_parts()) {
+    if (machine_->part(part).node < 0 || machine_->part(part).is_route()) continue;
+    std::map<std::pair<int, Way>, std::vector<Crossing>> cases;
+    for (const Crossing& each : crossings_of(part)) {
+      if (!(*explained_)[each.reading] && !reading(each).shares_uplinks)
+        cases[{reading(each).case_id, each.hop->way}].push_back(each);
+    }
+    Hypothesis hypothesis{part};
+    for (auto& [key, crossings] : cases) {
+      std::map<PartId, int> lead;  // By route: its slow figures less its others.
+      for (const Crossing& each : crossings)
+        lead[reading(each).path->hops.front().part] += reading(each).falls_short() ? 1 : -1;
+      const auto slow = std::count_if(lead.begin(), lead.end(), [](const auto& each) { return each.second > 0; });
+      if (slow < 2 || 2 * slow <= std::ssize(lead)) continue;
+      std::erase_if(crossings, [&](const Crossing& each) { return !reading(each).falls_short(); });
+      Level& level = hypothesis.levels.emplace_back(level_among(std::move(crossings)));
+      level.keeps = 0;
+      if (slow < std::ssize(lead)) level.severity = std::min(level.severity, Severity::warn);
+    }
+    if (hypothesis.levels.empty()) continue;
+    complete(hypothesis);
+    hypotheses.push_back(std::move(hypothesis));
+  }
+  return hypotheses;
+}
+
 bool Evidence::is_coincidence(const Hypothesis& hypothesis) const {
   std::set<PartId> own;
   for (const int each : hypothesis.explains) {

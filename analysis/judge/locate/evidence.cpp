@@ -281,18 +281,20 @@ std::vector<Hypothesis> Evidence::steady() const {
   return hypotheses;
 }
 
-bool Evidence::stands_out(const Reading& shortfall) const {
+bool Evidence::stands_out(const Reading& shortfall, const std::map<PartId, std::size_t>& culprits) const {
   const PartId route = shortfall.path->hops.front().part;
   for (const Hop& hop : shortfall.path->hops.subspan(1)) {
+    const bool convicted = culprits.contains(hop.part);
     std::vector<double> others;
     for (const Crossing& each : crossings_of(hop.part)) {
       const bool alike = reading(each).case_id == shortfall.case_id && each.hop->way == hop.way;
-      if (alike && !(*explained_)[each.reading] && reading(each).path->hops.front().part != route)
+      if (alike && (convicted || !(*explained_)[each.reading]) && reading(each).path->hops.front().part != route)
         others.push_back(reading(each).ratio);
     }
-    // Only a part that is itself near the tolerance can have some figures on either side of it.
+    // Only a part that is at fault, or near the tolerance, has figures on either side of what it explains.
     const double usual = median(std::move(others));
-    if (usual >= shortfall.warn_below && shortfall.ratio > (1 - kAlike) * usual && shortfall.bound == nullptr)
+    if ((convicted || usual >= shortfall.warn_below) && shortfall.ratio > (1 - kAlike) * usual &&
+        shortfall.bound == nullptr)
       return false;
   }
   return true;

@@ -56,10 +56,13 @@ class Evidence {
   [[nodiscard]] std::vector<Hypothesis> steady() const;
   /// Those that fall far short at more moments than chance would have it. For failures, any moment is enough.
   [[nodiscard]] std::vector<Hypothesis> at_times(bool failures) const;
+  /// Those that fall short with most of their partners, though a good figure has cleared them: a link that loses
+  /// packets is lucky now and then.
+  [[nodiscard]] std::vector<Hypothesis> mostly_slow() const;
   /// Whether a node is accused only by whole jobs, of which so many others fail that these may have by chance.
   [[nodiscard]] bool is_coincidence(const Hypothesis& hypothesis) const;
   /// Whether a shortfall on a route is one even beside what the parts at its ends give on their other routes.
-  [[nodiscard]] bool stands_out(const Reading& shortfall) const;
+  [[nodiscard]] bool stands_out(const Reading& shortfall, const std::map<PartId, std::size_t>& culprits) const;
 
  private:
   struct Crossing {

@@ -97,6 +97,7 @@ void Locator::explain(std::span<const Reading* const> readings) {
   sweep(true);
   cover(at_times, nullptr);
   cover(cleared, nullptr);
+  if (!failures_) cover(evidence.mostly_slow(), nullptr);
   sweep(true);
   cover(lacking, &evidence);
   cover(at_times, &evidence);
@@ -242,7 +243,7 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
     if (for_routes != nullptr) {
       std::erase(twins, &next);
       twins.insert(twins.begin(), &next);
-      if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical)) continue;
+      if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical, places_)) continue;
     } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
                rests_on_one_partner(*twins.front()) || (failures_ && is_in_doubt(twins, *machine_))) {
       continue;

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "unit/judge/runs.hpp"
 
 namespace fabricvet::judge {
@@ -79,6 +81,16 @@ TEST(Blaming, TwoNodesWithOneSlowLinkExcludeNeither) {
   ASSERT_THAT(told(run), ElementsAre(testing::StartsWith("fail slow-pair")));
   EXPECT_THAT(verdict.findings[0].evidence, Contains(HasSubstr("cannot tell")));
   EXPECT_THAT(verdict.exclude, IsEmpty());
+}
+
+TEST(Blaming, ALossyPortThatIsLuckyOnceIsStillNamedBeforeItsPaths) {
+  std::set<Load> lucky;
+  const Record run = accepted(4, [&](Measurement& row) {
+    const Case& what = row.task.what;
+    if (what.test != Family::net || what.engine != Engine::nccl || is_latency(what) || row.task.dst != 11) return;
+    if (!lucky.insert(what.load).second) slow_down(row, 0.915);
+  });
+  EXPECT_THAT(told(run), ElementsAre("warn slow-nic node0002 3"));
 }
 
 TEST(SharedGpu, SpeedsAreNotJudgedButDataIs) {
