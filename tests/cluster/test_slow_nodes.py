@@ -19,7 +19,8 @@ class SlowNodes(ProgramTest):
         options = []
         if lossy:
             cluster.lose(lossy, 10)
-            options = ["--tests", "net"]  # Collectives over such a link take minutes.
+            # Collectives over such a link take minutes, and TCP can back off for most of one.
+            options = ["--tests", "net", "--timeout", "150"]
         result = cluster.mpirun(2, program(), "run", "--backend", "cpu", *options, "-o", self.output, cwd=self.folder)
         self.told = transcript(result)
         self.assertIn(result.returncode, (0, 3), self.told)
@@ -48,7 +49,8 @@ class SlowNodes(ProgramTest):
 
     def test_a_node_that_loses_packets_is_named_and_no_partner_of_it(self):
         _, named = self.judge(100, 100, 100, 100, lossy=2)
-        self.assertEqual(set(named), {("nic", "node2")}, self.told)
+        # Its unsteady figures may also make the run coarse, which is a warning about the cluster.
+        self.assertEqual(set(named) - {("cluster",)}, {("nic", "node2")}, self.told)
 
 
 if __name__ == "__main__":
