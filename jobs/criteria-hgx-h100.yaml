@@ -7,6 +7,7 @@
 expect:
   gpus_per_node: 8
   nics_per_node: 8
+  nic_gbit: 400
   gpu_model: H100
 
 tolerance: {warn: 5%, fail: 10%}

@@ -100,7 +100,7 @@ struct Job::State {
     const measure::Stopwatch waited;
     for (beat(); !done(); beat()) {
       const double seconds = waited.seconds();
-      if (seconds > limit_s) return done();
+      if (std::min(seconds, since_renewal.seconds()) > limit_s) return done();
       // A nap is a small share of the wait so far, so that ranks still leave a barrier together.
       if (polling == Polling::spin || seconds < 0.001) {
         sched_yield();
@@ -125,6 +125,7 @@ struct Job::State {
   Mailbox mailbox;
   std::optional<Heartbeat> heartbeat;
   std::function<void()> on_signal;
+  measure::Stopwatch since_renewal;
   bool has_left = false;
   std::mutex announcing;
   bool may_announce = false;
@@ -201,6 +202,10 @@ std::vector<Ballot> Job::agree(BarrierGroup barrier_group, std::vector<Ballot> b
 bool Job::wait_until(const std::function<bool()>& done, Polling polling) {
   return state_->poll(done, polling, state_->timeout_s);
 }
+
+void Job::renew_wait() { state_->since_renewal.lap(); }
+
+double Job::timeout_s() const { return state_->timeout_s; }
 
 std::vector<int> Job::others() const {
   std::vector<int> ranks(size() - 1);

@@ -37,6 +37,8 @@ class Job : public Comm {
 
   std::vector<Ballot> agree(BarrierGroup barrier_group, std::vector<Ballot> ballots) override;
   bool wait_until(const std::function<bool()>& done, Polling polling) override;
+  void renew_wait() override;
+  [[nodiscard]] double timeout_s() const override;
 
   /// Between rank 0 and another rank. Sending does not wait.
   template <class T>

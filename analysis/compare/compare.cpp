@@ -17,8 +17,7 @@ Rows standing_rows(const Run& run) {
     if (!is_latency(row.task.what) && row.task.what.test != Test::staging) all.push_back(&row);
   }
   const auto part = [](const Measurement* row) {
-    return std::tuple<const Case&, int, int, int, int>(row->task.what, row->task.src, row->task.dst, row->task.group,
-                                                       job_size(*row));
+    return std::tuple<const Case&, decltype(row->task.ends()), int>(row->task.what, row->task.ends(), job_size(*row));
   };
   std::stable_sort(all.begin(), all.end(), [&](const Measurement* a, const Measurement* b) {
     const auto order = part(a) <=> part(b);

@@ -117,6 +117,10 @@ struct Comparison {
 /// `lacking`, since its speeds are no link's.
 Comparison compare(const Run& run);
 
+/// Inside a node a send starts on an eighth of the channels that are connected, and doubles them until none has more
+/// than 16 MiB.
+int channels_used(const Measurement& row);
+
 }  // namespace fabricvet::compare
 
 namespace fabricvet {

@@ -11,8 +11,8 @@ namespace {
 
 /// Only the parts with the whole sweep count: a median over other parts at each size would be no curve.
 std::vector<Point> points_of(const Rows& rows) {
-  const auto part = [](const Measurement* row) { return std::tuple(row->task.src, row->task.dst, row->task.group); };
-  std::map<std::tuple<int, int, int>, int> sizes;
+  const auto part = [](const Measurement* row) { return row->task.ends(); };
+  std::map<decltype(Task().ends()), int> sizes;
   int most = 0;
   for (const Measurement* row : rows) most = std::max(most, ++sizes[part(row)]);
   std::map<std::int64_t, std::pair<std::vector<double>, std::vector<double>>> by_size;

@@ -133,7 +133,7 @@ class Reasoner {
     if (gap.bound == nullptr && row.task.what.load != Load::alone && !through_switches(row.task.src, row.task.dst))
       return std::nullopt;
     if (has(row.transport, "shm") && has_access(gap)) return Code::shared_memory;
-    if (row.channels == 1 || (row.channels > 0 && row.channels * kChannelGbps < gap.raw_gbps))
+    if (row.channels == 1 || (row.channels > 0 && channels_used(row) * kChannelGbps < gap.raw_gbps))
       return Code::few_channels;
     return Code::unexplained;
   }
@@ -213,7 +213,7 @@ class Reasoner {
         return fmt::format(
             "NCCL had too few channels to fill the link: {} It used {}. Check NCCL_MAX_NCHANNELS, NCCL_MAX_CTAS and "
             "NCCL_MAX_P2P_NCHANNELS.",
-            cases, counted(row.channels, "channel"));
+            cases, counted(channels_used(row), "channel"));
       case Code::slow_link:
         return fmt::format(
             "One slow link limits the ring: {} carries {} GB/s, where like links allow {}. {} 'fabricvet check' names "
@@ -248,6 +248,12 @@ class Reasoner {
 };
 
 }  // namespace
+
+int channels_used(const Measurement& row) {
+  int used = row.task.what.test == Test::p2p ? std::max(row.channels / 8, 1) : row.channels;
+  while (used > 0 && used < row.channels && row.task.what.bytes > used * 16 * kMiB) used *= 2;
+  return std::min(used, row.channels);
+}
 
 void add_reasons(const Run& run, const topology::Machine& machine, Comparison& comparison) {
   // NCCL copies with kernels, so sm is its fair rival. Each series is by rising size.

@@ -12,17 +12,15 @@
 namespace fabricvet::html {
 namespace {
 
-using TaskEnds = std::tuple<std::int32_t, std::int32_t, std::int32_t>;
+using TaskEnds = decltype(Task().ends());
 /// By part rather than by row: of a part's repeats, the judge and the figures may pick different ones.
 using Readings = std::map<Case, std::map<TaskEnds, judge::Reading>>;
-
-TaskEnds ends_in(const Task& task) { return {task.src, task.dst, task.group}; }
 
 Readings by_part(const judge::RunIndex& indexed, const std::vector<judge::Reading>& readings) {
   Readings sorted;
   for (const judge::Reading& reading : readings) {
     const Task& task = indexed.task(reading.row);
-    sorted[task.what][ends_in(task)] = reading;
+    sorted[task.what][task.ends()] = reading;
   }
   return sorted;
 }
@@ -82,7 +80,7 @@ Json rows_of(const report::Figures& figures, const Readings& baseline) {
     const Status status = report::status_of(*row);
     values.push_back(status == Status::ok ? rounded(figure_of(*row)) : Json(name_of(status)));
     if (earlier == baseline.end()) continue;
-    const auto found = earlier->second.find(ends_in(row->task));
+    const auto found = earlier->second.find(row->task.ends());
     before.push_back(rounded(found == earlier->second.end() ? kUnknown : found->second.expected));
   }
   return {{"src", src}, {"dst", dst}, {"value", std::move(values)}, {"before", std::move(before)}};

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>
@@ -59,8 +60,11 @@ Json nodes_of(const judge::RunIndex& indexed) {
     for (const int index : indexed.layout().on_node(static_cast<int>(nodes.size()))) {
       const Rank& rank = indexed.rank(index);
       const Nic* nic = indexed.machine().nic_of(index);
+      std::vector<std::string_view> names;
+      for (const Nic* own : indexed.machine().own_nics(index)) names.emplace_back(own->name);
       devices.push_back({index, rank.gpu, rank.fault.empty() ? rank.model : rank.fault, rank.uuid, link_text(rank.pcie),
-                         known(rank.nvlinks), rank.nic, nic == nullptr ? "" : port_text(*nic)});
+                         known(rank.nvlinks), fmt::to_string(fmt::join(names, "+")),
+                         nic == nullptr ? "" : port_text(*nic)});
     }
     nodes.push_back({{"name", node.name},
                      {"leaf", indexed.machine().leaves_of(static_cast<int>(nodes.size()))},
@@ -81,6 +85,7 @@ Json properties_of(const Inventory& inventory) {
     add("NCCL", node.nccl, node);
     add("IOMMU", node.iommu, node);
     add("ACS", node.acs, node);
+    add("Slurm block", node.block, node);
   }
   for (const Rank& rank : inventory.ranks) {
     const Node& node = inventory.nodes.at(rank.node);

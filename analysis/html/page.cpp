@@ -67,6 +67,7 @@ Json data_of(const Run& run, const judge::Criteria& criteria, const std::string&
             {"coverage", report::coverage_line(run, verdict.coverage)},
             {"resolution", report::resolution_line(run, verdict)},
             {"gaps", verdict.gaps},
+            {"notCovered", verdict.not_covered},
             {"exclude", compress_hostlist(verdict.exclude)},
             {"source", name_of(run.source)},
             {"shareGpu", run.share_gpu},

@@ -1,7 +1,7 @@
 fabricvet_layer(judge USES model input topology
-  SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp resolution.cpp run_index.cpp
+  SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp not_covered.cpp resolution.cpp run_index.cpp
           checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/expectations.cpp checks/link_states.cpp
-          checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/settings.cpp
+          checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/ports.cpp checks/settings.cpp
           checks/sightings.cpp checks/sweeps.cpp checks/transports.cpp
           expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
           expect/norms.cpp expect/peers.cpp expect/regularity.cpp expect/sag.cpp

@@ -12,10 +12,9 @@
 namespace fabricvet::judge {
 namespace {
 
-/// In the whole acceptance suite on GPUs, every host link, pair and NIC that has rows needs one that was judged.
+/// Every host link, pair and NIC that has rows needs one that was judged.
 void require_judged_links(const RunIndex& index, const std::vector<bool>& judged, Verdict& verdict) {
   const Run& run = index.run();
-  if (run.suite != Suite::acceptance || run.narrowed || run.source == Source::cpu || run.share_gpu) return;
   std::map<std::tuple<Test, int, int>, bool> links;
   std::vector<bool> lost(index.layout().nodes());
   for (const Loss& loss : run.losses) lost[index.layout().node_of(loss.rank)] = true;
@@ -28,6 +27,7 @@ void require_judged_links(const RunIndex& index, const std::vector<bool>& judged
     const Test test = task.what.test;
     const bool known = judged[place] || index.row(place).status > Status::skipped;
     if (test == Test::net) {
+      if (!topology::went_by_network(index.row(place))) continue;
       links[{test, task.src, task.src}] |= known && !is_latency(task.what);
       links[{test, task.dst, task.dst}] |= known && !is_latency(task.what);
     } else if (test == Test::host || test == Test::p2p) {
@@ -41,6 +41,39 @@ void require_judged_links(const RunIndex& index, const std::vector<bool>& judged
                                      counted(std::count_if(first, links.end(), unjudged), "link"),
                                      name_of(std::get<0>(first->first)),
                                      index.machine().name_of_ranks({std::get<1>(first->first)})));
+}
+
+/// Peers cannot show that a network is slow throughout.
+void require_network_floor(const RunIndex& index, std::span<const Readings* const> yardsticks, Verdict& verdict) {
+  const auto is_by_nccl = [&](std::size_t row) {
+    return index.task(row).what.test == Test::net && index.task(row).what.engine == Engine::nccl;
+  };
+  if (std::none_of(index.figures().begin(), index.figures().end(), is_by_nccl)) return;
+  for (const Readings* readings : yardsticks) {
+    for (const Reading& reading : *readings) {
+      const bool absolute =
+          reading.by == Yardstick::floor || reading.by == Yardstick::criteria || reading.by == Yardstick::baseline;
+      if (absolute && index.task(reading.row).what.test == Test::net &&
+          topology::went_by_network(index.row(reading.row)))
+        return;
+    }
+  }
+  verdict.gaps.emplace_back(
+      "no floor holds for this network, so it could be slow throughout: give --criteria or --baseline");
+}
+
+/// What the hardware could have run, and a setting or a limit kept from running.
+void note_hindrances(const Run& run, Verdict& verdict) {
+  const std::string_view mark = kNotTested;
+  std::map<std::string, std::pair<int, std::string_view>> by_case;
+  for (const Measurement& row : run.measurements) {
+    if (row.status != Status::skipped || !row.reason.starts_with(mark)) continue;
+    auto& [count, reason] = by_case[std::string(name_of(row.task.what.op))];
+    if (count++ == 0) reason = std::string_view(row.reason).substr(mark.size());
+  }
+  for (const auto& [op, hindered] : by_case)
+    verdict.gaps.push_back(
+        fmt::format("{} of {} could not be taken: {}", counted(hindered.first, "measurement"), op, hindered.second));
 }
 
 }  // namespace
@@ -74,7 +107,10 @@ void account_for_coverage(const RunIndex& index, std::span<const Readings* const
   } else if (coverage.measured == 0) {
     verdict.gaps.emplace_back("nothing was measured");
   }
-  if (run.complete) require_judged_links(index, vouched_for, verdict);
+  note_hindrances(run, verdict);
+  if (!run.complete || !index.is_whole_acceptance()) return;
+  require_judged_links(index, vouched_for, verdict);
+  require_network_floor(index, yardsticks, verdict);
 }
 
 }  // namespace fabricvet::judge

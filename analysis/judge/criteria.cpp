@@ -105,7 +105,8 @@ class LimitReader {
 };
 
 void read_expectations(const input::Value& section, Criteria& criteria) {
-  const input::Map map = section.map(words("nodes", "gpus_per_node", "nics_per_node", "gpu_model", "oversubscription"));
+  const input::Map map =
+      section.map(words("nodes", "gpus_per_node", "nics_per_node", "nic_gbit", "gpu_model", "oversubscription"));
   const auto count = [&](std::string_view key, int least, int most) -> std::optional<int> {
     if (const auto value = map.find(key)) return static_cast<int>(value->count(least, most));
     return std::nullopt;
@@ -113,6 +114,8 @@ void read_expectations(const input::Value& section, Criteria& criteria) {
   criteria.nodes = count("nodes", 1, kMostExpectedNodes);
   criteria.gpus_per_node = count("gpus_per_node", 1, kMostExpectedPerNode);
   criteria.nics_per_node = count("nics_per_node", 0, kMostExpectedPerNode);
+  constexpr int kFastestGbit = 100'000;
+  criteria.nic_gbit = count("nic_gbit", 1, kFastestGbit);
   if (const auto value = map.find("gpu_model")) criteria.gpu_model = value->text();
   if (const auto value = map.find("oversubscription"))
     criteria.oversubscription = value->ratio(1, kMostOversubscription);

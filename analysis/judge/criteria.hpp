@@ -33,6 +33,7 @@ struct Criteria {
   std::optional<int> nodes;
   std::optional<int> gpus_per_node;
   std::optional<int> nics_per_node;
+  std::optional<int> nic_gbit;  ///< The least rate of each fabric port.
   std::string gpu_model;        ///< A part of every GPU's name, in any letter case; empty for any.
   double oversubscription = 1;  ///< Of the leaf switches' uplinks, by design: 2 for 2:1.
   double warn = 0.05;           ///< Tolerances, as shares.

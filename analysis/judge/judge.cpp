@@ -43,20 +43,40 @@ void explain_in_stages(const RunIndex& index, std::span<const Readings* const> y
   for (const auto& [stage, readings] : stages) locator.explain(readings);
 }
 
-/// A state that explains a slow part joins that part's finding.
-void add_unless_told(std::vector<Finding>& findings, std::vector<Finding> states) {
-  const std::ptrdiff_t located = std::ssize(findings);
+bool overlap(const auto& a, const auto& b) {
+  return std::find_first_of(a.begin(), a.end(), b.begin(), b.end()) != a.end();
+}
+
+/// A state that explains a slow part joins that part's finding. Where a port is down or was passed over, its state is
+/// the finding.
+void add_unless_told(const RunIndex& index, std::vector<Finding>& findings, std::vector<Finding> states) {
+  std::ptrdiff_t located = std::ssize(findings);
   for (Finding& state : states) {
     bool told = false;
-    for (Finding& slow : std::span(findings).first(located)) {
-      const auto is_slow = [&](int gpu) { return std::count(slow.gpus.begin(), slow.gpus.end(), gpu) > 0; };
-      const bool same_cause = state.part == PartKind::cluster
-                                  ? slow.severity >= state.severity
-                                  : std::any_of(state.gpus.begin(), state.gpus.end(), is_slow);
+    for (std::ptrdiff_t i = 0; i < located && state.severity > Severity::info; ++i) {
+      Finding& slow = findings[i];
+      const bool same_place =
+          slow.nics.empty() || state.nics.empty() ? overlap(state.gpus, slow.gpus) : overlap(state.nics, slow.nics);
+      const bool same_cause = state.part == PartKind::cluster ? slow.severity >= state.severity : same_place;
       if (!same_cause || slow.part != state.part || slow.nodes != state.nodes || !slow.code.starts_with("slow-"))
         continue;
+      const bool is_missing = state.code == "port-down" && state.nics.empty();
+      if (is_missing && state.part == PartKind::nic && !slow.nics.empty()) continue;
+      // Of ports that were used together, the state tells which it is.
+      const bool carried_it = slow.row >= 0 && index.task(slow.row).what.engine == Engine::nccl &&
+                              index.task(slow.row).what.test == Test::net;
+      if (state.part == PartKind::nic &&
+          (state.code == "port-down" || !carried_it || slow.nics.size() > state.nics.size())) {
+        state.severity = std::max(slow.severity, state.severity);
+        state.evidence.insert(state.evidence.end(), slow.evidence.begin(),
+                              slow.evidence.begin() + (slow.evidence.empty() ? 0 : 1));
+        findings.erase(findings.begin() + i--);
+        --located;
+        continue;
+      }
       slow.severity = std::max(slow.severity, state.severity);
       slow.evidence.insert(slow.evidence.begin(), state.evidence.begin(), state.evidence.end());
+      const auto is_slow = [&](int gpu) { return std::count(slow.gpus.begin(), slow.gpus.end(), gpu) > 0; };
       told = std::all_of(state.gpus.begin(), state.gpus.end(), is_slow);
     }
     if (!told) findings.push_back(std::move(state));
@@ -66,20 +86,27 @@ void add_unless_told(std::vector<Finding>& findings, std::vector<Finding> states
 /// The parts that have failed by their state. They explain slow figures before any other part does.
 void presume_states(const RunIndex& index, const std::vector<Finding>& states, Locator& locator) {
   using topology::PartType;
+  const topology::Machine& machine = index.machine();
   std::map<std::string_view, int> nodes;
   for (const Node& node : index.inventory().nodes) nodes.emplace(node.name, std::ssize(nodes));
   for (const Finding& state : states) {
     if (state.severity != Severity::fail || state.nodes.size() != 1) continue;
-    const std::vector<int>& ranks = index.layout().on_node(nodes.at(state.nodes.front()));
-    for (const PartType type : {PartType::host_link, PartType::nvlinks, PartType::port}) {
+    const int node = nodes.at(state.nodes.front());
+    const std::vector<int>& ranks = index.layout().on_node(node);
+    std::set<PartId> parts;
+    for (const std::string& name : state.nics) parts.insert(machine.part_of(*machine.find_nic(node, name)));
+    if (state.part == PartKind::nic && parts.empty()) parts.insert(machine.absent_ports(node));
+    for (const PartType type : {PartType::host_link, PartType::nvlinks}) {
       for (const int rank : ranks) {
-        const PartId part = index.machine().part_at(rank, type);
-        if (part == topology::kNoPart || index.machine().kind_of(part) != state.part) continue;
-        if (std::count(state.gpus.begin(), state.gpus.end(), index.rank(rank).gpu) == 0) continue;
-        locator.presume(state.gpus.size() == ranks.size() ? index.machine().group_of(part, topology::Extent::node)
-                                                          : part);
+        const PartId part = machine.part_at(rank, type);
+        if (part != topology::kNoPart && machine.kind_of(part) == state.part &&
+            overlap(state.gpus, std::array{index.rank(rank).gpu}))
+          parts.insert(part);
       }
     }
+    parts.erase(topology::kNoPart);
+    for (const PartId part : parts)
+      locator.presume(state.gpus.size() == ranks.size() ? machine.group_of(part, topology::Extent::node) : part);
   }
 }
 
@@ -141,12 +168,13 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
 
   std::vector<Finding> states;
   check_link_states(index, states);
+  check_ports(index, states);
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
   explain_in_stages(index, yardsticks, locator);
   for (Finding& finding : findings_for(locator.culprits(), index.machine(), index))
     verdict.findings.push_back(std::move(finding));
-  add_unless_told(verdict.findings, std::move(states));
+  add_unless_told(index, verdict.findings, std::move(states));
   note_lapses(locator.lapses(), index, verdict.findings);
   fabric.report(verdict.findings);
   state_resolution(index, yardsticks, locator.culprits(), verdict);
@@ -168,15 +196,17 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   Verdict& verdict = judgement.verdict;
   locate_failures(index, verdict.findings, judgement.suspects);
   judge_speeds(index, judgement);
-  for (const auto check : {check_counters, check_settings, check_transports, check_consistency, check_sweeps,
-                           check_baseline_parts, check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
+  for (const auto check : {check_counters, check_settings, check_consistency, check_sweeps, check_baseline_parts,
+                           check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
     check(index, verdict.findings);
   }
+  check_transports(index, verdict);
   check_expectations(index, verdict);
   check_logs(index, verdict);
   drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
 
+  verdict.not_covered = not_covered_by(index);
   verdict.exclude = nodes_to_exclude(verdict.findings);
   if (!verdict.findings.empty() && verdict.findings.front().severity == Severity::fail) {
     verdict.decision = Decision::fail;

@@ -69,7 +69,8 @@ void RunIndex::number_rows() {
                                                     : ids.try_emplace(each.what, std::ssize(ids)).first->second);
     times.resize(ids.size());
     series.resize(ids.size());
-    const std::int64_t ends = each.src < 0 ? each.group : std::int64_t{each.src} * layout().ranks() + each.dst;
+    const std::int64_t ends =
+        each.src < 0 ? std::max(each.group, each.first_node) : std::int64_t{each.src} * layout().ranks() + each.dst;
     series_ids_.push_back(series[id].try_emplace(ends, static_cast<int>(i)).first->second);
     if (row(i).status != Status::ok || !(figure_of(row(i)) > 0)) continue;
     if (row(i).time_us > 0) times[id].push_back(row(i).time_us);

@@ -34,6 +34,10 @@ class RunIndex {
   [[nodiscard]] const Node& node_of(int rank) const { return inventory().nodes[layout().node_of(rank)]; }
 
   [[nodiscard]] bool is_soak() const { return run_->suite == Suite::soak; }
+  /// Whether it is the acceptance suite on GPUs of their own, which must leave nothing unjudged.
+  [[nodiscard]] bool is_whole_acceptance() const {
+    return run_->suite == Suite::acceptance && !run_->narrowed && run_->source != Source::cpu && !run_->share_gpu;
+  }
   /// Whether its rows are of one plan, on nodes that were probed. Those of logs are of many runs, and cannot be
   /// retaken.
   [[nodiscard]] bool has_plan() const { return !run_->plan.empty(); }

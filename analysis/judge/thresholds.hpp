@@ -64,6 +64,10 @@ inline constexpr double kFloorWarn = 0.7;
 inline constexpr double kFloorFail = 0.5;
 /// NVLink fails sooner, since it has no narrower form by design.
 inline constexpr double kNvlinkFloorFail = 0.6;
+/// Memory sets the pace of a copy inside a GPU, and of one over C2C. Healthy ones reach 66 to 90% of their peak rates.
+inline constexpr Tolerance kMemoryFloor{0.4, 0.6};
+/// What NCCL plans with for one channel between nodes, in GB/s.
+inline constexpr double kNetChannelGbps = 14;
 /// Of sixteen lanes: a peer copy across sockets, or in a slot with four, may get a quarter, less its overhead.
 inline constexpr double kPeerCopyFloor = 0.15;
 /// SMs send 128-byte NVLink payloads where copy engines send 256, which leaves kernels and NCCL about 20 of 25 GB/s.
@@ -133,14 +137,25 @@ inline constexpr double kStandstillUs = 1000;
 /// Clocks that have not ramped up cost a copy at most this share.
 inline constexpr double kMostLostToClocks = 0.5;
 
-// Counters: the rise that warns, and the one that fails. The failing ones are DCGM's defaults.
+// Counters. Links correct stray errors by design, so those count only as a rate, and above a least rise.
 struct Rise {
   std::int64_t warn;
   std::int64_t fail;
 };
-inline constexpr Rise kPcieReplays{10, 80};
-inline constexpr Rise kNvlinkErrors{10, 100};
-inline constexpr Rise kPortErrors{1, 100};
-inline constexpr Rise kUncorrected{1, 1};  ///< ECC errors and link drops, which nothing corrects.
+inline constexpr Rise kCorrected{10, 100};
+inline constexpr Rise kPcieReplays{10, 80};  ///< DCGM's default fails at 80.
+inline constexpr Rise kUncorrected{1, 1};    ///< ECC errors, link drops and NVLink recoveries.
+/// PCIe and InfiniBand allow one bit error in so many bits. For sixteen lanes of PCIe 5 that is DCGM's 31 a minute.
+inline constexpr double kBitsPerError = 1e12;
+/// DCGM's limit for a GPU's NVLinks, which is taken for its C2C links too.
+inline constexpr double kNvlinkErrorsPerSecond = 100;
+/// A rate warns at this share of the one that fails.
+inline constexpr double kWarnShareOfRate = 0.1;
+/// Congestion causes retransmissions too, so they never fail. They warn from this rise, at one in so many bytes: every
+/// 100,000th packet of 4 KiB.
+inline constexpr std::int64_t kLeastRetransmits = 100;
+inline constexpr double kBytesPerRetransmit = 4096e5;
+/// The partners of a lossy port retransmit as well, but only while they meet it: at less than this share of its rate.
+inline constexpr double kShareOfWorstRetransmits = 0.5;
 
 }  // namespace fabricvet::judge::thresholds

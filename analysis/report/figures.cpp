@@ -41,7 +41,7 @@ std::tuple<Status, bool, double> badness(const Measurement* row) {
 }
 
 void keep_one_for_each_part(std::vector<const Measurement*>& rows) {
-  const auto part = [](const Measurement* row) { return std::tuple(row->task.src, row->task.dst, row->task.group); };
+  const auto part = [](const Measurement* row) { return row->task.ends(); };
   std::sort(rows.begin(), rows.end(), [&](const Measurement* a, const Measurement* b) {
     if (part(a) != part(b)) return part(a) < part(b);
     return std::pair(a->task.attempt, badness(a)) > std::pair(b->task.attempt, badness(b));
@@ -169,6 +169,7 @@ std::string part_name(const Run& run, const Task& task) {
   const Inventory& inventory = run.inventory;
   if (task.what.test == Test::collective) {
     if (task.what.scope == Scope::node) return inventory.nodes.at(task.group).name;
+    if (task.first_node >= 0) return compress_hostlist(nodes_of_world(inventory, task));
     return task.what.scope == Scope::rail ? fmt::format("rail {}", task.group) : world_name(run, task.group);
   }
   const auto place = [&](const Rank& rank) {

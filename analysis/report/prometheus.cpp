@@ -88,7 +88,7 @@ std::string task_labels(const Inventory& inventory, const Task& task) {
   const Ends ends = ends_of(inventory, task);
   Case::fields(task.what, add);
   Ends::fields(ends, add);
-  return labels += metric_label("group", task.group);
+  return labels += metric_label("group", task.group) + metric_label("first_node", task.first_node);
 }
 
 std::string finding_labels(const Finding& finding) {

@@ -97,11 +97,11 @@ std::string add_stacked_headings(const std::vector<const Series*>& sweeps, TextT
 /// Logs of different machines, each with its own sizes, make a column that is no curve of any one of them.
 bool is_patchwork(const Series* series) {
   if (series->front().what.tool == Tool::none) return false;
-  std::set<std::tuple<int, int, int>> parts;
+  std::set<decltype(Task().ends())> parts;
   std::size_t fewest = series->front().rows.size();
   for (const Figures& figures : *series) {
     fewest = std::min(fewest, figures.rows.size());
-    for (const Measurement* row : figures.rows) parts.emplace(row->task.src, row->task.dst, row->task.group);
+    for (const Measurement* row : figures.rows) parts.insert(row->task.ends());
   }
   return fewest < parts.size();
 }

@@ -20,6 +20,7 @@ Json json_of(const Finding& finding) {
           {"nodes", finding.nodes},
           {"gpus", finding.gpus},
           {"nics", finding.nics},
+          {"rail", finding.rail < 0 ? Json() : Json(finding.rail)},
           {"switch", text_or_null(finding.leaf)},
           {"basis", name_of(finding.basis)},
           {"measured", finding.measured},
@@ -51,7 +52,8 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
                         {"not_run", coverage.not_run},
                         {"unjudged", coverage.unjudged}}},
                       {"resolution", std::move(resolution)},
-                      {"gaps", verdict.gaps}};
+                      {"gaps", verdict.gaps},
+                      {"not_covered", verdict.not_covered}};
   out << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 

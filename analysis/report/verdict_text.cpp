@@ -125,6 +125,9 @@ void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::o
   write_gaps(verdict.gaps, detail, out);
   write_findings(verdict.findings, detail, out);
   out << '\n' << paragraph(resolution_line(run, verdict)) << paragraph(coverage_line(run, verdict.coverage));
+  const bool no_room = detail == Detail::one_screen && verdict.decision == Decision::fail;
+  if (!no_room && !verdict.not_covered.empty())
+    out << paragraph(fmt::format("Not covered: {}.", fmt::join(verdict.not_covered, "; ")));
   if (verdict.exclude.empty()) return;
   out << '\n';
   write_exclude(run, verdict, out);

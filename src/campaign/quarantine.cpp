@@ -79,9 +79,7 @@ void Quarantine::retire(int rank) {
 }
 
 std::vector<int> Quarantine::ranks_needed(const Task& task) const {
-  // Inside a node NCCL needs the communicator of all its ranks.
-  const bool whole_node = !layout_.crosses_nodes(task) && task.what.engine == Engine::nccl;
-  return whole_node ? layout_.on_node(layout_.node_of(task.src)) : layout_.members(task);
+  return task.what.engine == Engine::nccl ? layout_.communicator_of(task) : layout_.members(task);
 }
 
 void Quarantine::add_path(const Task& task) {
@@ -138,6 +136,8 @@ std::string Quarantine::group_obstacle(const Task& task) const {
   const Scope scope = task.what.scope;
   const auto holds = [&](int rank) {
     if (scope == Scope::node) return layout_.node_of(rank) == task.group;
+    const int in_block = layout_.node_of(rank) - task.first_node;
+    if (task.first_node >= 0 && (in_block < 0 || in_block >= task.node_count)) return false;
     // A resumed job runs the wider groups without the lost nodes.
     return !lost_[layout_.node_of(rank)] && (scope == Scope::world || layout_.rail_of(rank) == task.group);
   };
@@ -158,7 +158,7 @@ std::string Quarantine::group_obstacle(const Task& task) const {
   }
   if (scope == Scope::node) return {};
   const auto holds_node = [&](int node) {
-    const int rank = layout_.at(node, scope == Scope::rail ? task.group : 0);
+    const int rank = scope == Scope::rail ? layout_.at(node, task.group) : layout_.on_node(node).front();
     return rank >= 0 && holds(rank);
   };
   for (const Pair& nodes : node_pairs_) {

@@ -144,8 +144,9 @@ RankMap::RankMap(const Run& earlier, const Inventory& now)
     const auto found = by_name.find(earlier.inventory.nodes[node].name);
     if (found == by_name.end()) continue;
     node_now_[node] = found->second;
+    auto same_gpu = layout_now_.on_node(found->second).begin();
     for (const int rank : earlier_layout_.on_node(node)) {
-      now_of_[rank] = layout_now_.at(found->second, earlier_layout_.rail_of(rank));
+      now_of_[rank] = *same_gpu++;
       earlier_of_.at(now_of_[rank]) = rank;
     }
   }
@@ -170,6 +171,14 @@ std::optional<Task> RankMap::task_now(Task task) const {
   } else if (what.scope == Scope::node) {
     task.group = node_now_[task.group];
   } else {
+    if (task.first_node >= 0) {
+      const auto present = [&](int from, int count) {
+        return static_cast<int>(std::count_if(node_now_.begin() + from, node_now_.begin() + from + count,
+                                              [](int node) { return node >= 0; }));
+      };
+      std::tie(task.first_node, task.node_count) =
+          std::pair(present(0, task.first_node), present(task.first_node, task.node_count));
+    }
     what.bytes = usable_size(what.op, what.dtype, static_cast<int>(layout_now_.members(task).size()), what.bytes);
   }
   return task;
@@ -180,10 +189,8 @@ ResumedExecutor::ResumedExecutor(const Run& earlier, Inventory now, Executor& in
 
 int ResumedExecutor::faulty_rank(const Task& task_now) const {
   const Layout& layout = map_.layout_now();
-  std::vector<int> needed = layout.members(task_now);
-  if (task_now.what.engine == Engine::nccl && !layout.crosses_nodes(task_now)) {
-    needed = layout.on_node(layout.node_of(needed.front()));
-  }
+  const bool nccl_transfer = task_now.what.engine == Engine::nccl && task_now.src >= 0;
+  const std::vector<int> needed = nccl_transfer ? layout.communicator_of(task_now) : layout.members(task_now);
   const auto found =
       std::find_if(needed.begin(), needed.end(), [&](int rank) { return !now_.ranks[rank].fault.empty(); });
   return found == needed.end() ? -1 : *found;
@@ -223,9 +230,7 @@ void ResumedExecutor::inspect(Inventory& inventory) {
     Rank& rank = inventory.ranks.at(map_.earlier_rank(index));
     if (rank.fault.empty()) rank.fault = now.fault;
     update_link(rank.pcie, now.pcie);
-    for (const auto counter : {&Rank::pcie_replays, &Rank::nvlink_errors, &Rank::ecc_errors}) {
-      update_counter(rank.*counter, now.*counter);
-    }
+    for (const auto& [name, counter] : kGpuCounters) update_counter(rank.*counter, now.*counter);
   }
   std::map<std::pair<int, std::string>, const Nic*> nics_now;
   for (const Nic& nic : now_.nics) nics_now[{nic.node, nic.name}] = &nic;
@@ -234,8 +239,8 @@ void ResumedExecutor::inspect(Inventory& inventory) {
     if (found == nics_now.end()) continue;
     if (nic.state == "up") nic.state = found->second->state;
     update_link(nic.pcie, found->second->pcie);
-    update_counter(nic.errors, found->second->errors);
-    update_counter(nic.link_downs, found->second->link_downs);
+    for (const auto& [name, counter] : kPortCounters) update_counter(nic.*counter, found->second->*counter);
+    update_counter(nic.sent, found->second->sent);
   }
 }
 

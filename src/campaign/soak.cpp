@@ -83,13 +83,10 @@ std::vector<CounterReading> counter_readings(const Inventory& inventory, double 
     readings.push_back({node, gpu, nic, name, at_s, counter.after >= 0 ? counter.after : counter.before});
   };
   for (const Rank& rank : inventory.ranks) {
-    add(rank.node, rank.gpu, "", "pcie_replays", rank.pcie_replays);
-    add(rank.node, rank.gpu, "", "nvlink_errors", rank.nvlink_errors);
-    add(rank.node, rank.gpu, "", "ecc_errors", rank.ecc_errors);
+    for (const auto& [name, counter] : kGpuCounters) add(rank.node, rank.gpu, "", name, rank.*counter);
   }
   for (const Nic& nic : inventory.nics) {
-    add(nic.node, nic.gpu, nic.name, "errors", nic.errors);
-    add(nic.node, nic.gpu, nic.name, "link_downs", nic.link_downs);
+    for (const auto& [name, counter] : kPortCounters) add(nic.node, nic.gpu, nic.name, name, nic.*counter);
   }
   return readings;
 }

@@ -5,9 +5,11 @@
 #include <memory>
 #include <string>
 
+#include "cli/run_options.hpp"
 #include "model/inventory.hpp"
 #include "ports/affinity.hpp"
 #include "ports/backend.hpp"
+#include "probe/environment.hpp"
 
 namespace fabricvet::cli {
 
@@ -20,11 +22,14 @@ class GpuAccess : public Interface {
   /// Picks this rank's GPU without opening it, and describes it and the libraries.
   virtual void choose(int local_rank, Rank& rank, Node& node) = 0;
 
+  /// NCCL_IB_HCA, from the environment or an nccl.conf.
+  [[nodiscard]] virtual std::string users_nic_list() const = 0;
+
   /// Opens the chosen GPU, and notes its free memory. The backend must end before this object.
   virtual std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) = 0;
 };
 
 /// Null in a build without CUDA. It sets environment variables, so call it before MPI starts any thread.
-std::unique_ptr<GpuAccess> make_gpu_access(bool share_gpu);
+std::unique_ptr<GpuAccess> make_gpu_access(const RunOptions& options, const probe::Environment& environment);
 
 }  // namespace fabricvet::cli

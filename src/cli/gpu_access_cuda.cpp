@@ -2,15 +2,17 @@
 #include "cuda/backend.hpp"
 #include "cuda/device.hpp"
 #include "probe/gpu_choice.hpp"
+#include "probe/node.hpp"
 
 namespace fabricvet::cli {
 namespace {
 
 class CudaAccess : public GpuAccess {
  public:
-  explicit CudaAccess(bool share_gpu) : process_(share_gpu) {}
+  explicit CudaAccess(const nccl_log::Needs& needs) : process_(needs) {}
 
   void choose(int local_rank, Rank& rank, Node& node) override {
+    process_.require_usable_settings();
     cuda::describe_libraries(node);
     const std::vector<cuda::VisibleDevice> devices = cuda::visible_devices();
     std::vector<std::string> addresses;
@@ -21,15 +23,20 @@ class CudaAccess : public GpuAccess {
     rank.uuid = chosen.uuid;
     rank.pci = chosen.pci;
     rank.compute_capability = chosen.compute_capability;
+    rank.memory_mhz = chosen.memory_mhz;
+    rank.memory_bus_bits = chosen.memory_bus_bits;
     ordinal_ = chosen.ordinal;
   }
 
+  [[nodiscard]] std::string users_nic_list() const override { return users_nic_list_; }
+
   std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) override {
     rank.free_device_memory = cuda::open_device(ordinal_);
-    return cuda::make_backend(ordinal_, process_, layout, comm, affinity);
+    return cuda::make_backend(ordinal_, process_, layout, comm, affinity, rank.c2c ? rank.memory_numa : -1);
   }
 
  private:
+  std::string users_nic_list_ = nccl_log::users_setting("NCCL_IB_HCA");
   cuda::Process process_;
   int ordinal_ = -1;
 };
@@ -38,6 +45,10 @@ class CudaAccess : public GpuAccess {
 
 std::string gpu_support() { return "cuda and cpu backends, CUDA " + cuda::toolkit_version(); }
 
-std::unique_ptr<GpuAccess> make_gpu_access(bool share_gpu) { return std::make_unique<CudaAccess>(share_gpu); }
+std::unique_ptr<GpuAccess> make_gpu_access(const RunOptions& options, const probe::Environment& environment) {
+  nccl_log::Needs needs{.nics = options.nics};
+  if (options.request.share_gpu) needs.shared_on_node = probe::probe_node(environment).name;
+  return std::make_unique<CudaAccess>(needs);
+}
 
 }  // namespace fabricvet::cli

@@ -13,10 +13,12 @@
 #include "mpi/executor.hpp"
 #include "probe/gpu_choice.hpp"
 #include "probe/isolation.hpp"
+#include "probe/nic_list.hpp"
 #include "probe/nics.hpp"
 #include "probe/node.hpp"
 #include "probe/nvml.hpp"
 #include "probe/wiring.hpp"
+#include "topology/ports.hpp"
 
 namespace fabricvet::cli {
 
@@ -42,6 +44,7 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
       environment_(&environment),
       gpus_(gpus),
       share_gpu_(options.request.share_gpu),
+      nics_(options.nics),
       mpi_engine_(mpi::make_engine(job.rank())) {
   find_nodes(options.backend);
 }
@@ -135,20 +138,30 @@ void Launch::choose_gpus() {
   inventory_.ranks = job_->gather(rank_);
   const std::vector<Node> nodes = job_->gather(node_);
   const auto openable = job_->gather(openable_);
-  std::vector<std::int32_t> node_of_rank;
-  std::vector<std::int32_t> gpu_of_rank;
   for (std::size_t i = 0; i < inventory_.ranks.size(); ++i) {
     if (layout_.rail_of(static_cast<int>(i)) == 0) inventory_.nodes.at(inventory_.ranks[i].node) = nodes[i];
-    node_of_rank.push_back(inventory_.ranks[i].node);
-    gpu_of_rank.push_back(inventory_.ranks[i].gpu);
   }
+  if (job_->rank() == 0) probe::line_up_gpus(inventory_);
   together(*job_, [&] {
     if (job_->rank() != 0 || source_ == Source::cpu) return;
     const auto problem = probe::launch_problem(inventory_, openable, share_gpu_, probe::detect_launcher(*environment_));
     if (problem) throw UsageError(*problem);
   });
-  node_of_rank = job_->broadcast(node_of_rank);
-  layout_ = Layout(node_of_rank, job_->broadcast(gpu_of_rank));
+  share_layout();
+}
+
+void Launch::share_layout() {
+  const auto column = [&](std::int32_t Rank::*member) {
+    std::vector<std::int32_t> values;
+    for (const Rank& rank : inventory_.ranks) values.push_back(rank.*member);
+    return job_->broadcast(values);
+  };
+  const std::vector<std::int32_t> nodes = column(&Rank::node);
+  const std::vector<std::int32_t> gpus = column(&Rank::gpu);
+  const std::vector<std::int32_t> rails = column(&Rank::rail);
+  layout_ = Layout(nodes, gpus, rails, column(&Rank::nic_group));
+  rank_.gpu = gpus.at(job_->rank());
+  rank_.rail = rails.at(job_->rank());
 }
 
 /// What is wrong on every node is a mistake in the launch. What is wrong on some is a fault of those nodes.
@@ -195,15 +208,24 @@ void Launch::inspect_hardware() {
   rank_.pcie = inspector_->pcie();
   std::vector<Nic> nics = reads_nics ? probe::probe_nics() : std::vector<Nic>();
   for (Nic& nic : nics) nic.node = rank_.node;
+  // A site's wrapper script may give each rank a list of its own.
+  std::vector<std::string> lists;
+  for (const auto& entry : share_on_node(source_ == Source::cuda ? gpus_->users_nic_list() : ""))
+    lists.push_back(entry.second);
+  probe::choose_nics(lists, nics_, nics);
   // Nodes are numbered in the order of their first ranks, so this sorts the NICs by node.
   for (const std::vector<Nic>& of_rank : job_->gather(nics)) {
     inventory_.nics.insert(inventory_.nics.end(), of_rank.begin(), of_rank.end());
   }
+  together(*job_, [&] {
+    if (job_->rank() == 0) probe::require_listed_nics(nics_, inventory_.nics);
+  });
 }
 
 void Launch::take_inventory() {
   inventory_.ranks = job_->gather(rank_);
-  if (job_->rank() == 0) probe::pair_nics(inventory_);
+  if (job_->rank() == 0) topology::record_port_ties(inventory_);
+  share_layout();
 }
 
 void Launch::find_links() {
@@ -217,7 +239,8 @@ void Launch::find_links() {
   for (int shift = 1; shift < layout_.rails(); ++shift) {
     together(*job_, [&] {
       if (shift >= std::ssize(local)) return;
-      const int peer = local[(layout_.rail_of(job_->rank()) + shift) % local.size()];
+      const int peer =
+          local[(std::find(local.begin(), local.end(), job_->rank()) - local.begin() + shift) % local.size()];
       PeerLink& link = links.emplace_back(PeerLink{job_->rank(), peer});
       or_retire([&] { link.peer_access = has_peers && backend_->can_reach(offers.at(peer)); });
     });

@@ -45,6 +45,8 @@ class Launch {
   void or_retire(const std::function<void()>& step);
   void inspect_hardware();
   void take_inventory();
+  /// Gives every rank the layout of the inventory at rank 0.
+  void share_layout();
   void find_links();
   /// The text of each of the node's ranks, by MPI rank.
   std::map<int, std::string> share_on_node(const std::string& text);
@@ -53,6 +55,7 @@ class Launch {
   const probe::Environment* environment_;
   GpuAccess* gpus_;
   bool share_gpu_;
+  std::string nics_;
   Source source_ = Source::cpu;
   Node node_;
   Rank rank_;

@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/run_session.hpp"
 #include "model/error.hpp"
+#include "probe/node.hpp"
 
 namespace fabricvet::cli {
 namespace {
@@ -60,7 +61,8 @@ int run_command(Words words) {
   if (!mistake.empty() && launcher.tasks <= 1) return refuse_alone(launcher, mistake);
   if (const auto problem = probe::missing_mpi_plugin(environment)) return refuse_alone(launcher, *problem);
 
-  const std::unique_ptr<GpuAccess> gpus = make_gpu_access(options.request.share_gpu);
+  const std::unique_ptr<GpuAccess> gpus = make_gpu_access(options, environment);
+  probe::raise_open_file_limit();
   if (launcher.name.empty() || (launcher.name == "srun" && launcher.tasks == 1)) mpi::Job::prepare_to_run_alone();
   mpi::Job job(options.timeout_s, options.request.suite == Suite::soak);
   if (const auto problem = probe::size_mismatch(launcher, job.size())) mistake = *problem;

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "model/error.hpp"
+#include "probe/nic_list.hpp"
 
 namespace fabricvet::cli {
 namespace {
@@ -31,6 +32,7 @@ Syntax run_syntax() {
            {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
            {"repeat", "N", "Run the whole plan N times over (at most 1000)"},
            {"switch-map", "FILE", "The leaf switch that each node or NIC is cabled to, where Slurm does not tell"},
+           {"nics", "LIST", "The fabric's ports, written as for NCCL_IB_HCA, which is the default"},
            {"op", "OP,...", "copy, h2d, all_reduce, chase, ...; 'fabricvet list' has each test's values", kSelection},
            {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu", kSelection},
            {"initiator", "I,...", "src (or write), dst (or read)", kSelection},
@@ -140,6 +142,8 @@ RunOptions parse_run_options(Words words) {
   options.output = arguments.text("output");
   options.standards = standard_files(arguments);
   options.switch_map = arguments.text("switch-map");
+  options.nics = arguments.text("nics");
+  if (arguments.has("nics")) probe::require_nic_list(options.nics);
   options.resume = arguments.text("resume");
   if (arguments.has("duration")) {
     if (options.request.suite != Suite::soak) throw UsageError("--duration is for a soak. Add --suite soak.");

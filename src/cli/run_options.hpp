@@ -17,6 +17,7 @@ struct RunOptions {
   StandardFiles standards;
   std::filesystem::path switch_map;  ///< Empty for none.
   std::filesystem::path resume;      ///< The file of a run to go on with; empty for a new run.
+  std::string nics;                  ///< Empty for NCCL_IB_HCA.
   bool force = false;
   bool dry_run = false;
   double timeout_s = 60;

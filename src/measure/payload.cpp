@@ -133,6 +133,11 @@ void Payload::check_strays() {
   add_wrong(destination_->count_wrong(0, leg_.placed_task.slots, 0, leg_.seed));
 }
 
+void Payload::require_in_place() {
+  if (source_) source_->require_in_place(leg_.placed_task.source.bytes);
+  if (destination_) destination_->require_in_place(leg_.placed_task.destination.bytes);
+}
+
 std::uint64_t Payload::count_wrong_collective(std::uint64_t slot) {
   const std::uint64_t start = slot + destination_start_;
   if (is_reduction(what().op)) {

@@ -26,6 +26,9 @@ class Payload {
   /// Counts the bytes that were written outside the slots of the operations checked.
   void check_strays();
 
+  /// Throws Unsupported if the memory of either end has moved.
+  void require_in_place();
+
   /// The sum over all checks; -1 if nothing was checked here.
   [[nodiscard]] std::int64_t wrong_bytes() const { return wrong_bytes_; }
 

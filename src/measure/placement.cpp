@@ -53,17 +53,16 @@ void allocate(Place& place, std::uint64_t bytes, Footprint& used) {
   end += round_up(bytes, kPlaceAlignment);
 }
 
-/// Transfers by NCCL inside a node use its communicator, which all of its ranks must make and drop together.
-bool needs_whole_node(const Task& task, const Layout& layout) {
-  return task.what.engine == Engine::nccl && task.what.test != Test::collective && !layout.crosses_nodes(task);
+bool is_nccl_transfer(const Task& task) {
+  return task.what.engine == Engine::nccl && task.what.test != Test::collective;
 }
 
 /// Tasks with the same answer are one team; -1 for a task on its own. NCCL must be given all of a rank's sends and
 /// receives in one group, and one kernel serves both directions between a GPU and its host.
 int anchor_of(const Task& task, const Layout& layout) {
   const Case& what = task.what;
-  if (needs_whole_node(task, layout)) return layout.at(layout.node_of(task.src), 0);
-  if (what.engine == Engine::nccl && what.test != Test::collective) return std::min(task.src, task.dst);
+  if (is_nccl_transfer(task))
+    return layout.crosses_nodes(task) ? std::min(task.src, task.dst) : layout.on_node(layout.node_of(task.src)).front();
   return what.test == Test::host && what.engine == Engine::sm && what.duplex ? task.src : -1;
 }
 
@@ -105,14 +104,15 @@ std::vector<Order> deal(const Round& round, const Layout& layout, std::uint64_t 
   const bool spans =
       std::any_of(round.tasks.begin(), round.tasks.end(), [&](const Task& task) { return layout.crosses_nodes(task); });
   std::vector<Order> orders(layout.ranks(), Order{spans ? BarrierGroup::job : BarrierGroup::node});
-  std::vector<PlacedTask> first_on_node;
+  std::vector<PlacedTask> first_of_teams;
   place_round(round, layout, window, [&](const PlacedTask& placed_task, const std::vector<int>& members) {
     for (const int rank : members) orders[rank].placed.push_back(placed_task);
-    if (placed_task.team == placed_task.index && needs_whole_node(placed_task.task, layout))
-      first_on_node.push_back(placed_task);
+    if (placed_task.team == placed_task.index && is_nccl_transfer(placed_task.task))
+      first_of_teams.push_back(placed_task);
   });
-  for (const PlacedTask& placed_task : first_on_node) {
-    for (const int rank : layout.on_node(layout.node_of(placed_task.task.src))) {
+  // All the ranks of a communicator must make and drop it together, whether or not they move bytes.
+  for (const PlacedTask& placed_task : first_of_teams) {
+    for (const int rank : layout.communicator_of(placed_task.task)) {
       std::vector<PlacedTask>& placed = orders[rank].placed;
       const auto of_team = [&](const PlacedTask& each) { return each.team == placed_task.team; };
       if (std::none_of(placed.begin(), placed.end(), of_team)) placed.push_back(placed_task);

@@ -267,6 +267,7 @@ class RoundRunner {
       clocks_.annotate(row);
       team.attempt([&] { team.payloads[i].check_strays(); });
       if (i < team.payloads.size()) row.wrong_bytes = team.payloads[i].wrong_bytes();
+      team.attempt([&] { team.payloads[i].require_in_place(); });
       team.attempt([&] { team.transfer->annotate(team.payloads[i].leg(), row); });
       // Where another member failed, the task is not ok here either, but only that member knows why.
       row.status =

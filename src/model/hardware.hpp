@@ -2,8 +2,13 @@
 
 // The parts of a cluster, as a rank can see them without root. See Case for how "unknown" is written.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
+#include <utility>
+
+#include "model/names.hpp"
 
 namespace fabricvet {
 
@@ -41,6 +46,7 @@ struct Counter {
 struct Node {
   std::string name;     ///< Slurm's name for it, else the host name.
   std::string leaf;     ///< Its leaf switch.
+  std::string block;    ///< Slurm's block that holds it, which is often an NVLink domain and says nothing of switches.
   std::string boot_id;  ///< The same for nodes that are containers or namespaces of one machine.
   std::string kernel;
   std::string driver;
@@ -53,10 +59,12 @@ struct Node {
   std::int32_t pci_gpus = -1;     ///< NVIDIA GPUs on the PCI bus, usable or not.
   std::int64_t free_memory = -1;  ///< What the job may still take: the lower of the machine's and its cgroup's.
   std::int64_t free_shared_memory = -1;
+  std::int64_t open_files = -1;  ///< The ranks' limit on open files, once they have raised it.
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name, "");
     visit("leaf", self.leaf, "");
+    visit("block", self.block, "");
     visit("boot_id", self.boot_id, "");
     visit("kernel", self.kernel, "");
     visit("driver", self.driver, "");
@@ -69,6 +77,7 @@ struct Node {
     visit("pci_gpus", self.pci_gpus, "");
     visit("free_memory", self.free_memory, "B");
     visit("free_shared_memory", self.free_shared_memory, "B");
+    visit("open_files", self.open_files, "");
   }
 };
 
@@ -92,14 +101,24 @@ struct Rank {
   bool mig = false;
   std::string fault;  ///< Why the rank has no usable GPU; empty if it has one. Such a rank takes part in no task.
   std::string vbios;
-  std::string nic;  ///< The name of the nearest NIC: an RDMA one if the node has any.
+  std::string nic;  ///< The first of its own ports, or the one that it borrows. Nic::gpu gives the others.
   PcieLink pcie;
   bool c2c = false;           ///< The host is reached over NVLink-C2C, so the PCIe link says nothing.
   std::int32_t nvlinks = -1;  ///< How many are up.
   bool nvswitch = false;      ///< They lead to switches, not to other GPUs.
   Counter pcie_replays;
-  Counter nvlink_errors;  ///< CRC, replay and recovery errors of all its links.
-  Counter ecc_errors;     ///< Uncorrected ones.
+  Counter nvlink_errors;      ///< CRC errors and replays of all its links.
+  Counter ecc_errors;         ///< Uncorrected ones.
+  Counter nvlink_recoveries;  ///< How often a link had to be trained anew.
+  Counter c2c_errors;
+  std::int32_t c2c_links = -1;  ///< How many it has, and how many of them are up.
+  std::int32_t c2c_links_up = -1;
+  std::int32_t c2c_link_mbps = -1;  ///< MB/s each way.
+  std::int32_t memory_mhz = -1;     ///< The peak clock of its own memory.
+  std::int32_t memory_bus_bits = -1;
+  std::int32_t rail = -1;  ///< Where it is unknown, the n-th GPU of each node is on rail n.
+  /// The same for the GPUs of a node that are equally near the same NICs, if they and the NICs are several.
+  std::int32_t nic_group = -1;
 
   static void fields(auto& self, auto&& visit) {
     visit("node_index", self.node, "");
@@ -131,8 +150,24 @@ struct Rank {
     visit("nvlink_errors_after", self.nvlink_errors.after, "");
     visit("ecc_errors_before", self.ecc_errors.before, "");
     visit("ecc_errors_after", self.ecc_errors.after, "");
+    visit("nvlink_recoveries_before", self.nvlink_recoveries.before, "");
+    visit("nvlink_recoveries_after", self.nvlink_recoveries.after, "");
+    visit("c2c_errors_before", self.c2c_errors.before, "");
+    visit("c2c_errors_after", self.c2c_errors.after, "");
+    visit("c2c_links", self.c2c_links, "");
+    visit("c2c_links_up", self.c2c_links_up, "");
+    visit("c2c_link_mbps", self.c2c_link_mbps, "MB/s");
+    visit("memory_mhz", self.memory_mhz, "MHz");
+    visit("memory_bus_bits", self.memory_bus_bits, "bits");
+    visit("rail", self.rail, "");
+    visit("nic_group", self.nic_group, "");
   }
 };
+
+inline constexpr std::array kGpuCounters{
+    std::pair("pcie_replays", &Rank::pcie_replays), std::pair("nvlink_errors", &Rank::nvlink_errors),
+    std::pair("ecc_errors", &Rank::ecc_errors), std::pair("nvlink_recoveries", &Rank::nvlink_recoveries),
+    std::pair("c2c_errors", &Rank::c2c_errors)};
 
 /// What one rank can do with the memory of another on its node.
 struct PeerLink {
@@ -150,11 +185,21 @@ struct PeerLink {
   }
 };
 
+/// `fabric` carries the GPUs' traffic. `nvswitch` is Fabric Manager's way to the switches of an HGX B200 or B300 board.
+enum class PortRole : std::uint8_t { unknown, fabric, other, nvswitch };
+template <>
+inline constexpr auto kNames<PortRole> = words("", "fabric", "other", "nvswitch");
+
+/// What --nics or NCCL_IB_HCA says of a port. `named` is by its whole name, and `required` is so in --nics.
+enum class PortChoice : std::uint8_t { excluded, allowed, named, required };
+template <>
+inline constexpr auto kNames<PortChoice> = words("excluded", "allowed", "named", "required");
+
 /// A network port.
 struct Nic {
   std::int32_t node = 0;
-  std::int32_t gpu = -1;  ///< The nearest of the job's GPUs, as Rank::gpu.
-  std::string name;       ///< As NCCL has it: "mlx5_3" for an RDMA device, else the interface, such as "eth0".
+  std::int32_t gpu = -1;  ///< The GPU that it serves, or else the nearest, as Rank::gpu.
+  std::string name;       ///< As NCCL has it: "mlx5_3" or "cxi0" for an RDMA device, else the interface.
   std::string pci;
   std::string pci_path;
   std::string state;  ///< "up", "down", or "init" for a port that no subnet manager has configured.
@@ -166,6 +211,19 @@ struct Nic {
   PcieLink pcie;
   Counter errors;  ///< Symbol, receive and integrity errors.
   Counter link_downs;
+  Counter retransmits;  ///< Packets that the transport sent again or gave up on.
+  Counter sent;         ///< Bytes.
+  PortRole role = PortRole::unknown;
+  PortChoice choice = PortChoice::allowed;
+  std::string card;        ///< The PCI vendor and device: "15b3:1021".
+  std::string link_layer;  ///< "InfiniBand", "Ethernet", "EFA" or "Slingshot".
+  std::string guid;
+  std::string saturated;  ///< The error counters that stand at their top and cannot rise, joined by '+'.
+
+  /// The same on like nodes, as its name need not be: the PCI address, and the number of any port but the first.
+  [[nodiscard]] std::string place() const {
+    return pci.empty() ? name : pci + name.substr(std::min(name.find(':'), name.size()));
+  }
 
   static void fields(auto& self, auto&& visit) {
     visit("node_index", self.node, "");
@@ -184,7 +242,21 @@ struct Nic {
     visit("errors_after", self.errors.after, "");
     visit("link_downs_before", self.link_downs.before, "");
     visit("link_downs_after", self.link_downs.after, "");
+    visit("retransmits_before", self.retransmits.before, "");
+    visit("retransmits_after", self.retransmits.after, "");
+    visit("sent_before", self.sent.before, "B");
+    visit("sent_after", self.sent.after, "B");
+    visit("role", self.role, "");
+    visit("choice", self.choice, "");
+    visit("card", self.card, "");
+    visit("link_layer", self.link_layer, "");
+    visit("guid", self.guid, "");
+    visit("saturated", self.saturated, "");
   }
 };
+
+/// The error counters. Nic::sent is none.
+inline constexpr std::array kPortCounters{std::pair("errors", &Nic::errors), std::pair("link_downs", &Nic::link_downs),
+                                          std::pair("retransmits", &Nic::retransmits)};
 
 }  // namespace fabricvet

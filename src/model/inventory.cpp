@@ -39,8 +39,16 @@ std::vector<std::string> nodes_of_world(const Inventory& inventory, int group) {
   return names;
 }
 
+std::vector<std::string> nodes_of_world(const Inventory& inventory, const Task& task) {
+  if (task.first_node < 0) return nodes_of_world(inventory, task.group);
+  std::vector<std::string> names;
+  for (int i = 0; i < task.node_count; ++i) names.push_back(inventory.nodes.at(task.first_node + i).name);
+  return names;
+}
+
 Layout::Layout(const Inventory& inventory)
-    : Layout(column_of(inventory, &Rank::node), column_of(inventory, &Rank::gpu)) {
+    : Layout(column_of(inventory, &Rank::node), column_of(inventory, &Rank::gpu), column_of(inventory, &Rank::rail),
+             column_of(inventory, &Rank::nic_group)) {
   on_node_.resize(inventory.nodes.size());
   for (const Member& member : inventory.members) {
     worlds_.resize(std::max<std::size_t>(worlds_.size(), member.group + 1));
@@ -48,23 +56,29 @@ Layout::Layout(const Inventory& inventory)
   }
 }
 
-Layout::Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus)
-    : node_of_(std::move(nodes)), rail_of_(node_of_.size()) {
+Layout::Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus,
+               const std::vector<std::int32_t>& rails, std::vector<std::int32_t> nic_groups)
+    : node_of_(std::move(nodes)), rail_of_(node_of_.size()), nic_groups_(std::move(nic_groups)) {
+  nic_groups_.resize(node_of_.size(), -1);
   for (int rank = 0; rank < ranks(); ++rank) {
     on_node_.resize(std::max<std::size_t>(on_node_.size(), node_of_[rank] + 1));
     on_node_[node_of_[rank]].push_back(rank);
   }
   for (std::vector<int>& local : on_node_) {
     std::stable_sort(local.begin(), local.end(), [&](int a, int b) { return gpus.at(a) < gpus.at(b); });
-    const int count = static_cast<int>(local.size());
-    for (int rail = 0; rail < count; ++rail) rail_of_[local[rail]] = rail;
-    rails_ = std::max(rails_, count);
+    int next = 0;
+    for (const int rank : local) {
+      rail_of_[rank] = rails.empty() ? next : std::max(next, rails.at(rank));
+      next = rail_of_[rank] + 1;
+    }
+    rails_ = std::max(rails_, next);
   }
 }
 
 int Layout::at(int node, int rail) const {
   const std::vector<int>& local = on_node(node);
-  return std::cmp_less(rail, local.size()) ? local.at(rail) : -1;
+  const auto found = std::partition_point(local.begin(), local.end(), [&](int rank) { return rail_of_[rank] < rail; });
+  return found != local.end() && rail_of_[*found] == rail ? *found : -1;
 }
 
 std::vector<int> Layout::group(Scope scope, int index) const {
@@ -85,9 +99,33 @@ std::vector<int> Layout::group(Scope scope, int index) const {
 }
 
 std::vector<int> Layout::members(const Task& task) const {
+  if (task.first_node >= 0) {
+    std::vector<int> found;
+    for (int node = task.first_node; node < task.first_node + task.node_count; ++node)
+      found.insert(found.end(), on_node(node).begin(), on_node(node).end());
+    return found;
+  }
   if (task.what.test == Test::collective) return group(task.what.scope, task.group);
   if (task.src == task.dst) return {task.src};
   return {task.src, task.dst};
+}
+
+std::vector<int> Layout::communicator_of(const Task& transfer) const {
+  if (!crosses_nodes(transfer)) return on_node(node_of(transfer.src));
+  std::vector<int> found;
+  const auto add_group_of = [&](int end) {
+    std::vector<int> rails;
+    for (const int rank : on_node(node_of(end))) {
+      if (rank != end && (nic_groups_[end] < 0 || nic_groups_[rank] != nic_groups_[end])) continue;
+      found.push_back(rank);
+      rails.push_back(rail_of(rank));
+    }
+    return rails;
+  };
+  // Between groups that differ, a rank would be in several communicators at once.
+  if (add_group_of(transfer.src) != add_group_of(transfer.dst)) found = {transfer.src, transfer.dst};
+  std::sort(found.begin(), found.end());
+  return found;
 }
 
 bool Layout::crosses_nodes(const Task& task) const {

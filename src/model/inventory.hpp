@@ -36,35 +36,42 @@ const PeerLink* find_link(const Inventory& inventory, int from, int to);
 /// "node03 GPU 5".
 std::string name_of_rank(const Inventory& inventory, int rank);
 
-/// The names of the nodes that a collective of world scope has in this group.
+/// The names of the nodes that a collective of world scope has in this group, or in this task's block.
 std::vector<std::string> nodes_of_world(const Inventory& inventory, int group);
+std::vector<std::string> nodes_of_world(const Inventory& inventory, const Task& task);
 
-/// Which ranks are on which node and rail. A rail is the n-th GPU of every node, counting those that the job uses.
+/// Which ranks are on which node and rail. A rail is the same GPU of every node; a node may lack some.
 class Layout {
  public:
   explicit Layout(const Inventory& inventory);
-  /// From each rank's node index and GPU index.
-  Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus);
+  /// From each rank's node index, GPU index, and Rank::rail and Rank::nic_group if they are known.
+  Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus,
+         const std::vector<std::int32_t>& rails = {}, std::vector<std::int32_t> nic_groups = {});
 
   [[nodiscard]] int ranks() const { return static_cast<int>(node_of_.size()); }
   [[nodiscard]] int nodes() const { return static_cast<int>(on_node_.size()); }
-  [[nodiscard]] int rails() const { return rails_; }  ///< The most ranks on any node.
+  [[nodiscard]] int rails() const { return rails_; }
   [[nodiscard]] int node_of(int rank) const { return node_of_.at(rank); }
   [[nodiscard]] int rail_of(int rank) const { return rail_of_.at(rank); }
   /// In rail order.
   [[nodiscard]] const std::vector<int>& on_node(int node) const { return on_node_.at(node); }
-  /// -1 if the node has too few ranks.
+  /// -1 if the node has no rank on that rail.
   [[nodiscard]] int at(int node, int rail) const;
   [[nodiscard]] int worlds() const { return std::max(1, static_cast<int>(worlds_.size())); }
   /// A collective's group, node by node.
   [[nodiscard]] std::vector<int> group(Scope scope, int index) const;
   /// The ranks that take part in a task, each once. A transfer's source comes first.
   [[nodiscard]] std::vector<int> members(const Task& task) const;
+  /// The ranks of the NCCL communicator that a transfer uses, in order. Inside a node that is the node's. Between
+  /// nodes, NCCL shares equally near NICs out among the members only, so each end brings the GPUs that are as near to
+  /// its NICs.
+  [[nodiscard]] std::vector<int> communicator_of(const Task& transfer) const;
   [[nodiscard]] bool crosses_nodes(const Task& task) const;
 
  private:
   std::vector<std::int32_t> node_of_;
   std::vector<std::int32_t> rail_of_;
+  std::vector<std::int32_t> nic_groups_;
   std::vector<std::vector<int>> on_node_;
   std::vector<std::vector<int>> worlds_;  ///< The nodes of each; empty if the one world is all nodes.
   int rails_ = 0;

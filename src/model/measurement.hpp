@@ -16,6 +16,9 @@ enum class Status : std::uint8_t { ok, skipped, timeout, error, corrupt };
 template <>
 inline constexpr auto kNames<Status> = words("ok", "skipped", "timeout", "error", "corrupt");
 
+/// Begins the reason of a skipped row if the hardware could have run it, so that the run has a gap.
+inline constexpr const char* kNotTested = "not tested: ";
+
 /// What one task gave.
 struct Measurement {
   Task task;
@@ -26,7 +29,7 @@ struct Measurement {
   std::int32_t fault_rank = -1;  ///< The rank that raised the error or saw the wrong bytes.
   std::int32_t sm_mhz = -1;      ///< The lowest seen while sampling, over the GPUs that took part.
   std::int32_t mem_mhz = -1;
-  std::int32_t channels = -1;     ///< NCCL's channels for this transfer or collective.
+  std::int32_t channels = -1;     ///< NCCL's channels: those connected for a transfer, those used by a collective.
   std::int64_t throttle = -1;     ///< NVML's clock event reasons seen while sampling, as a bit mask.
   std::int64_t wrong_bytes = -1;  ///< -1: nothing was verified.
   double gbps = kUnknown;         ///< 10^9 payload bytes a second, one way; a collective's algbw.
@@ -38,6 +41,8 @@ struct Measurement {
   std::string transport;         ///< What NCCL used, such as "P2P/CUMEM" or "NET/IB/GDRDMA"; several are joined by '+'.
   std::string src_nic;           ///< The NICs that NCCL used at each end; a collective's are all in src_nic.
   std::string dst_nic;
+  std::string src_transport;  ///< Between nodes, each end chooses its own.
+  std::string dst_transport;
   std::string algorithm;
   std::string protocol;
   /// Time per operation in each sample. Sample i of tasks that ran together covers the same interval. Not a column.
@@ -66,6 +71,8 @@ struct Measurement {
     visit("dst_nic", self.dst_nic, "");
     visit("algorithm", self.algorithm, "");
     visit("protocol", self.protocol, "");
+    visit("src_transport", self.src_transport, "");
+    visit("dst_transport", self.dst_transport, "");
   }
 };
 

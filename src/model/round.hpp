@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/case.hpp"
@@ -18,6 +19,12 @@ struct Task {
   std::int32_t src = -1;
   std::int32_t dst = -1;
   std::int32_t group = -1;  ///< For a collective: the node's index, the rail, or 0 for the world; see also Member.
+  /// For a collective of world scope that runs in blocks: the block's first node and its number of nodes. Else -1.
+  std::int32_t first_node = -1;
+  std::int32_t node_count = -1;
+
+  /// What tells the tasks of one case apart.
+  [[nodiscard]] auto ends() const { return std::tuple(src, dst, group, first_node); }
 
   auto operator<=>(const Task&) const = default;
 
@@ -28,6 +35,8 @@ struct Task {
     visit("src_rank", self.src, "");
     visit("dst_rank", self.dst, "");
     visit("group", self.group, "");
+    visit("first_node", self.first_node, "");
+    visit("node_count", self.node_count, "");
   }
 };
 

@@ -32,7 +32,7 @@ constexpr std::array kGpus{
     GpuSpec{"h200", "nvl", 18, 25, Mount::card, 5},  GpuSpec{"h200", "", 18, 25, Mount::board, 5},
     GpuSpec{"gh200", "", 18, 25, Mount::card, 0},    GpuSpec{"b100", "", 18, 50, Mount::board, 5},
     GpuSpec{"b200", "", 18, 50, Mount::board, 5},    GpuSpec{"b300", "", 18, 50, Mount::board, 5},
-    GpuSpec{"gb200", "", 18, 50, Mount::board, 0},   GpuSpec{"gb300", "", 18, 50, Mount::board, 0},
+    GpuSpec{"gb200", "", 18, 50, Mount::tray, 0},    GpuSpec{"gb300", "", 18, 50, Mount::tray, 0},
 };
 
 int lower_of(int device, int slot) { return slot > 0 ? std::min(device, slot) : device; }
@@ -46,6 +46,16 @@ double pcie_line_gbps(int gen, int width) {
 
 double pcie_capable_gbps(const PcieLink& link) {
   return pcie_line_gbps(lower_of(link.device_gen, link.slot_gen), lower_of(link.device_width, link.slot_width));
+}
+
+double c2c_line_gbps(const Rank& gpu) {
+  return gpu.c2c_links > 0 && gpu.c2c_link_mbps > 0 ? gpu.c2c_links * (gpu.c2c_link_mbps / 1e3) : kUnknown;
+}
+
+double local_copy_line_gbps(const Rank& gpu) {
+  // The memory moves data on both edges of its clock, and the copy needs it twice.
+  return gpu.memory_mhz > 0 && gpu.memory_bus_bits > 0 && !gpu.mig ? gpu.memory_mhz / 1e3 * gpu.memory_bus_bits / 8
+                                                                   : kUnknown;
 }
 
 bool slot_matches_device(const PcieLink& link) {

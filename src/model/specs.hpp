@@ -15,6 +15,12 @@ double pcie_line_gbps(int gen, int width);
 /// What the device and its slot together can do, or the device alone where the slot is unknown.
 double pcie_capable_gbps(const PcieLink& link);
 
+/// The links' product, whether or not they are up. NaN where it is unknown, as is the next.
+double c2c_line_gbps(const Rank& gpu);
+
+/// Of a copy inside the GPU, which reads and writes each byte.
+double local_copy_line_gbps(const Rank& gpu);
+
 /// Whether the path above the device is known to be able to carry all that the device can.
 bool slot_matches_device(const PcieLink& link);
 
@@ -22,6 +28,7 @@ enum class Mount : std::uint8_t {
   card,   ///< Its NVLinks, if it has any, need an optional bridge.
   mesh,   ///< A module on a board that joins some pairs.
   board,  ///< A module on a board that joins all pairs: through switches, or directly if it holds four.
+  tray,   ///< A module in a rack's tray. All its NVLinks lead to the rack's switches.
 };
 
 struct GpuSpec {

@@ -55,6 +55,7 @@ struct Finding {
   std::vector<std::string> alternatives;  ///< The other parts that would explain the figures as well.
   std::string action;
   std::int64_t row = -1;  ///< The measurement that shows it best, as an index into Run::measurements.
+  int rail = -1;          ///< If the part is one.
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the
@@ -84,8 +85,9 @@ inline constexpr auto kNames<Decision> = words("pass", "fail", "incomplete");
 
 struct Verdict {
   Decision decision = Decision::incomplete;
-  std::vector<Finding> findings;  ///< Worst first.
-  std::vector<std::string> gaps;  ///< Each reason why the run could not pass even with no failure, as a phrase.
+  std::vector<Finding> findings;         ///< Worst first.
+  std::vector<std::string> gaps;         ///< Each reason why the run could not pass even with no failure, as a phrase.
+  std::vector<std::string> not_covered;  ///< What the run says nothing of, though it may pass, as phrases.
   Coverage coverage;
   std::array<Resolution, 4> resolution{{{PartKind::pcie}, {PartKind::nvlink}, {PartKind::nic}, {PartKind::leaf}}};
   std::vector<std::string> exclude;  ///< The nodes with a failure inside them.

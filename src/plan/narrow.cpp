@@ -114,10 +114,17 @@ std::vector<Round> narrowing_samples(const Inventory& inventory, Source backend,
     for (const Task& task : round.tasks) {
       any_library = any_library || task.what.engine == Engine::nccl || task.what.engine == Engine::mpi;
       if (task.what.test != Test::collective || !seen.emplace(task.what.engine, narrowing_bytes(task)).second) continue;
-      if (layout.nodes() > 1) samples.push_back(narrowing_matching(layout, task, {0}, {{0, 1}}));
+      for (int rail = 0; rail < layout.rails(); ++rail) {
+        const std::vector<int> on_rail = layout.group(Scope::rail, rail);
+        if (on_rail.size() < 2) continue;
+        samples.push_back(
+            narrowing_matching(layout, task, {rail}, {{layout.node_of(on_rail[0]), layout.node_of(on_rail[1])}}));
+        break;
+      }
       for (int node = 0; node < layout.nodes(); ++node) {
-        if (layout.at(node, 1) < 0) continue;
-        samples.push_back({{narrowing_copy(inventory, backend, task, layout.at(node, 0), layout.at(node, 1))}});
+        const std::vector<int>& ranks = layout.on_node(node);
+        if (ranks.size() < 2) continue;
+        samples.push_back({{narrowing_copy(inventory, backend, task, ranks[0], ranks[1])}});
         break;
       }
     }

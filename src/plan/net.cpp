@@ -18,8 +18,12 @@ std::vector<std::string> leaf_names(const Context& context) {
   return names;
 }
 
-int shared_rails(const Layout& layout, const Pair& pair) {
-  return static_cast<int>(std::min(layout.on_node(pair.a).size(), layout.on_node(pair.b).size()));
+std::vector<int> shared_rails(const Layout& layout, const Pair& pair) {
+  std::vector<int> rails;
+  for (const int rank : layout.on_node(pair.a)) {
+    if (layout.at(pair.b, layout.rail_of(rank)) >= 0) rails.push_back(layout.rail_of(rank));
+  }
+  return rails;
 }
 
 /// One way over `pairs`: one round if the rails run together, else one for each rail.
@@ -30,7 +34,7 @@ void add_transfers(RoundWriter& out, const Context& context, Case what, const Ma
     what.bytes = bytes;
     out.next_block();
     for (const Pair& pair : pairs) {
-      for (int rail = 0; rail < shared_rails(context.layout, pair); ++rail) {
+      for (const int rail : shared_rails(context.layout, pair)) {
         Task task{.what = what, .src = context.layout.at(pair.a, rail), .dst = context.layout.at(pair.b, rail)};
         if (backwards) std::swap(task.src, task.dst);
         out.add(together ? 0 : rail, task);
@@ -53,7 +57,8 @@ bool loads_uplinks(const Context& context, const Matching& pairs) {
 void add_matching(RoundWriter& out, const Context& context, const std::vector<Case>& cases, const Matching& pairs) {
   Matching several_rails;
   Matching one_rail;
-  for (const Pair& pair : pairs) (shared_rails(context.layout, pair) > 1 ? several_rails : one_rail).push_back(pair);
+  for (const Pair& pair : pairs)
+    (shared_rails(context.layout, pair).size() > 1 ? several_rails : one_rail).push_back(pair);
   const bool both_ways = loads_uplinks(context, pairs);
   for (const bool backwards : {false, true}) {
     for (const Case& what : cases) {
@@ -102,7 +107,11 @@ Round net_scouting_round(const Context& context) {
   const std::vector<Matching> matchings = sampled_matchings(leaf_names(context), 1);
   Round round;
   for (const Pair& pair : matchings.at(0)) {
-    round.tasks.push_back({.what = what, .src = context.layout.at(pair.a, 0), .dst = context.layout.at(pair.b, 0)});
+    const std::vector<int> rails = shared_rails(context.layout, pair);
+    if (rails.empty()) continue;
+    round.tasks.push_back({.what = what,
+                           .src = context.layout.at(pair.a, rails.front()),
+                           .dst = context.layout.at(pair.b, rails.front())});
   }
   return round;
 }

@@ -15,7 +15,8 @@ std::int64_t plateau_size(const Case& what, const Request& request) {
                        (what.test == Test::p2p && request.suite == Suite::compare);
   if (request.share_gpu) return library ? kMiB : 16 * kMiB;
   if (request.backend == Source::cpu) return library ? 8 * kMiB : 32 * kMiB;
-  if (what.test == Test::collective) return kGiB;
+  // NCCL gives a send all of its channels only from 512 MiB.
+  if (what.test == Test::collective || (what.test == Test::p2p && request.suite == Suite::compare)) return kGiB;
   if (what.test == Test::local) return 512 * kMiB;
   return what.engine == Engine::mpi ? 64 * kMiB : 256 * kMiB;
 }

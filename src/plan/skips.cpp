@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
+#include "model/hostlist.hpp"
 #include "plan/axes.hpp"
 #include "plan/context.hpp"
 #include "plan/plan.hpp"
@@ -66,6 +68,28 @@ bool lacks_tma(const Inventory& inventory, const Task& task) {
   return capability > 0 && capability < 90;
 }
 
+/// NCCL keeps a socket for each connection to another node: one each way for each peer and channel.
+std::string short_of_files(const Inventory& inventory, const Task& task) {
+  constexpr std::int64_t kOtherFiles = 256;  // The driver's, MPI's, and those of the rings.
+  if (task.what.op != Op::alltoall || task.what.scope == Scope::node) return {};
+  const auto nodes = task.first_node < 0 ? std::span(inventory.nodes)
+                                         : std::span(inventory.nodes).subspan(task.first_node, task.node_count);
+  const auto per_node = std::ssize(inventory.ranks) / std::ssize(inventory.nodes);
+  // A rail's communicator stays open beside the world's.
+  const std::int64_t peers =
+      (std::ssize(nodes) - 1) * (task.what.scope == Scope::world && per_node > 1 ? per_node + 1 : 1);
+  for (const Node& node : nodes) {
+    // Before 2.28, the four channels that a pair of nodes needs hold for every communicator.
+    const int channels = natural_less(node.nccl, "2.28") ? 4 : 1;
+    const std::int64_t needed = kOtherFiles + 2 * peers * channels;
+    if (node.open_files >= 0 && node.open_files < needed) {
+      return fmt::format("{}this alltoall needs about {} open files, and the hard limit on {} is {} (ulimit -Hn)",
+                         kNotTested, needed, node.name, node.open_files);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string why_skipped(const Inventory& inventory, Source backend, const Task& task) {
@@ -77,6 +101,7 @@ std::string why_skipped(const Inventory& inventory, Source backend, const Task& 
   if (backend == Source::cpu) return {};
   if (what.engine == Engine::tma && lacks_tma(inventory, task)) return "tma needs compute capability 9.0 or later";
   if (what.engine == Engine::nccl && has_mig(inventory, task)) return "NCCL does not support MIG instances";
+  if (what.engine == Engine::nccl && what.test == Test::collective) return short_of_files(inventory, task);
   if (what.test != Test::p2p && (what.test != Test::latency || task.src == task.dst)) return {};
   if (has_mig(inventory, task)) return "MIG instances cannot reach another GPU's memory";
   if (what.route != Route::direct) return {};

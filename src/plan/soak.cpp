@@ -93,7 +93,7 @@ Round soak_matching(const Context& context, const Matching& pairs) {
     for (int rail = 0; rail < context.layout.rails(); ++rail) {
       const int a = context.layout.at(pair.a, rail);
       const int b = context.layout.at(pair.b, rail);
-      if (a < 0 || b < 0) break;
+      if (a < 0 || b < 0) continue;
       round.tasks.push_back({.what = what, .src = a, .dst = b});
       round.tasks.push_back({.what = what, .src = b, .dst = a});
     }

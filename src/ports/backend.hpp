@@ -17,6 +17,9 @@ class Buffer : public Interface {
  public:
   virtual std::byte* data() = 0;
 
+  /// Throws Unsupported if the first `bytes` no longer lie where they were put.
+  virtual void require_in_place(std::uint64_t /*bytes*/) {}
+
   /// Writes the first `bytes` of a pattern, or of its complement.
   virtual void fill(std::uint64_t offset, std::uint64_t bytes, std::uint64_t seed, bool complement) = 0;
   /// Counts the bytes that differ from `expected_word`, given that the first `written` slots were copied to.

@@ -49,6 +49,9 @@ class Comm : public Interface {
 
   /// Polls until `done` holds, and meanwhile shows the job that this rank is alive. False if the timeout came first.
   virtual bool wait_until(const std::function<bool()>& done, Polling polling) = 0;
+  /// From inside `done`: there has been progress, so the timeout counts from now.
+  virtual void renew_wait() = 0;
+  [[nodiscard]] virtual double timeout_s() const = 0;
 };
 
 }  // namespace fabricvet

@@ -15,6 +15,8 @@ struct Health {
   std::int64_t pcie_replays = -1;
   std::int64_t nvlink_errors = -1;
   std::int64_t ecc_errors = -1;
+  std::int64_t nvlink_recoveries = -1;
+  std::int64_t c2c_errors = -1;
   bool reads_nics = false;  ///< True for one rank of each node.
   std::vector<Nic> nics;    ///< Their counters' `after` is the reading.
 
@@ -24,6 +26,8 @@ struct Health {
     visit("pcie_replays", self.pcie_replays, "");
     visit("nvlink_errors", self.nvlink_errors, "");
     visit("ecc_errors", self.ecc_errors, "");
+    visit("nvlink_recoveries", self.nvlink_recoveries, "");
+    visit("c2c_errors", self.c2c_errors, "");
     visit("reads_nics", self.reads_nics, "");
     visit("nics", self.nics, "");
   }
@@ -44,6 +48,8 @@ inline void record_health(const Health& health, int rank, Inventory& inventory) 
   record_count(health.pcie_replays, own.pcie_replays);
   record_count(health.nvlink_errors, own.nvlink_errors);
   record_count(health.ecc_errors, own.ecc_errors);
+  record_count(health.nvlink_recoveries, own.nvlink_recoveries);
+  record_count(health.c2c_errors, own.c2c_errors);
   if (!health.reads_nics) return;
   auto nic = std::partition_point(inventory.nics.begin(), inventory.nics.end(),
                                   [&](const Nic& each) { return each.node < own.node; });
@@ -58,8 +64,9 @@ inline void record_health(const Health& health, int rank, Inventory& inventory) 
     if (!now->state.empty()) nic->state = now->state;
     if (now->rate_gbit > 0) nic->rate_gbit = now->rate_gbit;
     if (now->pcie.width > 0) nic->pcie = now->pcie;
-    record_count(now->errors.after, nic->errors);
-    record_count(now->link_downs.after, nic->link_downs);
+    for (const auto& [name, counter] : kPortCounters) record_count(((*now).*counter).after, (*nic).*counter);
+    record_count(now->sent.after, nic->sent);
+    nic->saturated = now->saturated;
   }
 }
 

@@ -38,8 +38,7 @@ class Binder : public Affinity {
   Binding bind(const std::vector<std::string>& node_pci, int local_rank);
 
   bool bind_area(void* area, std::size_t bytes, int numa) override;
-  /// The one node that holds these touched pages, or -1.
-  int node_of_area(const void* area, std::size_t bytes);
+  int node_of_area(const void* area, std::size_t bytes) override;
 
  private:
   struct Destroy {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "probe/pci.hpp"
 
@@ -88,7 +89,54 @@ std::optional<std::string> isolated_gpu(const Inventory& inventory,
   return std::nullopt;
 }
 
+/// Gives the ranks the indices that their GPUs' addresses have in `full`, if all are there. Those without a GPU get the
+/// rest.
+void renumber_as(const std::map<std::string, int>& full, const std::vector<int>& ranks, std::vector<Rank>& all) {
+  std::set<int> left;
+  for (const auto& [address, index] : full) left.insert(index);
+  for (const int rank : ranks) {
+    if (all[rank].pci.empty()) continue;
+    if (!full.contains(all[rank].pci) || left.erase(full.at(all[rank].pci)) == 0) return;
+  }
+  if (ranks.size() > full.size()) return;
+  for (const int rank : ranks)
+    all[rank].gpu = all[rank].pci.empty() ? left.extract(left.begin()).value() : full.at(all[rank].pci);
+}
+
 }  // namespace
+
+void line_up_gpus(Inventory& inventory) {
+  std::vector<Rank>& ranks = inventory.ranks;
+  const Layout layout(inventory);
+  const auto addresses_in = [&](int node) {
+    std::map<std::string, int> indices;
+    for (const int rank : layout.on_node(node)) {
+      if (!ranks[rank].pci.empty()) indices.emplace(ranks[rank].pci, ranks[rank].gpu);
+    }
+    return indices;
+  };
+  // Of the nodes with the most GPUs, the commonest.
+  std::map<std::map<std::string, int>, int> counts;
+  std::tuple<std::size_t, int, int> best;
+  int fullest = 0;
+  for (int node = 0; node < layout.nodes(); ++node) {
+    const std::tuple merit(addresses_in(node).size(), inventory.nodes[node].pci_gpus, ++counts[addresses_in(node)]);
+    if (node == 0 || merit > best) std::tie(best, fullest) = std::pair(merit, node);
+  }
+  const std::map<std::string, int> full = addresses_in(fullest);
+  std::map<int, int> rail_of_gpu;
+  for (const int rank : layout.on_node(fullest)) rail_of_gpu.emplace(ranks[rank].gpu, std::ssize(rail_of_gpu));
+  for (int node = 0; node < layout.nodes(); ++node) {
+    const std::vector<int>& local = layout.on_node(node);
+    // One with half as many, or fewer, is of another design.
+    const int on_bus = inventory.nodes[node].pci_gpus;
+    const int on_fullest = inventory.nodes[fullest].pci_gpus;
+    if (on_bus < on_fullest && 2 * on_bus > on_fullest) renumber_as(full, local, ranks);
+    const bool fits =
+        std::all_of(local.begin(), local.end(), [&](int rank) { return rail_of_gpu.contains(ranks[rank].gpu); });
+    for (const int rank : local) ranks[rank].rail = fits ? rail_of_gpu.at(ranks[rank].gpu) : layout.rail_of(rank);
+  }
+}
 
 int choose_device(const std::vector<std::string>& visible_pci, int local_rank) {
   if (visible_pci.empty()) return -1;

@@ -20,6 +20,10 @@ int index_in_node(const std::string& pci, const std::vector<std::string>& bus_gp
 /// that are left. Where ranks share a GPU, or none has one, each gets its local rank.
 std::vector<int> indices_in_node(const std::vector<std::string>& rank_pci, const std::vector<std::string>& bus_gpus);
 
+/// Sets Rank::rail, so that the same GPU of like nodes is on one rail. A node that has lost a GPU counts the later ones
+/// too low, so they first get the indices that their addresses have in a like node with more GPUs on its bus.
+void line_up_gpus(Inventory& inventory);
+
 /// A message with the fix, if two ranks have one GPU or a rank cannot open the GPU of another on its node.
 /// An empty list of UUIDs means unknown.
 std::optional<std::string> launch_problem(const Inventory& inventory,

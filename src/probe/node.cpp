@@ -92,13 +92,20 @@ std::string host_memory_nodes(const std::filesystem::path& root) {
   return format_cpu_list(nodes);
 }
 
-std::int64_t memlock_limit() {
+std::int64_t soft_limit(decltype(RLIMIT_MEMLOCK) resource) {
   rlimit limit{};
-  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return -1;
+  if (getrlimit(resource, &limit) != 0) return -1;
   return static_cast<std::int64_t>(std::min<rlim_t>(limit.rlim_cur, INT64_MAX));
 }
 
 }  // namespace
+
+void raise_open_file_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);  // The inventory records what came of it.
+}
 
 std::string host_name() {
   utsname system{};
@@ -111,11 +118,13 @@ Node probe_node(const Environment& environment, const std::filesystem::path& roo
   Node node;
   node.name = value_of(slurm, "SLURMD_NODENAME");
   if (node.name.empty()) node.name = host;
-  node.leaf = leaf_of(slurm);
+  node.leaf = lowest_level(slurm, "switch");
+  node.block = lowest_level(slurm, "block");
   node.boot_id = read_text(root / "proc/sys/kernel/random/boot_id");
   node.kernel = read_text(root / "proc/sys/kernel/osrelease");
   node.memory_nodes = host_memory_nodes(root);
-  node.memlock = memlock_limit();
+  node.memlock = soft_limit(RLIMIT_MEMLOCK);
+  node.open_files = soft_limit(RLIMIT_NOFILE);
   node.pci_gpus = count_gpus(root);
   node.free_memory = free_memory_under(root);
   node.free_shared_memory = free_shared_memory_under(root);

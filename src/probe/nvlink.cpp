@@ -59,9 +59,9 @@ NvLinks::NvLinks(const NvmlLibrary& nvml, nvmlDevice_t device) : nvml_(&nvml), d
   if (count >= 0 && count <= kMostLinks) links_ = static_cast<unsigned>(count);
 }
 
-std::vector<NvmlField> NvLinks::for_each_link(std::initializer_list<unsigned> ids) const {
+std::vector<NvmlField> for_each_link(unsigned links, std::initializer_list<unsigned> ids) {
   std::vector<NvmlField> fields;
-  for (unsigned link = 0; link < links_; ++link) {
+  for (unsigned link = 0; link < links; ++link) {
     for (const unsigned id : ids) fields.push_back({id, link});
   }
   return fields;
@@ -69,7 +69,7 @@ std::vector<NvmlField> NvLinks::for_each_link(std::initializer_list<unsigned> id
 
 NvLinks::States NvLinks::states() const {
   // The field comes first because it tells a link that sleeps to save power (2) from one that is down (0).
-  const std::vector<std::int64_t> by_field = read_fields(*nvml_, device_, for_each_link({kLinkState}));
+  const std::vector<std::int64_t> by_field = read_fields(*nvml_, device_, for_each_link(links_, {kLinkState}));
   States states;
   for (unsigned link = 0; link < links_; ++link) {
     nvmlEnableState_t active = by_field[link] > 0 ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED;
@@ -109,26 +109,35 @@ std::vector<std::string> NvLinks::describe(Rank& rank) const {
 }
 
 std::int64_t NvLinks::errors() {
-  if (!error_fields_.empty()) {
-    // A link that has gone down stops answering, and keeps its last count.
-    const std::vector<std::int64_t> counts = read_fields(*nvml_, device_, error_fields_);
-    for (std::size_t i = 0; i < counts.size(); ++i) error_counts_[i] = std::max(error_counts_[i], counts[i]);
-  } else if (links_ > 0) {
-    // Up to Hopper; from Blackwell, which has no DL counters; and older drivers.
-    const std::vector<std::vector<NvmlField>> choices{
-        for_each_link({kDlReplay, kDlRecovery, kDlCrc}),
-        for_each_link({kReceiveErrors, kIntegrityErrors, kRecoveryEvents}),
-        {{kFlitCrcTotal}, {kDataCrcTotal}, {kReplayTotal}, {kRecoveryTotal}}};
-    for (auto choice = choices.begin(); choice != choices.end() && error_fields_.empty(); ++choice) {
-      const std::vector<std::int64_t> counts = read_fields(*nvml_, device_, *choice);
-      for (std::size_t i = 0; i < counts.size(); ++i) {
-        if (counts[i] < 0) continue;
-        error_fields_.push_back((*choice)[i]);
-        error_counts_.push_back(counts[i]);
-      }
+  if (links_ == 0) return -1;
+  // Up to Hopper; from Blackwell, which has no DL counters; and older drivers.
+  return errors_.read(*nvml_, device_,
+                      {for_each_link(links_, {kDlReplay, kDlCrc}),
+                       for_each_link(links_, {kReceiveErrors, kIntegrityErrors}),
+                       {{kFlitCrcTotal}, {kDataCrcTotal}, {kReplayTotal}}});
+}
+
+std::int64_t NvLinks::recoveries() {
+  if (links_ == 0) return -1;
+  return recoveries_.read(
+      *nvml_, device_,
+      {for_each_link(links_, {kDlRecovery}), for_each_link(links_, {kRecoveryEvents}), {{kRecoveryTotal}}});
+}
+
+std::int64_t FieldSum::read(const NvmlLibrary& nvml, nvmlDevice_t device,
+                            const std::vector<std::vector<NvmlField>>& choices) {
+  // A link that has gone down stops answering, and keeps its last count.
+  const std::vector<std::int64_t> now = read_fields(nvml, device, fields_);
+  for (std::size_t i = 0; i < now.size(); ++i) counts_[i] = std::max(counts_[i], now[i]);
+  for (auto choice = choices.begin(); choice != choices.end() && fields_.empty(); ++choice) {
+    const std::vector<std::int64_t> counts = read_fields(nvml, device, *choice);
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      if (counts[i] < 0) continue;
+      fields_.push_back((*choice)[i]);
+      counts_.push_back(counts[i]);
     }
   }
-  return error_counts_.empty() ? -1 : std::accumulate(error_counts_.begin(), error_counts_.end(), std::int64_t{0});
+  return counts_.empty() ? -1 : std::accumulate(counts_.begin(), counts_.end(), std::int64_t{0});
 }
 
 }  // namespace fabricvet::probe

@@ -19,6 +19,20 @@ struct NvmlField {
 std::vector<std::int64_t> read_fields(const NvmlLibrary& nvml, nvmlDevice_t device,
                                       const std::vector<NvmlField>& fields);
 
+/// These fields of each of so many links.
+std::vector<NvmlField> for_each_link(unsigned links, std::initializer_list<unsigned> ids);
+
+/// The sum of some counters. It keeps to those that answered first, so that all sums are of the same ones.
+class FieldSum {
+ public:
+  /// Takes the first of the choices of which any field answers; -1 if none does.
+  std::int64_t read(const NvmlLibrary& nvml, nvmlDevice_t device, const std::vector<std::vector<NvmlField>>& choices);
+
+ private:
+  std::vector<NvmlField> fields_;
+  std::vector<std::int64_t> counts_;
+};
+
 /// The NVLinks of one GPU. The library must outlive it.
 class NvLinks {
  public:
@@ -28,8 +42,9 @@ class NvLinks {
   std::vector<std::string> describe(Rank& rank) const;
   /// How many are up; -1 unless the driver says so.
   [[nodiscard]] std::int32_t up() const;
-  /// Of all links together; -1 if unknown.
+  /// Of all links together; -1 if unknown. The link itself corrects an error. A recovery trains it anew.
   std::int64_t errors();
+  std::int64_t recoveries();
 
  private:
   struct States {
@@ -39,13 +54,12 @@ class NvLinks {
   };
 
   [[nodiscard]] States states() const;
-  [[nodiscard]] std::vector<NvmlField> for_each_link(std::initializer_list<unsigned> ids) const;
 
   const NvmlLibrary* nvml_;
   nvmlDevice_t device_;
   unsigned links_ = NVML_NVLINK_MAX_LINKS;
-  std::vector<NvmlField> error_fields_;  ///< Those that answered first, so that all sums are of the same counters.
-  std::vector<std::int64_t> error_counts_;
+  FieldSum errors_;
+  FieldSum recoveries_;
 };
 
 }  // namespace fabricvet::probe

@@ -11,6 +11,18 @@
 namespace fabricvet::probe {
 namespace {
 
+// NVML_FI_DEV_C2C_*, by number because older headers lack them.
+constexpr unsigned kC2cLinkCount = 170;
+constexpr unsigned kC2cLinkStatus = 171;
+constexpr unsigned kC2cLinkMbps = 172;
+constexpr unsigned kC2cCrcErrors = 231;
+constexpr unsigned kC2cReplays = 232;
+constexpr unsigned kC2cRepeatedReplays = 233;
+
+unsigned c2c_links_of(const NvmlLibrary& nvml, nvmlDevice_t device) {
+  return static_cast<unsigned>(std::clamp<std::int64_t>(read_fields(nvml, device, {{kC2cLinkCount}}).front(), 0, 64));
+}
+
 /// The whole GPU with this UUID, or the one that holds the MIG instance with it.
 std::optional<nvmlDevice_t> find_gpu(const NvmlLibrary* nvml, const std::string& uuid) {
   if (nvml == nullptr || !(uuid.starts_with("GPU-") || uuid.starts_with("MIG-"))) return std::nullopt;
@@ -49,6 +61,10 @@ class NvmlGauge : public GpuGauge {
 
   Health health() override {
     Health health{.nvlinks = nvlinks_.up(), .pcie_replays = pcie_replays(), .nvlink_errors = nvlinks_.errors()};
+    health.nvlink_recoveries = nvlinks_.recoveries();
+    health.c2c_errors = c2c_errors_.read(
+        *nvml_, device_,
+        {for_each_link(c2c_links_of(*nvml_, device_), {kC2cCrcErrors, kC2cReplays, kC2cRepeatedReplays})});
     unsigned long long count = 0;
     if (nvml_->ecc_errors(device_, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC, &count)) {
       health.ecc_errors = static_cast<std::int64_t>(count);
@@ -71,6 +87,7 @@ class NvmlGauge : public GpuGauge {
   std::shared_ptr<const NvmlLibrary> nvml_;
   nvmlDevice_t device_;
   NvLinks nvlinks_;
+  FieldSum c2c_errors_;
   std::int32_t max_sm_mhz_ = -1;
 };
 
@@ -116,13 +133,17 @@ std::vector<std::string> Nvml::describe(Rank& rank) const {
   rank.pcie.device_gen = link_figure(library_->pcie_device_gen, *gpu);
   if (rank.pcie.device_gen < 0) rank.pcie.device_gen = link_figure(library_->pcie_max_gen, *gpu);
   rank.pcie.device_width = link_figure(library_->pcie_max_width, *gpu);
-  constexpr unsigned kC2cLinkCount = 170;  // NVML_FI_DEV_C2C_LINK_COUNT, which older headers lack.
-  constexpr unsigned kC2cLinkStatus = 171;
+  const unsigned links = c2c_links_of(*library_, *gpu);
+  const std::vector<std::int64_t> states = read_fields(*library_, *gpu, for_each_link(links, {kC2cLinkStatus}));
+  const auto up = std::count_if(states.begin(), states.end(), [](std::int64_t state) { return state > 0; });
   // Only an active link proves that the host is reached this way.
-  const std::int64_t c2c_links = std::min<std::int64_t>(read_fields(*library_, *gpu, {{kC2cLinkCount}}).front(), 64);
-  std::vector<NvmlField> statuses;
-  for (unsigned link = 0; link < c2c_links; ++link) statuses.push_back({kC2cLinkStatus, link});
-  for (const std::int64_t status : read_fields(*library_, *gpu, statuses)) rank.c2c = rank.c2c || status > 0;
+  rank.c2c = up > 0;
+  if (rank.c2c) {
+    const std::vector<std::int64_t> speeds = read_fields(*library_, *gpu, for_each_link(links, {kC2cLinkMbps}));
+    rank.c2c_links = static_cast<std::int32_t>(links);
+    if (std::count(states.begin(), states.end(), -1) == 0) rank.c2c_links_up = static_cast<std::int32_t>(up);
+    rank.c2c_link_mbps = static_cast<std::int32_t>(*std::max_element(speeds.begin(), speeds.end()));
+  }
   return NvLinks(*library_, *gpu).describe(rank);
 }
 

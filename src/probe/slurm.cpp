@@ -63,14 +63,18 @@ Environment local_slurm_environment(const Environment& environment, const std::s
   return name == host || host.starts_with(name + ".") ? environment : Environment();
 }
 
-std::string leaf_of(const Environment& environment) {
-  const std::vector<std::string> address = split(value_of(environment, "SLURM_TOPOLOGY_ADDR"), '.');
-  const std::vector<std::string> pattern = split(value_of(environment, "SLURM_TOPOLOGY_ADDR_PATTERN"), '.');
-  std::string leaf;
-  for (std::size_t level = 0; level < std::min(address.size(), pattern.size()); ++level) {
-    if (pattern[level] != "node" && !address[level].empty()) leaf = address[level];
-  }
-  return leaf;
+std::string lowest_level(const Environment& environment, std::string_view kind) {
+  std::vector<std::string> pattern = split(value_of(environment, "SLURM_TOPOLOGY_ADDR_PATTERN"), '.');
+  std::erase(pattern, "node");
+  if (pattern.empty() || pattern.back() != kind) return "";
+  const std::string address = value_of(environment, "SLURM_TOPOLOGY_ADDR");
+  const std::string node = "." + value_of(environment, "SLURMD_NODENAME");
+  std::string above = address.substr(0, address.ends_with(node) ? address.size() - node.size() : address.size());
+  std::vector<std::string> levels = split(above, '.');
+  if (levels.size() > pattern.size() && above != address) return above;
+  levels.resize(pattern.size());
+  std::erase(levels, "");
+  return levels.empty() ? "" : levels.back();
 }
 
 CpuSet unenforced_job_cpus(const Environment& environment, const CpuSet& allowed, const std::filesystem::path& root) {

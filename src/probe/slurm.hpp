@@ -13,8 +13,9 @@ namespace fabricvet::probe {
 Environment local_slurm_environment(const Environment& environment, const std::string& host,
                                     const std::filesystem::path& root);
 
-/// The lowest switch or block in Slurm's topology address. Empty if it has none.
-std::string leaf_of(const Environment& environment);
+/// The lowest level of Slurm's topology address, if it is of this kind: "switch" or "block". Else empty. Slurm joins
+/// the names with dots, so where they have dots themselves, all the levels together are given.
+std::string lowest_level(const Environment& environment, std::string_view kind);
 
 /// The CPUs that Slurm gave this job here, where no cgroup holds the job to them. Empty if the job may use all that
 /// its cgroup allows (`allowed`), or nothing is known.

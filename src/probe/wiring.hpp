@@ -9,10 +9,6 @@
 
 namespace fabricvet::probe {
 
-/// Sets Rank::nic and Nic::gpu by PCI distance. GPUs that are equally near the same NICs share them out in PCI order.
-/// Each node's NICs must be in PCI order.
-void pair_nics(Inventory& inventory);
-
 /// Sets PeerLink::nvlinks. Each rank's entry holds the PCI address at the far end of each of its NVLinks that does not
 /// lead to a switch, or "" where that is unknown.
 void count_nvlinks(const std::vector<std::vector<std::string>>& far_ends_by_rank, Inventory& inventory);

@@ -17,10 +17,12 @@ struct Design {
   std::string_view model;
   std::string_view vbios;
   std::string_view nic_firmware;
+  std::string_view nic_card;
   int compute_capability = 0;
   int memory_gib = 0;
   int sm_mhz = 0;
   int mem_mhz = 0;
+  int memory_bus_bits = 0;
   int pcie_gen = 0;
   int gpus_per_switch = 1;  ///< Behind one PCIe switch, whose uplink is as fast as one GPU's link.
   int gpus_per_nic = 1;

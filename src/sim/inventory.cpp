@@ -173,7 +173,9 @@ Rank described_rank(const Cluster& cluster, const Shown& shown, int node, int gp
           .nvswitch = design.wiring == Wiring::nvswitch,
           .pcie_replays = kCleanCounter,
           .nvlink_errors = design.nvlinks > 0 ? kCleanCounter : Counter{},
-          .ecc_errors = kCleanCounter};
+          .ecc_errors = kCleanCounter,
+          .memory_mhz = design.mem_mhz,
+          .memory_bus_bits = design.memory_bus_bits};
 }
 
 Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu) {
@@ -192,24 +194,30 @@ Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu)
           .rdma = true,
           .pcie = trained_link(design.pcie_gen, 1),
           .errors = kCleanCounter,
-          .link_downs = kCleanCounter};
+          .link_downs = kCleanCounter,
+          .role = PortRole::fabric,
+          .card = std::string(design.nic_card),
+          .link_layer = "InfiniBand"};
 }
 
-/// One of the functions of a slow card that is no part of the fabric.
-Nic other_port(const Design& design, int node, int port) {
+/// A function of the card that manages the NVSwitches. It looks like a NIC, on the PCIe switch of that GPU.
+Nic other_port(const Design& design, int node, int gpu, int port) {
+  const PciPlace place = pci_place(design, gpu, true);
   return {.node = node,
-          .gpu = 0,
+          .gpu = gpu,
           .name = "mlx5_" + std::to_string(kGpusPerNode + port),
-          .pci = fmt::format("0000:05:00.{}", port),
-          .pci_path = "pci0000:00/0000:00:02.0",
+          .pci = fmt::format("{}01.{}", place.address.substr(0, place.address.rfind(':') + 1), port),
+          .pci_path = place.path,
           .state = "up",
           .firmware = std::string(design.nic_firmware),
-          .numa = 0,
+          .numa = gpu / kGpusPerSocket,
           .rate_gbit = 100,
           .rdma = true,
           .pcie = {.gen = 3, .width = 2, .device_gen = 3, .device_width = 2, .slot_gen = 3, .slot_width = 2},
           .errors = kCleanCounter,
-          .link_downs = kCleanCounter};
+          .link_downs = kCleanCounter,
+          .card = std::string(design.nic_card),
+          .link_layer = "InfiniBand"};
 }
 
 }  // namespace
@@ -228,8 +236,9 @@ Inventory inventory_of(const Cluster& cluster) {
     for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
       inventory.ranks.push_back(described_rank(cluster, shown, node, gpu));
       if (gpu % design.gpus_per_nic == 0) inventory.nics.push_back(described_nic(cluster, shown, node, gpu));
+      for (int port = 0; gpu == kGpusPerSocket && port < design.other_ports; ++port)
+        inventory.nics.push_back(other_port(design, node, gpu, port));
     }
-    for (int port = 0; port < design.other_ports; ++port) inventory.nics.push_back(other_port(design, node, port));
     add_nvlinks(inventory, design, shown);
   }
   return inventory;

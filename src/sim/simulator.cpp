@@ -137,11 +137,10 @@ std::vector<Measurement> Simulator::execute(const Round& round) {
 void Simulator::inspect(Inventory& inventory) {
   // No fault shows in a counter: the judge has to find it from the figures.
   for (Rank& rank : inventory.ranks) {
-    for (Counter* counter : {&rank.pcie_replays, &rank.nvlink_errors, &rank.ecc_errors})
-      counter->after = counter->before;
+    for (const auto& [name, counter] : kGpuCounters) (rank.*counter).after = (rank.*counter).before;
   }
   for (Nic& nic : inventory.nics) {
-    for (Counter* counter : {&nic.errors, &nic.link_downs}) counter->after = counter->before;
+    for (const auto& [name, counter] : kPortCounters) (nic.*counter).after = (nic.*counter).before;
   }
 }
 

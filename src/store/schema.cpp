@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "store/hdf5.hpp"
@@ -24,10 +25,15 @@ struct RowCheck {
     if (task.what.test != Test::collective) {
       within("src_rank", task.src, layout.ranks());
       within("dst_rank", task.dst, layout.ranks());
+      if (task.first_node != -1) within("first_node", task.first_node, 0);
       return;
     }
     if (task.src != -1 || task.dst != -1) {
       throw Problem(fmt::format("a rank in row {} of /{} is out of range: a collective has -1", row, table));
+    }
+    if (task.first_node != -1) {
+      within("first_node", task.first_node, layout.nodes());
+      within("node_count", std::max(task.node_count, 0) - 1, layout.nodes() - task.first_node);
     }
     switch (task.what.scope) {
       case Scope::node: within("group", task.group, layout.nodes()); break;
@@ -46,6 +52,7 @@ void check_indices(const Run& run) {
   for (std::size_t i = 0; i < ranks; ++i) {
     RowCheck{"ranks", i}.within("node_index", inventory.ranks[i].node, inventory.nodes.size());
     RowCheck{"ranks", i}.within("gpu", inventory.ranks[i].gpu, kMostGpusInNode);
+    if (inventory.ranks[i].rail != -1) RowCheck{"ranks", i}.within("rail", inventory.ranks[i].rail, ranks);
   }
   for (std::size_t i = 0; i < inventory.links.size(); ++i) {
     RowCheck{"links", i}.within("from_rank", inventory.links[i].from, ranks);
@@ -76,6 +83,10 @@ void check_indices(const Run& run) {
     RowCheck{"members", i}.within("node_index", inventory.members[i].node, inventory.nodes.size());
   }
   const Layout layout(inventory);
+  std::vector<bool> has_rank(layout.rails());
+  for (int rank = 0; rank < layout.ranks(); ++rank) has_rank[layout.rail_of(rank)] = true;
+  if (std::count(has_rank.begin(), has_rank.end(), false) > 0)
+    throw Problem("/ranks/rail is out of range: a rail has no rank");
   for (std::size_t i = 0; i < run.logs.size(); ++i) {
     const Log& log = run.logs[i];
     if (log.node != -1) RowCheck{"logs", i}.within("node_index", log.node, inventory.nodes.size());

@@ -20,7 +20,10 @@ Machine::Machine(const Inventory& inventory, Source source, std::span<const Meas
       has_gpus_(source != Source::cpu),
       serving_(inventory.ranks.size()),
       nics_on_node_(inventory.nodes.size()),
-      fabric_(inventory.nics.size()) {
+      ties_(tie_ports(inventory)),
+      used_(inventory.nics.size()),
+      ports_(inventory.nics.size(), kNoPart),
+      absent_ports_(inventory.nodes.size(), kNoPart) {
   for (auto& parts : serving_) parts.fill(kNoPart);
   for (int nic = 0; nic < std::ssize(inventory.nics); ++nic) nics_on_node_[inventory.nics[nic].node].push_back(nic);
   std::map<std::string_view, const GpuSpec*> specs;
@@ -32,7 +35,9 @@ Machine::Machine(const Inventory& inventory, Source source, std::span<const Meas
   learn(rows);
   find_designed_links();
   for (int node = 0; node < layout_.nodes(); ++node) add_node(node);
-  add_network();
+  learn_port_uses(rows);
+  for (int node = 0; node < layout_.nodes(); ++node) add_ports(node);
+  add_uplinks();
   add_groups();
 }
 
@@ -44,15 +49,8 @@ PartId Machine::add(Part part) {
 void Machine::learn(std::span<const Measurement> rows) {
   for (const Measurement& row : rows) {
     const Task& task = row.task;
-    if (task.what.test == Test::net) {
-      for (const auto& [end, names] : {std::pair(task.src, &row.src_nic), std::pair(task.dst, &row.dst_nic)}) {
-        if (names->empty() || *names == rank(end).nic) continue;
-        for (const std::string_view name : split(*names, '+')) {
-          if (const Nic* nic = find_nic(rank(end).node, name)) fabric_[nic - inventory_->nics.data()] = true;
-        }
-      }
-    } else if (has_gpus_ && task.what.test == Test::p2p && rank(task.src).nvlinks < 0 &&
-               row.gbps > fastest_pcie_gbps(spec(task.src))) {
+    if (has_gpus_ && task.what.test == Test::p2p && rank(task.src).nvlinks < 0 &&
+        row.gbps > fastest_pcie_gbps(spec(task.src))) {
       shown_nvlinks_.insert(std::minmax(task.src, task.dst));
       models_with_nvlink_.insert(rank(task.src).model);
     }
@@ -101,66 +99,14 @@ void Machine::add_node(int node) {
   }
 }
 
-void Machine::add_network() {
-  std::map<std::string_view, PartId> known_leaves;
-  const auto uplinks_of = [&](const std::string& leaf) {
-    if (leaf.empty()) return kNoPart;
-    const auto [entry, is_new] = known_leaves.try_emplace(leaf);
-    if (is_new) {
-      entry->second = add({.type = PartType::uplinks, .index = static_cast<int>(leaves_.size())});
-      leaves_.push_back(leaf);
-    }
-    return entry->second;
-  };
-  for (const Rank& each : inventory_->ranks) {
-    if (const Nic* nic = find_nic(each.node, each.nic)) fabric_[nic - inventory_->nics.data()] = true;
-  }
-  for (int index = 0; index < std::ssize(inventory_->nics); ++index) {
-    const Nic& nic = inventory_->nics[index];
-    const double capacity =
-        nic.rdma && nic.rate_gbit > 0 ? std::fmin(nic.rate_gbit / 8.0, pcie_capable_gbps(nic.pcie)) : kUnknown;
-    ports_.push_back(fabric_[index] ? add({PartType::port, Extent::single, nic.node, index, capacity, true}) : kNoPart);
-    uplinks_of_nic_.push_back(
-        fabric_[index] ? uplinks_of(nic.leaf.empty() ? inventory_->nodes[nic.node].leaf : nic.leaf) : kNoPart);
-  }
-  for (int node = 0; node < layout_.nodes(); ++node) {
-    PartId unseen = kNoPart;
-    for (const int index : layout_.on_node(node)) {
-      const Nic* nic = find_nic(node, rank(index).nic);
-      // Where no port can be seen, each GPU is taken to have its own, and the ranks of a CPU node to share one.
-      if (nic == nullptr && (has_gpus_ || unseen == kNoPart))
-        unseen = add({.type = PartType::port, .node = node, .arbitrated = true});
-      const PartId port = nic == nullptr ? unseen : ports_[nic - inventory_->nics.data()];
-      parts_[port].ranks.push_back(index);
-      serving_[index][static_cast<int>(PartType::port)] = port;
-      serving_[index][static_cast<int>(PartType::uplinks)] =
-          nic == nullptr ? uplinks_of(inventory_->nodes[node].leaf) : uplinks_of_nic_[nic - inventory_->nics.data()];
-    }
-    // A port that is no GPU's own goes by the nearest.
-    for (const int nic : nics_on_node_[node]) {
-      if (!fabric_[nic] || !parts_[ports_[nic]].ranks.empty() || layout_.on_node(node).empty()) continue;
-      const std::vector<int>& ranks = layout_.on_node(node);
-      const auto near = std::find_if(ranks.begin(), ranks.end(),
-                                     [&](int index) { return rank(index).gpu == inventory_->nics[nic].gpu; });
-      parts_[ports_[nic]].ranks = {near == ranks.end() ? ranks.front() : *near};
-    }
-  }
-  // A job may hold only some of a leaf's nodes, so every leaf is taken to be as large as the fullest.
-  std::map<PartId, double> below;
-  double fullest = kUnknown;
-  for (std::size_t nic = 0; nic < ports_.size(); ++nic) {
-    if (uplinks_of_nic_[nic] != kNoPart)
-      fullest = std::fmax(fullest, below[uplinks_of_nic_[nic]] += parts_[ports_[nic]].capacity);
-  }
-  for (const auto& [leaf, uplinks] : known_leaves) parts_[uplinks].capacity = fullest;
-}
-
 void Machine::add_groups() {
   // In two nodes, the same position at fault is as likely two faults as one.
   constexpr std::size_t kNodesForPosition = 3;
   std::map<std::tuple<PartType, Extent, int>, std::vector<PartId>> sets;
   for (PartId id = 0; id < parts(); ++id) {
     const Part& each = part(id);
+    // A port that no transfer takes would only water a group down.
+    if (each.type == PartType::port && !uplinks_of_port_.contains(id)) continue;
     sets[{each.type, Extent::cluster, -1}].push_back(id);
     if (each.ranks.empty()) continue;
     sets[{each.type, Extent::node, each.node}].push_back(id);
@@ -186,18 +132,6 @@ PartId Machine::group_of(PartId id, Extent extent) const {
   return id;
 }
 
-const Nic* Machine::find_nic(int node, std::string_view name) const {
-  for (const int nic : nics_on_node_[node]) {
-    if (inventory_->nics[nic].name == name) return &inventory_->nics[nic];
-  }
-  return nullptr;
-}
-
-const Nic* Machine::nic_of(int rank) const {
-  const int nic = part(part_at(rank, PartType::port)).index;
-  return nic < 0 ? nullptr : &inventory_->nics[nic];
-}
-
 int Machine::leaf_of(int rank) const {
   const PartId uplinks = part_at(rank, PartType::uplinks);
   return uplinks == kNoPart ? -1 : part(uplinks).index;
@@ -218,7 +152,7 @@ std::string Machine::leaves_of(int node) const {
 }
 
 bool Machine::on_unseen_board(int index) const {
-  return rank(index).nvlinks < 0 && !rank(index).mig && spec(index) != nullptr && spec(index)->mount == Mount::board;
+  return rank(index).nvlinks < 0 && !rank(index).mig && spec(index) != nullptr && spec(index)->mount >= Mount::board;
 }
 
 int Machine::designed_nvlinks(int from, int to) const {

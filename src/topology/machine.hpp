@@ -14,6 +14,7 @@
 #include "model/specs.hpp"
 #include "model/verdict.hpp"
 #include "topology/part.hpp"
+#include "topology/ports.hpp"
 
 namespace fabricvet::topology {
 
@@ -29,6 +30,31 @@ struct Wiring {
 
   auto operator<=>(const Wiring&) const = default;
 };
+
+/// The ports at one end of a transfer between nodes, and how they lie to its GPU.
+struct PortUse {
+  std::string names;  ///< As the row has them. Without any, the GPU's own ports are meant.
+  std::vector<const Nic*> nics;
+  std::vector<PartId> parts;
+  bool known = true;       ///< False if NCCL named a port that was not probed, as it does on sockets.
+  bool borrowed = false;   ///< Another GPU is nearer to them.
+  bool far = false;        ///< They are on another NUMA node.
+  bool gpudirect = false;  ///< The layout allows it, or like nodes had it.
+  int design = 0;          ///< The same for ends that are built alike.
+};
+
+/// Whether a transfer between nodes went by the NICs, as opposed to a rack's NVLink. One that does not say did.
+inline bool went_by_network(const Measurement& row) { return !row.transport.starts_with("P2P"); }
+
+/// The transport at the source, or else at the destination. Older files have only that of both together.
+inline const std::string& transport_at(const Measurement& row, bool source) {
+  const std::string& own = source ? row.src_transport : row.dst_transport;
+  return own.empty() ? row.transport : own;
+}
+
+inline bool has_gpudirect(const Measurement& row, bool source) {
+  return transport_at(row, source).find("GDRDMA") != std::string::npos;
+}
 
 /// A cluster as a graph of parts. Where the inventory tells little, as that of a log or a virtual machine does, it has
 /// fewer and coarser parts.
@@ -50,11 +76,26 @@ class Machine {
 
   /// Null for a model that is not known.
   [[nodiscard]] const GpuSpec* spec(int rank) const { return specs_[rank]; }
-  /// The rank's own port, or null.
+  /// The first of the rank's own ports or the one that it is meant to borrow, or null.
   [[nodiscard]] const Nic* nic_of(int rank) const;
+  /// All of them, whatever their state.
+  [[nodiscard]] std::vector<const Nic*> own_nics(int rank) const;
   [[nodiscard]] const Nic* find_nic(int node, std::string_view name) const;
-  /// Whether it is a GPU's own port or has carried a transfer, as opposed to one for storage or management.
-  [[nodiscard]] bool is_fabric(const Nic& nic) const { return fabric_[&nic - inventory_->nics.data()]; }
+  [[nodiscard]] PortRole role_of(const Nic& nic) const { return ties_.roles[index_of(nic)]; }
+  /// As Nic::gpu.
+  [[nodiscard]] int gpu_of(const Nic& nic) const { return ties_.gpus[index_of(nic)]; }
+  /// Whether a transfer between nodes has named it.
+  [[nodiscard]] bool is_used(const Nic& nic) const { return used_[index_of(nic)]; }
+  /// Whether it is of the fabric by design or by use. No other port can fail a node.
+  [[nodiscard]] bool is_fabric(const Nic& nic) const { return role_of(nic) == PortRole::fabric || is_used(nic); }
+  /// kNoPart unless it is of the fabric.
+  [[nodiscard]] PartId part_of(const Nic& nic) const { return ports_[index_of(nic)]; }
+  /// What stands for the ports that like nodes have and this one lacks, or kNoPart.
+  [[nodiscard]] PartId absent_ports(int node) const { return absent_ports_[node]; }
+  /// Those that the rank's transfers between nodes take as a rule.
+  [[nodiscard]] const PortUse& port_use(int rank) const { return port_uses_[rank].front(); }
+  /// At the row's source, or else its destination.
+  [[nodiscard]] const PortUse& port_use(const Measurement& row, bool source) const;
 
   [[nodiscard]] const std::vector<std::string>& leaves() const { return leaves_; }
   /// The leaf of the rank's own port, as an index into `leaves`; -1 if unknown.
@@ -96,7 +137,11 @@ class Machine {
   void learn(std::span<const Measurement> rows);
   void find_designed_links();
   void add_node(int node);
-  void add_network();
+  void learn_port_uses(std::span<const Measurement> rows);
+  [[nodiscard]] PortUse use_of(int rank, const std::string& names) const;
+  void add_ports(int node);
+  void add_uplinks();
+  [[nodiscard]] std::size_t index_of(const Nic& nic) const { return &nic - inventory_->nics.data(); }
   void add_groups();
   [[nodiscard]] bool on_unseen_board(int rank) const;
   [[nodiscard]] int designed_nvlinks(int from, int to) const;
@@ -109,15 +154,21 @@ class Machine {
   std::vector<const GpuSpec*> specs_;                                          ///< By rank, as is the next.
   std::vector<Bridges> bridges_;
   std::vector<std::vector<int>> nics_on_node_;
-  std::vector<bool> fabric_;  ///< By NIC, as are the next two.
+  PortTies ties_;
+  std::vector<bool> used_;  ///< By NIC, as is the next.
   std::vector<PartId> ports_;
-  std::vector<PartId> uplinks_of_nic_;
+  std::vector<PartId> absent_ports_;             ///< By node.
+  std::vector<std::vector<PortUse>> port_uses_;  ///< By rank. The first is that of a row without names.
+  std::map<PartId, PartId> uplinks_of_port_;
   std::vector<std::string> leaves_;
   std::vector<int> designed_nvlinks_;            ///< For each of the inventory's links.
   std::set<std::pair<int, int>> shown_nvlinks_;  ///< Pairs that were faster than PCIe, the lower rank first.
   std::set<std::string_view> models_with_nvlink_;
   std::unordered_map<std::uint64_t, PartId> routes_;
 };
+
+/// What these RDMA ports carry together, each card's PCIe link counted once. NaN if that is unknown.
+double line_gbps_of(std::span<const Nic* const> nics);
 
 /// The root port above the switch that holds the device; empty if none does, or the path is hidden.
 std::string_view pcie_switch_of(std::string_view pci_path);

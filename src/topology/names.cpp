@@ -54,15 +54,23 @@ std::string Machine::name_of(PartId id) const {
     return fmt::format("{}GPU {}, on all nodes alike,", said.one, gpu);
   }
   if (kind_of(id) == PartKind::nvswitch) return "the NVSwitch fabric of " + name_of_ranks(each.ranks);
-  if (each.type == PartType::port && each.index >= 0) {
-    return fmt::format("the NIC {} of {}", inventory_->nics[each.index].name, name_of_ranks(each.ranks));
+  if (each.type == PartType::host_link && each.extent == Extent::single && rank(each.ranks.front()).c2c)
+    return "the C2C link of " + name_of_ranks(each.ranks);
+  if (!each.nics.empty()) {
+    std::vector<std::string_view> names;
+    for (const int nic : each.nics) names.emplace_back(inventory_->nics[nic].name);
+    return fmt::format("{} {} of {}", names.size() == 1 ? "the NIC" : "one of the NICs", fmt::join(names, ", "),
+                       name_of_ranks(each.ranks));
   }
   const auto place_of = [&](PartId end) { return name_of_ranks(part(end).ranks); };
   std::string place;
   switch (each.type) {
     case PartType::uplinks: place = leaves_[each.index]; break;
     case PartType::path: place = place_of(each.members.front()) + " and " + place_of(each.members.back()); break;
-    case PartType::rail: place = std::to_string(each.index); break;
+    case PartType::rail:
+      place = fmt::format("{} ({} {})", each.index, has_gpus_ ? "GPU" : "rank",
+                          rank(layout_.group(Scope::rail, each.index).front()).gpu);
+      break;
     case PartType::job: place = compress_hostlist(nodes_of_world(*inventory_, each.index)); break;
     default: place = place_of(id);
   }
@@ -81,7 +89,7 @@ std::string Machine::name_of_ranks(const std::vector<int>& ranks) const {
 std::string Machine::name_of_ends(const Task& task) const {
   if (task.what.scope == Scope::node) return inventory_->nodes[task.group].name;
   if (task.what.scope == Scope::rail) return fmt::format("rail {}", task.group);
-  if (task.what.scope == Scope::world) return compress_hostlist(nodes_of_world(*inventory_, task.group));
+  if (task.what.scope == Scope::world) return compress_hostlist(nodes_of_world(*inventory_, task));
   if (task.src == task.dst) return name_of_ranks({task.src});
   return fmt::format("{} to {}", name_of_ranks({task.src}), name_of_ranks({task.dst}));
 }

@@ -19,7 +19,7 @@ enum class PartType : std::uint8_t {
   memory,         ///< Of one socket.
   socket_link,
   nvlinks,  ///< All those of one GPU.
-  port,     ///< With its cable.
+  port,     ///< With its cable; or several, if nothing tells them apart.
   uplinks,  ///< All those of one leaf.
   node,     ///< Whatever in a node a library may use, and its software.
   // The rest are routes: what lies between the ends of a task, and is no part of either.
@@ -35,7 +35,7 @@ struct Part {
   PartType type = PartType::gpu;
   Extent extent = Extent::single;
   std::int32_t node = -1;  ///< The node that holds all of it, if one does.
-  /// A port's index in Inventory::nics, a leaf's in Machine::leaves, a NUMA node, a rail, or a job's group.
+  /// A leaf's index in Machine::leaves, a NUMA node, a rail, or a job's group.
   std::int32_t index = -1;
   /// GB/s each way, by design. What it negotiated, and its identity, are in the inventory under `ranks` or `index`.
   double capacity = kUnknown;
@@ -43,6 +43,8 @@ struct Part {
   std::vector<int> ranks;       ///< The GPUs that it serves.
   std::vector<PartId> members;  ///< Of a group; or the two ends of a path.
   std::vector<PartId> groups;   ///< Those that it is in.
+  /// Of a port: its index in Inventory::nics, and those of the ports that every transfer used together with it.
+  std::vector<int> nics;
 
   [[nodiscard]] bool is_route() const { return type >= PartType::path; }
   /// Of a single part: whether it is hardware that no node holds.

@@ -103,40 +103,23 @@ class PathFinder {
     return false;
   }
 
-  /// The ports that NCCL named, or else the rank's own.
-  [[nodiscard]] std::vector<PartId> ports_at(int rank, const std::string& names) const {
-    std::vector<PartId> ports;
-    if (!names.empty() && names != machine_->rank(rank).nic) {
-      for (const std::string_view name : split(names, '+')) {
-        const Nic* nic = machine_->find_nic(machine_->rank(rank).node, name);
-        if (nic != nullptr && machine_->is_fabric(*nic))
-          ports.push_back(machine_->ports_[nic - machine_->inventory().nics.data()]);
-      }
-    }
-    if (ports.empty()) ports.push_back(at(rank, PartType::port));
-    return ports;
-  }
-
-  [[nodiscard]] PartId uplinks_above(PartId port) const {
-    const Part& part = machine_->part(port);
-    return part.index < 0 ? at(part.ranks.front(), PartType::uplinks) : machine_->uplinks_of_nic_[part.index];
-  }
-
   /// Between a GPU and its port. Traffic turns round in the PCIe switch that holds both, and else goes through the CPU.
-  void to_port(int rank, PartId port, Way way) {
+  void to_port(int rank, const PortUse& use, Way way) {
     cross(at(rank, PartType::host_link), way);
-    if (const int nic = machine_->part(port).index; nic >= 0) {
-      const std::string_view own = pcie_switch_of(machine_->rank(rank).pci_path);
-      if (own != pcie_switch_of(machine_->inventory().nics[nic].pci_path))
-        cross(at(rank, PartType::switch_uplink), way);
-    }
+    const std::string_view own = pcie_switch_of(machine_->rank(rank).pci_path);
+    if (!use.nics.empty() && own != pcie_switch_of(use.nics.front()->pci_path))
+      cross(at(rank, PartType::switch_uplink), way);
     cross(at(rank, PartType::gpu), way);
   }
 
   bool between_nodes() {
-    const std::vector<PartId> from = ports_at(src_, row_->src_nic);
-    const std::vector<PartId> to = ports_at(dst_, row_->dst_nic);
+    const std::vector<PartId>& from = machine_->port_use(*row_, true).parts;
+    const std::vector<PartId>& to = machine_->port_use(*row_, false).parts;
     hops_->push_back(machine_->path_between(from.front(), to.front()));
+    if (!went_by_network(*row_)) {
+      cross_both(PartType::nvlinks);
+      return false;
+    }
     // MPI picks its own ports, whichever GPU a rank has.
     if (what_.engine == Engine::mpi && machine_->has_gpus_) {
       if (what_.memory != Memory::device) {
@@ -148,15 +131,15 @@ class PathFinder {
     }
     for (const PartId port : from) hops_->push_back({port, Way::out, 1 / static_cast<float>(from.size())});
     for (const PartId port : to) hops_->push_back({port, Way::in, 1 / static_cast<float>(to.size())});
-    const PartId up = uplinks_above(from.front());
-    const PartId down = uplinks_above(to.front());
+    const PartId up = machine_->uplinks_of_port_.at(from.front());
+    const PartId down = machine_->uplinks_of_port_.at(to.front());
     if (up != down && up != kNoPart && down != kNoPart) {
       cross(up, Way::out);
       cross(down, Way::in);
     }
     if (!machine_->has_gpus_) return false;
-    to_port(src_, from.front(), Way::out);
-    to_port(dst_, to.front(), Way::in);
+    to_port(src_, machine_->port_use(*row_, true), Way::out);
+    to_port(dst_, machine_->port_use(*row_, false), Way::in);
     return false;
   }
 

@@ -1,6 +1,7 @@
 """Whole runs on the cpu backend, and the files that they leave."""
 
 import math
+import resource
 from itertools import permutations
 
 from support import runner
@@ -14,6 +15,16 @@ CONTRACT_COLUMNS = (
     "test,op,engine,src_node,src_gpu,dst_node,dst_gpu,scope,group,initiator,route,memory,threads,load,duplex,"
     "bytes,gbps,busbw_gbps,time_us,wrong_bytes,round,attempt,settled,status"
 )
+
+
+class Limits(ProgramTest):
+    def test_that_on_open_files_is_raised_to_the_hard_one(self):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        self.measure(*QUICK)
+        with open_hdf5(self.output) as file:
+            self.assertEqual(file["nodes/open_files"][0], hard)
 
 
 class RankCounts(ProgramTest):

@@ -112,6 +112,8 @@ class BadInput(VerdictTest):
             (["--criteria", "absent.yaml"], ["absent.yaml"]),
             (["--baseline", bad], [bad]),
             (["--switch-map", bad], [bad]),
+            (["--nics", "mlx5_0:x"], ["--nics takes a list"]),
+            (["--nics", "no_such_port"], ["'no_such_port', which matches no RDMA port"]),
         ):
             with self.subTest(options=options):
                 self.assert_refused(self.start(*SHORT_RUN, *options, ranks=2), *patterns)

@@ -7,9 +7,13 @@ add_subdirectory(stand_in)
 if(FABRICVET_HAVE_CUDA)
   add_subdirectory(backend)
 
-  add_library(withhold_all_reduce MODULE withhold_all_reduce.cpp)
-  target_include_directories(withhold_all_reduce SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}" ${CUDAToolkit_INCLUDE_DIRS})
-  set_property(TEST gpu_faults PROPERTY ENVIRONMENT "FABRICVET_WITHHOLD_LIBRARY=$<TARGET_FILE:withhold_all_reduce>")
+  foreach(library slow_connection withhold_all_reduce)
+    add_library(${library} MODULE ${library}.cpp)
+    target_include_directories(${library} SYSTEM PRIVATE "${NCCL_INCLUDE_DIR}" ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
+  endforeach()
+  set_property(TEST gpu_faults PROPERTY ENVIRONMENT "FABRICVET_WITHHOLD_LIBRARY=$<TARGET_FILE:withhold_all_reduce>"
+                                                    "FABRICVET_SLOW_LIBRARY=$<TARGET_FILE:slow_connection>")
   set_property(TEST gpu_memcheck PROPERTY ENVIRONMENT "FABRICVET_GPU_BACKEND=$<TARGET_FILE:gpu_backend>"
                                                       "FABRICVET_CUDA_BIN=${CUDAToolkit_BIN_DIR}")
 endif()

@@ -1,5 +1,6 @@
 """The cuda backend through the program. One GPU is enough: several ranks share it."""
 
+import json
 import os
 import shutil
 import unittest
@@ -8,7 +9,7 @@ from itertools import permutations, product
 from support import runner
 from support.case import ProgramTest
 from support.launch import execute, transcript
-from support.results import COLLECTIVES, distinct, export, select
+from support.results import COLLECTIVES, distinct, export, open_hdf5, select
 
 CUDA = ("--backend", "cuda")
 ENGINES = ("ce", "sm")
@@ -80,6 +81,11 @@ class OneRank(CudaTest):
             {*product(("h2d", "d2h"), engines, "01", ODD_SIZES), *product(["copy"], engines, "0", ODD_SIZES)},
         )
 
+    def test_its_own_memory_has_a_floor(self):
+        self.measure(*CUDA, "--tests", "local", "--engine", "ce")
+        verdict = json.loads(self.succeed("check", self.output, "--format", "json").stdout)
+        self.assertEqual(verdict["coverage"]["unjudged"], 0, verdict)
+
     def test_staging(self):
         sizes = (ODD, str(9 * 2**20 + 5))  # The second ends inside a chunk.
         rows = self.cases(tests="staging", threads="1,3", sizes=sizes)
@@ -130,11 +136,40 @@ class UsersNcclLog(ProgramTest):
         self.assertIn("Init COMPLETE", log.read_text())
 
 
+class SitesSettings(ProgramTest):
+    def run_with(self, *options, ranks=2, **env):
+        return self.start("run", *CUDA, "--share-gpu", *options, "--sizes", ODD, "-o", self.output, ranks=ranks, env=env)
+
+    def test_a_collective_that_they_rule_out_is_a_gap_and_the_next_runs(self):
+        options = ("--tests", "collective", "--op", "all_gather,all_reduce", "--repeat", "2")
+        result = self.run_with(*options, NCCL_ALGO="Tree")
+        self.assertEqual(result.returncode, 4, transcript(result))
+        self.assertIn("NCCL_ALGO", result.stdout)
+        self.assertEqual(distinct(export(self.output), "op", "status"), {("all_gather", "skipped"), ("all_reduce", "ok")})
+
+    def test_a_fixed_address_is_dropped_from_the_environment(self):
+        options = ("--tests", "net", "--engine", "nccl", "--op", "copy", "--load", "together")
+        env = {"NCCL_COMM_ID": "127.0.0.1:29999", "NCCL_NCHANNELS_PER_NET_PEER": "1"}
+        result = self.run_with(*options, ranks=TWO_NODES, **env)
+        self.assertEqual(result.returncode, 0, transcript(result))
+        self.assertEqual(distinct(export(self.output), "channels", "src_transport"), {("1", "NET/Socket")})
+
+
 class SharedGpuAxes(CudaTest):
     PAIRS = tuple(permutations("012", 2))
 
     def assert_loopback(self, rows, *nics):
         self.assertEqual(distinct(rows, "transport", *nics), {("NET/Socket", *["lo"] * len(nics))})
+
+    def has_real_in_node_path(self):
+        with open_hdf5(self.output) as file:
+            return [int(part) for part in file["nodes/nccl"][0].split(b".")] >= [2, 30]
+
+    def test_nccl_takes_its_real_path_inside_a_node_from_2_30(self):
+        rows = self.cases(ranks=2, tests="p2p,collective", engine="nccl", op="copy,all_reduce,alltoall", sizes=ODD)
+        if not self.has_real_in_node_path():
+            self.skipTest("NCCL is older than 2.30")
+        self.assertEqual({(row["op"], row["transport"][:4]) for row in rows}, set(product(("copy", "all_reduce", "alltoall"), ["P2P/"])))
 
     def test_pairs_by_tma_and_nccl_under_every_load(self):
         engines = (copy_engines()[-1], "nccl")
@@ -144,7 +179,8 @@ class SharedGpuAxes(CudaTest):
             distinct(rows, "src_gpu", "dst_gpu", "engine", "load"),
             {(*pair, *case) for pair in self.PAIRS for case in product(engines, loads)},
         )
-        self.assert_loopback(select(rows, engine="nccl"), "src_nic", "dst_nic")
+        if not self.has_real_in_node_path():
+            self.assert_loopback(select(rows, engine="nccl"), "src_nic", "dst_nic")
 
     def test_pairs_staged_and_duplex(self):
         routes = ("direct", "staged")

@@ -14,11 +14,15 @@ RUN = ("run", "--backend", "cuda", "--share-gpu", "--sizes", "1M", "--timeout", 
 
 
 class LastRank(ProgramTest):
-    def fail_with(self, setting, code, *options):
-        """The rows of a run in which rank 2 has this in its environment, and is the only one blamed."""
+    def run_with(self, settings, *options):
+        """Rank 2 has these in its environment."""
         command = (program(), *RUN, *options, "-o", self.output)
-        ranks = (*mpirun(), "-n", "2", *command, ":", "-n", "1", "env", setting, *command)
-        result = execute(ranks, env={**LOOPBACK, **NO_LEAK_CHECK}, cwd=self.folder)
+        ranks = (*mpirun(), "-n", "2", *command, ":", "-n", "1", "env", *settings, *command)
+        return execute(ranks, env={**LOOPBACK, **NO_LEAK_CHECK}, cwd=self.folder)
+
+    def fail_with(self, setting, code, *options):
+        """The rows of a run in which rank 2 is the only one blamed."""
+        result = self.run_with([setting], *options)
         self.assertEqual(result.returncode, 3, transcript(result))
         findings = json.loads(self.start("check", self.output, "--format", "json").stdout)["findings"]
         failures = {(finding["code"], *finding["gpus"]) for finding in findings if finding["severity"] == "fail"}
@@ -35,6 +39,20 @@ class LastRank(ProgramTest):
         later = [row for row in select(rows, test="local") if int(row["round"]) > first and row["src_rank"] != "2"]
         self.assert_all_verified(later)
         self.assertEqual(distinct(later, "src_rank"), {("0",), ("1",)})
+
+    def connect_for_three_timeouts(self, *settings):
+        slow = ("LD_PRELOAD=" + os.environ["FABRICVET_SLOW_LIBRARY"], "CONNECT_SECONDS=12", *settings)
+        return self.run_with(slow, "--tests", "p2p", "--engine", "nccl", "--pair", "0:2")
+
+    def test_a_slow_connection_that_makes_progress_is_no_hang(self):
+        result = self.connect_for_three_timeouts("CONNECT_ALOUD=1")
+        self.assertEqual(result.returncode, 0, transcript(result))
+        self.assert_all_verified(export(self.output))
+
+    def test_a_silent_one_is(self):
+        result = self.connect_for_three_timeouts()
+        self.assertEqual(result.returncode, 3, transcript(result))
+        self.assertIn("did not connect", select(export(self.output), status="timeout")[0]["reason"])
 
     def test_without_a_gpu_is_named_and_the_others_are_measured(self):
         rows = self.fail_with("CUDA_VISIBLE_DEVICES=", "gpu-unusable", "--tests", "local,p2p", "--engine", "ce")

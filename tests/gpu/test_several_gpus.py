@@ -180,6 +180,12 @@ class Launches(SeveralGpus):
         memories = ("pageable", "registered", "staged")
         self.assertLessEqual(set(product("01", memories)), distinct(select(rows, op="h2d"), "dst_gpu", "memory"))
 
+    def test_gpus_that_are_near_the_same_nics_share_a_pairs_communicator(self):
+        nodes = {"alpha": node(2, nics=2), "beta": node(2, nics=2)}
+        rows = self.complete(nodes, "--tests", "net", "--engine", "nccl", "--op", "copy", *SIZE)
+        self.assertEqual(self.column("ranks/nic_group"), [0, 0, 0, 0])
+        self.assertEqual(distinct(rows, "src_node", "src_gpu", "load", "src_nic"), set(product(nodes, "01", ("alone", "together"), ["lo"])))
+
     def test_acceptance_on_two_nodes_of_four(self):
         nodes = {"alpha": node(4, full_effort=1), "beta": node(4, full_effort=1)}
         rows = self.complete(nodes, "--sizes", "64K")
@@ -215,11 +221,12 @@ class Faults(SeveralGpus):
         self.assertIn("fewer GPUs are on the PCI bus", said)
         self.assertIn("7 GPUs on 2 nodes", said)
         self.assertEqual(self.column("ranks/pci")[4:], [address(0), address(2), address(3), ""])
+        self.assertEqual(self.column("ranks/gpu")[4:], [0, 2, 3, 1])
         measured = select(rows, status="ok")
         self.assert_all_verified(measured)
         self.assertEqual(distinct(select(measured, test="p2p", src_node="alpha"), *PAIR), pairs(range(4)))
-        self.assertEqual(distinct(select(measured, test="p2p", src_node="beta"), *PAIR), pairs(range(3)))
-        self.assertEqual(distinct(select(measured, test="net"), "src_gpu"), {("0",), ("1",), ("2",)})
+        self.assertEqual(distinct(select(measured, test="p2p", src_node="beta"), *PAIR), pairs((0, 2, 3)))
+        self.assertEqual(distinct(select(measured, test="net"), "src_gpu"), {("0",), ("2",), ("3",)})
         self.assertIn(("node", "0"), distinct(measured, "scope", "group"))
 
     def assert_blamed_alone(self, gpu, call, code, *options):
@@ -259,6 +266,11 @@ class Faults(SeveralGpus):
         finding, rows, said = self.blaming(nodes, "--suite", "quick", "--tests", "net", "--sizes", "64K")
         self.assertEqual((finding["part"], finding["nodes"], finding["gpus"]), ("gpu", ["beta"], [1]), said)
         self.assert_all_verified(select(rows, test="net", src_gpu=0))
+
+    def test_a_gpu_that_fails_in_a_shared_communicator_is_blamed_alone(self):
+        nodes = {"alpha": node(2, nics=2), "beta": each_with(node(2, nics=2), "fails", (None, "ncclSend:1"))}
+        finding, _, said = self.blaming(nodes, "--tests", "net", "--engine", "nccl", "--op", "copy", "--load", "together", *SIZE)
+        self.assertEqual((finding["part"], finding["nodes"], finding["gpus"]), ("gpu", ["beta"], [1]), said)
 
     def test_a_gpu_that_fails_while_its_peers_are_tried(self):
         self.assert_blamed_alone(1, "cudaIpcOpenMemHandle:2", "gpu-unusable", *WRITES, "--load", "together")

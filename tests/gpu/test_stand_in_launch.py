@@ -2,6 +2,7 @@
 
 import os
 import re
+from unittest import mock
 
 from support import runner
 from support.launch import execute, program
@@ -67,6 +68,11 @@ class Mistakes(StandInTest):
 
     def test_every_task_shown_the_same_gpu(self):
         self.refused(node(4, visible=0), "4 ranks on 1 GPU:", "The node has 4 GPUs", "CUDA_VISIBLE_DEVICES")
+
+    def test_a_fixed_address_in_an_nccl_conf(self):
+        conf = self.write("nccl.conf", "NCCL_COMM_ID=127.0.0.1:29999\n")
+        with mock.patch.dict(os.environ, NCCL_CONF_FILE=str(self.folder / conf)):
+            self.refused(node(2), "an nccl.conf sets NCCL_COMM_ID")
 
     def test_no_task_shown_a_gpu(self):
         self.refused(node(2, visible=""), "no rank finds a usable GPU", "--gpus-per-node")

@@ -35,6 +35,7 @@ class TamperedBackend : public Backend {
 class NoAffinity : public Affinity {
  public:
   bool bind_area(void* /*area*/, std::size_t /*bytes*/, int /*numa*/) override { return false; }
+  int node_of_area(const void* /*area*/, std::size_t /*bytes*/) override { return -1; }
 };
 
 class NoTelemetry : public Telemetry {

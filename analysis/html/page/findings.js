@@ -11,8 +11,8 @@ function verdictBanner() {
           html('p', {}, 'The figures come from the logs of other tools, which have no topology and no retests.'),
       run.shareGpu && html('p', {}, 'Speeds on a shared GPU are no link\'s, so none is shown.'),
       html('p', {}, run.coverage), run.resolution && html('p', {id: 'resolution'}, run.resolution),
-      run.gaps.length > 0 &&
-          [html('p', {}, 'Not covered:'), html('ul', {}, run.gaps.map((gap) => html('li', {}, gap)))],
+      run.gaps.length > 0 && [html('p', {}, 'Incomplete:'), html('ul', {}, run.gaps.map((gap) => html('li', {}, gap)))],
+      run.notCovered.length > 0 && html('p', {id: 'not-covered'}, `Not covered: ${run.notCovered.join('; ')}.`),
       run.exclude && run.source === 'imported' &&
           html('p', {}, 'Check these names before use: they may only be those of the log files.'),
       run.exclude && html('p', {}, 'Nodes to exclude: ', html('code', {}, run.exclude)));

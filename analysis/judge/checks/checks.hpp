@@ -14,13 +14,16 @@
 
 namespace fabricvet::judge {
 
-/// Lanes, generations, NVLinks and ports, against what the hardware can do and what peers have.
+/// Lanes, generations, NVLinks and C2C links, against what the hardware can do and what peers have.
 void check_link_states(const RunIndex& index, std::vector<Finding>& findings);
+/// The states and rates of the fabric's ports.
+void check_ports(const RunIndex& index, std::vector<Finding>& findings);
 void check_counters(const RunIndex& index, std::vector<Finding>& findings);
 /// Versions that differ between nodes, and settings that are known to cost speed.
 void check_settings(const RunIndex& index, std::vector<Finding>& findings);
-/// What NCCL used, against what the machine has.
-void check_transports(const RunIndex& index, std::vector<Finding>& findings);
+/// What NCCL used, against what the machine has. A slow part that NCCL's choice explains becomes evidence for that. It
+/// adds gaps too.
+void check_transports(const RunIndex& index, Verdict& verdict);
 /// The run against itself.
 void check_consistency(const RunIndex& index, std::vector<Finding>& findings);
 /// Sizes that take several times as long as larger ones.
@@ -46,6 +49,29 @@ std::string name_of_moment(const Run& run, double at_s);
 /// Whether so many parts of a kind stand for all of them.
 inline bool is_nearly_all(std::size_t some, std::size_t all) { return some >= all - all / 10; }
 
+/// The best value that a good share of each group has. Faults only lower these values, so half a group may be at fault.
+template <class Key>
+class Usual {
+ public:
+  void count(const Key& key, double value) {
+    if (value >= 0) ++counts_[key][value];
+  }
+  /// NaN if the group has no other member to go by.
+  double of(const Key& key) {
+    int members = 0;
+    for (const auto& [value, count] : counts_[key]) members += count;
+    int better = members == 2 ? 0 : (members + 1) / 4;
+    for (const auto& [value, count] : counts_[key]) {
+      better -= count;
+      if (members > 1 && better < 0) return value;
+    }
+    return kUnknown;
+  }
+
+ private:
+  std::map<Key, std::map<double, int, std::greater<>>> counts_;
+};
+
 /// Collects one kind of observation at many places, and makes one finding for each node, or a single one for the
 /// cluster where nearly all nodes have it.
 class Sightings {
@@ -55,6 +81,7 @@ class Sightings {
 
   /// `gpu` is -1 for the node as a whole.
   void add(int node, int gpu, const std::string& evidence, double measured = kUnknown, double expected = kUnknown);
+  void add(const Nic& nic, const std::string& evidence, double measured = kUnknown, double expected = kUnknown);
   void report(std::vector<Finding>& findings) const;
 
  private:

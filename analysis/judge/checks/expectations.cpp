@@ -28,12 +28,23 @@ void check_expectations(const RunIndex& index, Verdict& verdict) {
     finding.measured = layout.nodes();
     finding.expected = *criteria.nodes;
   }
-  // Where a node has RDMA ports, those are its NICs; a management port does not make up for one.
-  std::vector<std::pair<int, int>> ports(layout.nodes());
-  for (const Nic& nic : index.inventory().nics) ++(nic.rdma ? ports[nic.node].first : ports[nic.node].second);
-  std::vector<int> up(layout.nodes());
+  // Where a node has RDMA ports, those of the fabric are its NICs. Without any, all that are up count.
+  std::vector<bool> has_rdma(layout.nodes());
   for (const Nic& nic : index.inventory().nics)
-    up[nic.node] += nic.state == "up" && nic.rdma == (ports[nic.node].first > 0) ? 1 : 0;
+    has_rdma[nic.node] = has_rdma[nic.node] || (nic.rdma && index.machine().role_of(nic) != PortRole::nvswitch);
+  std::vector<int> up(layout.nodes());
+  Sightings rates(index, unmet(PartKind::nic, "a port has a lower rate than the criteria expect.", "Gb/s"));
+  for (const Nic& nic : index.inventory().nics) {
+    const bool of_fabric = index.machine().role_of(nic) == PortRole::fabric;
+    if (nic.state != "up" || nic.rdma != has_rdma[nic.node] || (nic.rdma && !of_fabric)) continue;
+    ++up[nic.node];
+    if (of_fabric && criteria.nic_gbit && nic.rate_gbit < *criteria.nic_gbit) {
+      rates.add(nic,
+                nic.rate_gbit > 0 ? fmt::format("{} runs at {} Gb/s.", nic.name, nic.rate_gbit)
+                                  : nic.name + " shows no rate.",
+                nic.rate_gbit > 0 ? nic.rate_gbit : kUnknown, *criteria.nic_gbit);
+    }
+  }
   Sightings gpus(index, unmet(PartKind::node, "the number of GPUs is not what the criteria expect.", "GPUs"));
   Sightings nics(index, unmet(PartKind::node, "fewer NICs are up than the criteria expect.", "NICs"));
   Sightings models(index, unmet(PartKind::gpu, fmt::format("the GPU is no {}.", criteria.gpu_model), ""));
@@ -43,11 +54,12 @@ void check_expectations(const RunIndex& index, Verdict& verdict) {
     const int count = static_cast<int>(index.run().share_gpu ? uuids.size() : layout.on_node(node).size());
     if (criteria.gpus_per_node && count != *criteria.gpus_per_node)
       gpus.add(node, -1, fmt::format("The job has {} there.", count), count, *criteria.gpus_per_node);
-    if (criteria.nics_per_node && index.has_plan() && up[node] < *criteria.nics_per_node)
-      nics.add(node, -1, fmt::format("{} are up.", up[node]), up[node], *criteria.nics_per_node);
+    const int ports = criteria.nics_per_node.value_or(criteria.nic_gbit ? 1 : 0);
+    if (index.has_plan() && up[node] < ports)
+      nics.add(node, -1, fmt::format("{} of the fabric are up.", up[node]), up[node], ports);
   }
   // What a log does not show is neither met nor unmet.
-  if (!index.has_plan() && criteria.nics_per_node > 0)
+  if (!index.has_plan() && (criteria.nics_per_node > 0 || criteria.nic_gbit))
     verdict.gaps.emplace_back("the logs do not show the NICs that the criteria expect");
   bool unnamed = false;
   for (const Rank& rank : index.inventory().ranks) {
@@ -59,7 +71,7 @@ void check_expectations(const RunIndex& index, Verdict& verdict) {
     models.add(rank.node, rank.gpu, fmt::format("GPU {} is '{}'.", rank.gpu, rank.model));
   }
   if (unnamed) verdict.gaps.emplace_back("the logs do not name every GPU's model, which the criteria expect");
-  for (const Sightings* each : {&gpus, &nics, &models}) each->report(findings);
+  for (const Sightings* each : {&gpus, &nics, &rates, &models}) each->report(findings);
 }
 
 }  // namespace fabricvet::judge

@@ -8,29 +8,6 @@
 namespace fabricvet::judge {
 namespace {
 
-/// The best value that a good share of each group has. Faults only lower these values, so half a group may be at fault.
-template <class Key>
-class Usual {
- public:
-  void count(const Key& key, double value) {
-    if (value >= 0) ++counts_[key][value];
-  }
-  /// NaN if the group has no other member to go by.
-  double of(const Key& key) {
-    int members = 0;
-    for (const auto& [value, count] : counts_[key]) members += count;
-    int better = members == 2 ? 0 : (members + 1) / 4;
-    for (const auto& [value, count] : counts_[key]) {
-      better -= count;
-      if (members > 1 && better < 0) return value;
-    }
-    return kUnknown;
-  }
-
- private:
-  std::map<Key, std::map<double, int, std::greater<>>> counts_;
-};
-
 /// A GPU or a NIC on its PCIe link.
 struct Device {
   int node;
@@ -38,6 +15,15 @@ struct Device {
   std::string label;
   std::string kind;  ///< The same for like devices.
   const PcieLink* link;
+  const Nic* nic = nullptr;
+
+  [[nodiscard]] std::string place() const { return nic != nullptr ? nic->place() : label; }
+
+  void note(Sightings& sightings, const std::string& evidence, double measured = kUnknown,
+            double expected = kUnknown) const {
+    if (nic != nullptr) return sightings.add(*nic, evidence, measured, expected);
+    sightings.add(node, gpu, evidence, measured, expected);
+  }
 };
 
 Finding state_finding(Severity severity, const char* code, PartKind part, Basis basis, const char* summary,
@@ -66,7 +52,7 @@ void check_pcie(const RunIndex& index, const std::vector<Device>& devices, PartK
   Usual<std::pair<std::string, std::string>> slots;
   for (const Device& device : devices) {
     usual.count(key_of(device), pcie_line_gbps(device.link->gen, device.link->width));
-    slots.count({device.kind, device.label}, pcie_capable_gbps(*device.link));
+    slots.count({device.kind, device.place()}, pcie_capable_gbps(*device.link));
   }
   for (const Device& device : devices) {
     const PcieLink& link = *device.link;
@@ -77,14 +63,13 @@ void check_pcie(const RunIndex& index, const std::vector<Device>& devices, PartK
     // On a single machine whose slots are unknown, they may differ by design.
     const bool comparable = link.slot_gen > 0 || index.layout().nodes() > 1;
     if (comparable && now < usual.of(key_of(device))) {
-      behind.add(device.node, device.gpu, state, now, usual.of(key_of(device)));
+      device.note(behind, state, now, usual.of(key_of(device)));
     } else if (now < capable) {
-      below.add(device.node, device.gpu, state, now, capable);
-    } else if (const double elsewhere = slots.of({device.kind, device.label}); capable < elsewhere) {
-      below.add(device.node, device.gpu, state + " Its slot offers less than on like nodes.", capable, elsewhere);
+      device.note(below, state, now, capable);
+    } else if (const double elsewhere = slots.of({device.kind, device.place()}); capable < elsewhere) {
+      device.note(below, state + " Its slot offers less than on like nodes.", capable, elsewhere);
     } else if (!link.narrow_bridge.empty()) {
-      below.add(device.node, device.gpu,
-                fmt::format("Above {}, the bridge {} has lost lanes.", device.label, link.narrow_bridge));
+      device.note(below, fmt::format("Above {}, the bridge {} has lost lanes.", device.label, link.narrow_bridge));
     }
   }
   behind.report(findings);
@@ -163,51 +148,28 @@ void check_gpu_counts(const RunIndex& index, std::vector<Finding>& findings) {
   missing.report(findings);
 }
 
-/// Ports are compared by name across nodes, since a node's own differ by design: many are never cabled.
-void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
-  constexpr const char* kAction = "Check the port with ibstat or ethtool, its cable and optics, and the switch port.";
-  Sightings down(index, state_finding(Severity::fail, "port-down", PartKind::nic, Basis::peers,
-                                      "a port is down or missing that is up on like nodes.", kAction));
-  Finding model = state_finding(Severity::fail, "port-rate", PartKind::nic, Basis::peers,
-                                "a port has negotiated a lower rate than on like nodes.", kAction);
-  model.unit = "Gb/s";
-  Sightings slow(index, model);
-  const Layout& layout = index.layout();
-  const auto kind_of = [&](int node) {
-    return layout.on_node(node).empty() ? "" : index.rank(layout.at(node, 0)).model;
-  };
-  std::map<std::string, int> nodes_of_kind;
-  for (int node = 0; node < layout.nodes(); ++node) ++nodes_of_kind[kind_of(node)];
-  std::map<std::pair<std::string, std::string>, std::vector<const Nic*>> up;
-  Usual<std::pair<std::string, std::string>> rates;
-  std::vector<int> up_on_node(layout.nodes());
-  for (const Nic& nic : index.inventory().nics) {
-    if (nic.state != "up" || !nic.rdma) continue;
-    up[{kind_of(nic.node), nic.name}].push_back(&nic);
-    rates.count({kind_of(nic.node), nic.name}, nic.rate_gbit);
-    ++up_on_node[nic.node];
+void check_c2c_links(const RunIndex& index, std::vector<Finding>& findings) {
+  Finding model = state_finding(Severity::fail, "c2c-down", PartKind::pcie, Basis::peers,
+                                "fewer C2C links are up than in like GPUs.",
+                                "Check nvidia-smi c2c -s; power-cycle the node, then have the module replaced.");
+  model.unit = "links";
+  Sightings behind(index, model);
+  model.severity = Severity::warn;
+  model.basis = Basis::hardware;
+  model.summary = "some of its C2C links are down.";
+  Sightings below(index, model);
+  Usual<std::string> usual;
+  for (const Rank& rank : index.inventory().ranks) usual.count(rank.model, rank.c2c_links_up);
+  for (const Rank& rank : index.inventory().ranks) {
+    if (rank.c2c_links_up < 0) continue;
+    const double expected = std::fmax(usual.of(rank.model), rank.c2c_links);
+    if (rank.c2c_links_up >= expected) continue;
+    (rank.c2c_links_up < usual.of(rank.model) ? behind : below)
+        .add(rank.node, rank.gpu, fmt::format("GPU {} has {} up.", rank.gpu, rank.c2c_links_up), rank.c2c_links_up,
+             expected);
   }
-  Usual<std::string> counts;
-  for (int node = 0; node < layout.nodes(); ++node) counts.count(kind_of(node), up_on_node[node]);
-  for (const auto& [key, nics] : up) {
-    if (2 * std::ssize(nics) < nodes_of_kind[key.first]) continue;
-    for (int node = 0; node < layout.nodes(); ++node) {
-      if (kind_of(node) != key.first) continue;
-      const Nic* nic = index.machine().find_nic(node, key.second);
-      if (nic != nullptr && nic->state == "up") {
-        if (nic->rate_gbit > 0 && nic->rate_gbit < rates.of(key)) {
-          slow.add(node, nic->gpu, fmt::format("{} runs at {} Gb/s.", nic->name, nic->rate_gbit), nic->rate_gbit,
-                   rates.of(key));
-        }
-      } else if (up_on_node[node] < counts.of(key.first) && (nic == nullptr || !nic->state.empty())) {
-        // With as many ports up as the others, a node merely names them differently.
-        down.add(node, (nic != nullptr ? nic : nics.front())->gpu,
-                 fmt::format("{} is {}.", key.second, nic != nullptr ? nic->state : "missing"));
-      }
-    }
-  }
-  down.report(findings);
-  slow.report(findings);
+  behind.report(findings);
+  below.report(findings);
 }
 
 }  // namespace
@@ -220,15 +182,15 @@ void check_link_states(const RunIndex& index, std::vector<Finding>& findings) {
   }
   std::vector<Device> nics;
   for (const Nic& nic : index.inventory().nics) {
-    if (nic.rdma && nic.state == "up")
-      nics.push_back(
-          {nic.node, nic.gpu, nic.name, fmt::format("{} x{}", nic.pcie.device_gen, nic.pcie.device_width), &nic.pcie});
+    if (!nic.rdma || nic.state != "up" || !index.machine().is_fabric(nic)) continue;
+    nics.push_back({nic.node, nic.gpu, nic.name, fmt::format("{} x{}", nic.pcie.device_gen, nic.pcie.device_width),
+                    &nic.pcie, &nic});
   }
   check_pcie(index, gpus, PartKind::pcie, findings);
   check_pcie(index, nics, PartKind::nic, findings);
   if (!index.run().share_gpu) check_nvlinks(index, findings);
   if (index.run().source != Source::cpu) check_gpu_counts(index, findings);
-  check_ports(index, findings);
+  check_c2c_links(index, findings);
 }
 
 }  // namespace fabricvet::judge

@@ -55,7 +55,7 @@ void check_meshes(const RunIndex& index, std::vector<Finding>& findings) {
                              .action = kModuleAction});
   for (const auto& [node, measured] : on_node) {
     const auto gpus = std::ssize(index.layout().on_node(node));
-    const Rank& first = index.rank(index.layout().at(node, 0));
+    const Rank& first = index.rank(index.layout().on_node(node).front());
     const GpuSpec* spec = spec_of(first.model);
     if (spec == nullptr || spec->mount != Mount::mesh || first.nvlinks >= 0) continue;
     const double least = thresholds::kFloorWarn * spec->gbps_per_nvlink;

@@ -66,7 +66,9 @@ void check_drift(const Inventory& inventory, std::vector<Finding>& findings) {
   for (const Rank& rank : inventory.ranks) vbios.count(rank.model, rank.vbios, inventory.nodes[rank.node].name);
   vbios.report(findings);
   Drift firmware("NIC firmware");
-  for (const Nic& nic : inventory.nics) firmware.count(nic.name, nic.firmware, inventory.nodes[nic.node].name);
+  for (const Nic& nic : inventory.nics)
+    firmware.count(nic.card.empty() ? nic.name : fmt::format("the card {} at {}", nic.card, nic.place()), nic.firmware,
+                   inventory.nodes[nic.node].name);
   firmware.report(findings);
 }
 
@@ -83,7 +85,7 @@ void check_settings(const RunIndex& index, std::vector<Finding>& findings) {
                                       "jobs (PropagateResourceLimitsExcept=MEMLOCK)."});
   for (const Nic& nic : inventory.nics) {
     const std::int64_t limit = inventory.nodes[nic.node].memlock;
-    if (nic.rdma && nic.state == "up" && limit >= 0 && limit < kGiB)
+    if (nic.rdma && nic.state == "up" && index.machine().is_fabric(nic) && limit >= 0 && limit < kGiB)
       memlock.add(nic.node, -1, "It is " + format_size(limit) + ".");
   }
   Sightings binding(index,

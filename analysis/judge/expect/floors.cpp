@@ -15,8 +15,14 @@ using thresholds::kFloorWarn;
 /// Where only the model is known, a link warns where a known one would fail: its host may be slower by design.
 Floor presumed(double line_gbps) { return {line_gbps, kFloorFail * line_gbps, 0}; }
 
+std::optional<Floor> memory_floor(double line_gbps) {
+  if (!(line_gbps > 0)) return std::nullopt;
+  return Floor{line_gbps, (1 - thresholds::kMemoryFloor.warn) * line_gbps,
+               (1 - thresholds::kMemoryFloor.fail) * line_gbps};
+}
+
 std::optional<Floor> host_floor(const Rank& rank, const GpuSpec* spec) {
-  if (rank.c2c) return std::nullopt;
+  if (rank.c2c) return memory_floor(c2c_line_gbps(rank));
   if (const double line = pcie_capable_gbps(rank.pcie); line > 0) {
     return Floor{line, kFloorWarn * line, slot_matches_device(rank.pcie) ? kFloorFail * line : 0};
   }
@@ -44,25 +50,14 @@ std::optional<Floor> pair_floor(const topology::Machine& machine, const Measurem
   return Floor{line, thresholds::kPeerCopyFloor * line, 0};
 }
 
-/// For the NIC that NCCL used, or else the rank's own. Where it used several, one's rate is still a floor.
-std::optional<Floor> port_floor(const topology::Machine& machine, int rank, const std::string& used) {
-  const Nic* nic = used.empty()
-                       ? machine.nic_of(rank)
-                       : machine.find_nic(machine.rank(rank).node, std::string_view(used).substr(0, used.find('+')));
-  return nic == nullptr ? std::nullopt : nic_floor(*nic, machine.rank(rank));
-}
-
 std::optional<Floor> floor_of(const topology::Machine& machine, const Measurement& row) {
   const Task& task = row.task;
   if (task.what.test == Test::host) return host_floor(machine.rank(task.src), machine.spec(task.src));
-  if (task.what.test == Test::p2p)
-    return row.time_us < thresholds::kShortestCopyUs ? std::nullopt : pair_floor(machine, row);
-  if (task.what.test != Test::net || task.what.engine != Engine::nccl || row.time_us < thresholds::kShortestNcclUs)
+  if (row.time_us < (task.what.test == Test::net ? thresholds::kShortestNcclUs : thresholds::kShortestCopyUs))
     return std::nullopt;
-  const std::optional<Floor> from = port_floor(machine, task.src, row.src_nic);
-  const std::optional<Floor> to = port_floor(machine, task.dst, row.dst_nic);
-  if (!from || !to) return std::nullopt;
-  return from->line_gbps < to->line_gbps ? from : to;
+  if (task.what.test == Test::local) return memory_floor(local_copy_line_gbps(machine.rank(task.src)));
+  if (task.what.test == Test::p2p) return pair_floor(machine, row);
+  return lacks_channels(machine, row) ? std::nullopt : net_floor(machine, row);
 }
 
 }  // namespace
@@ -75,24 +70,44 @@ std::optional<Floor> nvlink_floor(const GpuSpec* spec, const Rank& from, const P
 }
 
 double presumed_nvlink_gbps(const GpuSpec* spec, std::size_t gpus) {
-  if (spec == nullptr || spec->mount != Mount::board) return kUnknown;
+  if (spec == nullptr || spec->mount < Mount::board) return kUnknown;
   // Four GPUs may be a whole board without switches, on which each spreads its links over three others.
-  return spec->gbps_per_nvlink * spec->nvlinks / (gpus > 4 ? 1 : 3);
+  return spec->gbps_per_nvlink * spec->nvlinks / (gpus > 4 || spec->mount == Mount::tray ? 1 : 3);
 }
 
-std::optional<Floor> nic_floor(const Nic& nic, const Rank& rank) {
-  if (!nic.rdma || nic.rate_gbit <= 0) return std::nullopt;
-  const double port = nic.rate_gbit / 8.0;
+std::optional<Floor> nic_floor(const topology::PortUse& use, const Rank& rank, bool by_gpudirect) {
+  const double ports = topology::line_gbps_of(use.nics);
+  if (!use.known || use.borrowed || std::isnan(ports)) return std::nullopt;
   // std::fmin passes over what is unknown.
-  const double line =
-      std::fmin(port, std::fmin(pcie_capable_gbps(nic.pcie), rank.c2c ? port : pcie_capable_gbps(rank.pcie)));
-  // The link between two sockets may be slower than the port, and so may a slot that is hidden.
-  if (nic.numa >= 0 && rank.numa >= 0 && nic.numa != rank.numa) return Floor{line, kFloorWarn * line, 0};
-  const auto hidden = [](const PcieLink& link) {
-    return link.slot_gen > 0 ? kUnknown : pcie_line_gbps(link.gen, link.width);
-  };
-  const double certain = std::fmin(line, std::fmin(hidden(nic.pcie), rank.c2c ? kUnknown : hidden(rank.pcie)));
+  const double line = std::fmin(ports, rank.c2c ? c2c_line_gbps(rank) : pcie_capable_gbps(rank.pcie));
+  // The link between two sockets may be slower than the port, and so may host memory, and a slot that is hidden.
+  if (use.far || !(by_gpudirect || use.gpudirect)) return presumed(line);
+  const double certain =
+      rank.c2c || rank.pcie.slot_gen > 0 ? line : std::fmin(line, pcie_line_gbps(rank.pcie.gen, rank.pcie.width));
   return Floor{line, kFloorWarn * line, kFloorFail * certain};
+}
+
+std::optional<Floor> net_floor(const topology::Machine& machine, const Measurement& row) {
+  const Task& task = row.task;
+  if (task.what.test != Test::net || task.what.engine != Engine::nccl || !topology::went_by_network(row))
+    return std::nullopt;
+  const auto floor_at = [&](bool source) {
+    return nic_floor(machine.port_use(row, source), machine.rank(source ? task.src : task.dst),
+                     topology::has_gpudirect(row, source));
+  };
+  const std::optional<Floor> from = floor_at(true);
+  const std::optional<Floor> to = floor_at(false);
+  if (!from || !to) return std::nullopt;
+  return Floor{std::min(from->line_gbps, to->line_gbps), std::min(from->warn_gbps, to->warn_gbps),
+               std::min(from->fail_gbps, to->fail_gbps)};
+}
+
+bool lacks_channels(const topology::Machine& machine, const Measurement& row) {
+  const double most = row.channels * thresholds::kNetChannelGbps;
+  // A rate far under what they allow is not their doing.
+  if (row.channels <= 0 || row.gbps < kFloorFail * most) return false;
+  const std::optional<Floor> floor = net_floor(machine, row);
+  return floor && most < floor->warn_gbps && row.gbps < floor->line_gbps * kFloorWarn;
 }
 
 Readings against_floors(const RunIndex& index) {

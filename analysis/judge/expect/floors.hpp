@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "model/specs.hpp"
+#include "topology/machine.hpp"
 
 namespace fabricvet::judge {
 
@@ -18,8 +18,14 @@ struct Floor {
 
 std::optional<Floor> nvlink_floor(const GpuSpec* spec, const Rank& from, const PeerLink* link);
 
-/// For traffic between a GPU and an RDMA NIC's port.
-std::optional<Floor> nic_floor(const Nic& nic, const Rank& rank);
+/// For traffic between a GPU and RDMA ports. None for ports that it borrows: their own GPU judges them.
+std::optional<Floor> nic_floor(const topology::PortUse& use, const Rank& rank, bool by_gpudirect);
+
+/// The lower of the two ends' for a transfer between nodes by NCCL, whatever its size and channels.
+std::optional<Floor> net_floor(const topology::Machine& machine, const Measurement& row);
+
+/// Whether such a transfer is under its floor, and NCCL's settings left it too few channels to reach that.
+bool lacks_channels(const topology::Machine& machine, const Measurement& row);
 
 /// The least line rate of a pair among so many modules whose board joins all pairs, where only their model is known.
 /// NaN for any other model.

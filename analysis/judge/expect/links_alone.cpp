@@ -45,6 +45,7 @@ class LinksAlone {
     if (task.what.test == Test::collective) return for_collective(index_->row(row));
     if (task.what.test == Test::local || (task.what.test == Test::p2p && !machine_->over_nvlink(task))) return {};
     const topology::Path& path = index_->traffic().path(row);
+    if (task.what.test == Test::net && !topology::went_by_network(index_->row(row))) return {};
     if (path.opaque) return exchanges_[layout_->node_of(task.src)];
     // A hidden switch halves what its GPUs get together, and more of them may share one.
     if (task.what.test == Test::host && index_->rank(task.src).pci_path.find('/') == std::string::npos) return {};

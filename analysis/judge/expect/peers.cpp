@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "judge/expect/floors.hpp"
 #include "judge/expect/norms.hpp"
 #include "judge/expect/regularity.hpp"
 #include "model/statistics.hpp"
@@ -23,7 +24,8 @@ struct PeerClass {
   int src_design = 0;
   int dst_design = 0;
   Wiring wiring;
-  int shape = 0;                ///< Whatever else sets a path apart: a group's size, a ring's shift, far NICs.
+  int shape = 0;                ///< Whatever else sets a path apart: a group's size, a ring's shift, few channels.
+  std::array<int, 2> ports{};   ///< How the ports of each end lie to its GPU, or a collective's block.
   float flows = 0;              ///< A digest of how many transfers share each part inside the nodes.
   bool hidden = false;          ///< A pair whose links cannot be seen.
   bool layout_matters = false;  ///< Healthy parts may differ by their place in the node.
@@ -45,6 +47,14 @@ class Classifier {
       slots_.push_back(design(std::isnan(capable) ? unseen : static_cast<int>(capable)));
       models_.push_back(design(rank.nvlinks < 0 ? unseen : 0));
     }
+    for (int rail = 0; rail < index.layout().rails(); ++rail) {
+      std::map<std::array<int, 2>, int> counts{{{}, 0}};
+      for (const int rank : index.layout().group(Scope::rail, rail)) {
+        const topology::PortUse& use = machine_->port_use(rank);
+        ++counts[{use.design, static_cast<int>(machine_->part(use.parts.front()).ranks.size())}];
+      }
+      rail_ports_.push_back(commonest(counts));
+    }
   }
 
   [[nodiscard]] PeerClass class_of(const Reading& reading) const {
@@ -55,6 +65,8 @@ class Classifier {
       key.src_design = slots_[node.ranks.front()];
       key.dst_design = static_cast<int>(reading.path->hops.size());
       key.shape = index_->row(reading.row).ranks;
+      key.ports = {task.first_node};  // Blocks differ by the switches that they span.
+      if (task.what.scope == Scope::rail) key.ports = rail_ports_[task.group];
       return key;
     }
     const bool pair = task.src != task.dst && task.what.test != Test::net;
@@ -67,8 +79,11 @@ class Classifier {
       if (machine_->part(hop.part).node >= 0) key.flows = 3 * key.flows + hop.flows - 1;
     }
     if (task.what.test == Test::net) {
-      key.shape = 4 * far_from_nic(task.src) + 2 * far_from_nic(task.dst) +
-                  int{is_latency(task.what) && machine_->crosses_leaves(task)};
+      const Measurement& row = index_->row(reading.row);
+      key.ports = {machine_->port_use(row, true).design, machine_->port_use(row, false).design};
+      key.shape = !topology::went_by_network(row)  ? -1
+                  : lacks_channels(*machine_, row) ? 1 + row.channels
+                                                   : int{is_latency(task.what) && machine_->crosses_leaves(task)};
       key.layout_matters = reading.path->opaque;
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
@@ -88,17 +103,12 @@ class Classifier {
   }
 
  private:
-  /// 1 for a GPU whose NIC hangs off another socket.
-  [[nodiscard]] int far_from_nic(int rank) const {
-    const Nic* nic = machine_->nic_of(rank);
-    const int numa = index_->rank(rank).numa;
-    return nic != nullptr && nic->rdma && nic->numa >= 0 && numa >= 0 && nic->numa != numa ? 1 : 0;
-  }
-
   const RunIndex* index_;
   const topology::Machine* machine_;
   std::vector<int> slots_;   ///< By rank: its model and what its slot can do.
   std::vector<int> models_;  ///< Its model alone.
+  std::vector<std::array<int, 2>>
+      rail_ports_;  ///< By rail: how its ports lie in most nodes, and how many GPUs share them.
 };
 
 /// Gives the transfers that filled a link together their mean, since who got which share of it means nothing. `alone`

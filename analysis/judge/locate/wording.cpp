@@ -115,9 +115,7 @@ void place(Finding& finding, const Culprit& culprit, const Machine& machine, con
   const Part& part = machine.part(culprit.part);
   const Reading& typical = placing_of(culprit);
   const auto add_port = [&](PartId id) {
-    const Part& port = machine.part(id);
-    if (port.type == PartType::port && port.extent == Extent::single && port.index >= 0)
-      finding.nics.push_back(index.inventory().nics[port.index].name);
+    for (const int nic : machine.part(id).nics) finding.nics.push_back(index.inventory().nics[nic].name);
   };
   const auto ends_of = [&](const Reading& reading) {
     if (reading.by == Yardstick::stall)
@@ -150,7 +148,9 @@ void place(Finding& finding, const Culprit& culprit, const Machine& machine, con
     finding.gpus.assign(gpus.begin(), gpus.end());
   } else if (part.extent == Extent::position) {
     for (const int rank : machine.part(part.members.front()).ranks) finding.gpus.push_back(index.rank(rank).gpu);
+    finding.rail = part.index;
   } else if (part.type == PartType::rail) {
+    finding.rail = part.index;
     finding.gpus = {index.rank(index.layout().group(Scope::rail, part.index).front()).gpu};
   } else if (part.type == PartType::job && !index.inventory().members.empty()) {
     finding.nodes = nodes_of_world(index.inventory(), part.index);
@@ -216,9 +216,11 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
     evidence.push_back(fmt::format("A GPU was throttled meanwhile, to {} MHz.", row.sm_mhz));
   const Part& part = index.machine().part(culprit.part);
+  if (part.nics.size() > 1) evidence.emplace_back("NCCL used these ports together, so none was tested singly.");
   if (part.type != PartType::host_link || part.extent != Extent::single) return;
   const PcieLink& link = index.rank(part.ranks.front()).pcie;
-  if (link.gen > 0) evidence.push_back(fmt::format("Under load the link ran at PCIe {} x{}.", link.gen, link.width));
+  if (link.gen > 0 && !index.rank(part.ranks.front()).c2c)
+    evidence.push_back(fmt::format("Under load the link ran at PCIe {} x{}.", link.gen, link.width));
 }
 
 Finding finding_for(const Culprit& culprit, const Machine& machine, const RunIndex& index) {
@@ -248,7 +250,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
     subject = "the path from " + machine.name_of_ends(index.task(placing_of(culprit).row));
   if (typical.by == Yardstick::links_alone && finding.part == PartKind::cluster && finding.nodes.empty())
     subject = "the whole cluster";
-  if (subject.starts_with("the ") || subject.starts_with("rail "))
+  if (subject.starts_with("the ") || subject.starts_with("rail ") || subject.starts_with("one "))
     subject.front() = static_cast<char>(std::toupper(subject.front()));
   if (typical.by == Yardstick::stall) return finding;
 

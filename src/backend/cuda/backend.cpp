@@ -22,12 +22,13 @@ constexpr std::uint64_t kAwakeNanoseconds = 4'000'000;
 
 class CudaBackend : public Backend {
  public:
-  CudaBackend(int ordinal, Process& process, const Layout& layout, Comm& comm, Affinity& affinity)
+  CudaBackend(int ordinal, Process& process, const Layout& layout, Comm& comm, Affinity& affinity, int home)
       : gpu_(ordinal, comm),
         shared_gpu_(process.shared_gpu()),
         log_(&process.nccl_log()),
         layout_(&layout),
-        affinity_(&affinity) {}
+        affinity_(&affinity),
+        home_(home) {}
 
   std::string offer() override {
     offered_ = allocate_device(1);
@@ -46,7 +47,7 @@ class CudaBackend : public Backend {
   std::string reserve(const Footprint& footprint) override {
     device_bytes_ = footprint.device;
     device_arena_ = allocate_device(footprint.device);
-    pinned_arena_ = PinnedMemory(measure::Mapping::anonymous(footprint.pinned));
+    pinned_arena_ = PinnedMemory(home_for({}).hold(measure::Mapping::anonymous(footprint.pinned)));
     return export_memory(device_arena_, gpu_.ordinal());
   }
 
@@ -65,8 +66,8 @@ class CudaBackend : public Backend {
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
     gpu_.require_unstuck();
     if (!place.own) {
-      std::byte* arena = place.space == Space::device ? device_arena_.get() : pinned_arena_.data();
-      return std::make_unique<GpuBuffer>(gpu_, arena + place.offset);
+      if (place.space == Space::device) return std::make_unique<GpuBuffer>(gpu_, device_arena_.get() + place.offset);
+      return std::make_unique<GpuBuffer>(gpu_, pinned_arena_.data() + place.offset, nullptr, home_for(what));
     }
     if (place.space == Space::device) {
       const std::shared_ptr<std::byte> memory = allocate_device(place.bytes);
@@ -79,8 +80,8 @@ class CudaBackend : public Backend {
     }
     measure::Mapping pages = measure::map_for(what, place.bytes, *affinity_);
     if (place.space == Space::pageable) return std::make_unique<measure::HostBuffer>(std::move(pages));
-    const auto memory = std::make_shared<PinnedMemory>(std::move(pages));
-    return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory);
+    const auto memory = std::make_shared<PinnedMemory>(home_for(what).hold(std::move(pages)));
+    return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory, home_for(what));
   }
 
   std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
@@ -102,6 +103,10 @@ class CudaBackend : public Backend {
   }
 
  private:
+  [[nodiscard]] measure::Home home_for(const Case& what) const {
+    return {*affinity_, home_ >= 0 && what.numa >= 0 ? what.numa : home_};
+  }
+
   /// Gives the leg the address of its remote end, if it has one. The mapping lasts for the round, not the run, because
   /// without an NVSwitch a GPU can have only eight peers at a time.
   Import reach(Leg& leg) {
@@ -130,6 +135,7 @@ class CudaBackend : public Backend {
   nccl_log::Log* log_;
   const Layout* layout_;
   Affinity* affinity_;
+  int home_;
   /// Peers close their imports before they report to rank 0. These two are freed only after it has ended the job.
   DeviceMemory offered_;
   DeviceMemory device_arena_;
@@ -142,8 +148,8 @@ class CudaBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(int ordinal, Process& process, const Layout& layout, Comm& comm,
-                                      Affinity& affinity) {
-  return std::make_unique<CudaBackend>(ordinal, process, layout, comm, affinity);
+                                      Affinity& affinity, int home) {
+  return std::make_unique<CudaBackend>(ordinal, process, layout, comm, affinity, home);
 }
 
 }  // namespace fabricvet::cuda

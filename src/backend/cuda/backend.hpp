@@ -5,6 +5,7 @@
 
 #include "model/inventory.hpp"
 #include "nccl_log/log.hpp"
+#include "nccl_log/settings.hpp"
 #include "ports/affinity.hpp"
 #include "ports/backend.hpp"
 
@@ -14,19 +15,22 @@ namespace fabricvet::cuda {
 /// there is one thread.
 class Process {
  public:
-  /// `shared_gpu` makes NCCL accept several ranks on one GPU, by having it take each for a host of its own.
-  explicit Process(bool shared_gpu);
+  explicit Process(const nccl_log::Needs& needs);
 
+  /// Throws UsageError if NCCL has a setting that no run could work with, and that the environment cannot undo.
+  void require_usable_settings() const;
   [[nodiscard]] bool shared_gpu() const { return shared_gpu_; }
   nccl_log::Log& nccl_log() { return log_; }
 
  private:
   bool shared_gpu_;
+  bool fixed_id_ = false;
   nccl_log::Log log_;
 };
 
-/// The backend on the GPU that `open_device` has opened.
+/// The backend on the GPU that `open_device` has opened. Pinned memory is held on the NUMA node `home`, unless that is
+/// -1.
 std::unique_ptr<Backend> make_backend(int ordinal, Process& process, const Layout& layout, Comm& comm,
-                                      Affinity& affinity);
+                                      Affinity& affinity, int home);
 
 }  // namespace fabricvet::cuda

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "model/error.hpp"
+#include "nccl_log/settings.hpp"
+#include "ports/transfer.hpp"
 
 namespace fabricvet::cuda {
 
@@ -14,6 +16,9 @@ void check_nccl(ncclResult_t code, const char* call, const char* file, int line)
   if (code == ncclSuccess || code == ncclInProgress) return;
   const std::string_view summary = ncclGetErrorString(code);
   const std::string_view detail = trim(ncclGetLastError(nullptr));
+  // The message is the last of this process, and so may be an older call's. Only these two codes go with it.
+  if ((code == ncclInvalidUsage || code == ncclInternalError) && nccl_log::is_ruled_out_by_settings(detail))
+    throw Unsupported(fmt::format("{}NCCL_ALGO or NCCL_PROTO leaves NCCL no way to run it", kNotTested));
   const std::string cause = fmt::format("{}{}{}", trim(summary.substr(0, summary.find('('))),
                                         detail.empty() ? "" : ": ", detail.substr(0, 300));
   throw std::runtime_error(failed_call(call, cause, file, line));

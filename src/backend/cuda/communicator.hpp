@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,9 @@ class Communicator {
 };
 
 /// Each can cost over a gigabyte, so a rank keeps one for each scope, and under Scope::none one for a pair of nodes.
-using Communicators = std::map<Scope, Communicator>;
+struct Communicators {
+  std::map<Scope, Communicator> open;
+  std::set<Scope> invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
+};
 
 }  // namespace fabricvet::cuda

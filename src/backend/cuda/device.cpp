@@ -24,10 +24,12 @@ std::vector<VisibleDevice> visible_devices() {
       const bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
       uuid += fmt::format("{}{:02x}", dash ? "-" : "", static_cast<unsigned char>(properties.uuid.bytes[i]));
     }
+    int memory_khz = 0;  // CUDA 13 has dropped it from the properties.
+    if (cudaDeviceGetAttribute(&memory_khz, cudaDevAttrMemoryClockRate, ordinal) != cudaSuccess) cudaGetLastError();
     devices.push_back(
         {ordinal, properties.name, uuid,
          fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID),
-         properties.major * 10 + properties.minor});
+         properties.major * 10 + properties.minor, memory_khz > 0 ? memory_khz / 1000 : -1, properties.memoryBusWidth});
   }
   return devices;
 }

@@ -15,6 +15,8 @@ struct VisibleDevice {
   std::string uuid;  ///< "GPU-...", as NVML writes it.
   std::string pci;   ///< As sysfs writes it.
   int compute_capability = -1;
+  int memory_mhz = -1;
+  int memory_bus_bits = -1;
 };
 
 /// The GPUs that this process sees. It opens a context on none. Throws if there is no driver or no GPU.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cuda/gpu.hpp"
+#include "measure/home.hpp"
 #include "ports/backend.hpp"
 
 namespace fabricvet::cuda {
@@ -12,10 +13,11 @@ namespace fabricvet::cuda {
 class GpuBuffer : public Buffer {
  public:
   /// `owner` keeps the memory alive, unless it is part of an arena.
-  GpuBuffer(Gpu& gpu, std::byte* data, std::shared_ptr<void> owner = {})
-      : gpu_(&gpu), data_(data), owner_(std::move(owner)) {}
+  GpuBuffer(Gpu& gpu, std::byte* data, std::shared_ptr<void> owner = {}, measure::Home home = {})
+      : gpu_(&gpu), data_(data), owner_(std::move(owner)), home_(home) {}
 
   std::byte* data() override { return data_; }
+  void require_in_place(std::uint64_t bytes) override { home_.require(data_, bytes); }
   void fill(std::uint64_t offset, std::uint64_t bytes, std::uint64_t seed, bool complement) override;
   std::uint64_t count_wrong(std::uint64_t offset, const Slots& slots, std::uint64_t written,
                             std::uint64_t seed) override;
@@ -28,6 +30,7 @@ class GpuBuffer : public Buffer {
   Gpu* gpu_;
   std::byte* data_;
   std::shared_ptr<void> owner_;
+  measure::Home home_;
 };
 
 }  // namespace fabricvet::cuda

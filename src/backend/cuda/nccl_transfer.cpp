@@ -1,10 +1,16 @@
 #include "cuda/nccl_transfer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "cuda/nccl_collective.hpp"
 #include "cuda/stream_transfer.hpp"
+#include "measure/stopwatch.hpp"
 #include "model/units.hpp"
+#include "nccl_log/patience.hpp"
 
 namespace fabricvet::cuda {
 namespace {
@@ -21,37 +27,60 @@ class NcclTransfer : public StreamTransfer {
         log_(&log) {
     const Task& task = legs_.front().placed_task.task;
     scope_ = task.what.scope;
+    communicators.invited.clear();
     if (scope_ != Scope::none) return;
-    std::sort(members_.begin(), members_.end());
-    if (layout.crosses_nodes(task)) return;
+    members_ = layout.communicator_of(task);
     // Pairs inside a node use the node's communicator: one that spans nodes would give them fewer channels.
-    scope_ = Scope::node;
-    members_ = layout.on_node(layout.node_of(rank_));
+    if (!layout.crosses_nodes(task)) scope_ = Scope::node;
+    bystander_ = scope_ == Scope::none && task.src != rank_ && task.dst != rank_;
   }
 
   [[nodiscard]] bool connected() const override {
-    const auto found = communicators_->find(scope_);
-    return found != communicators_->end() && found->second.members() == members_;
+    const auto found = communicators_->open.find(scope_);
+    return found != communicators_->open.end() && found->second.members() == members_;
   }
 
-  std::string invitation() override { return members_.front() == rank_ ? Communicator::make_id() : ""; }
+  std::string invitation() override {
+    const bool first = communicators_->invited.insert(scope_).second;
+    return first && members_.front() == rank_ ? Communicator::make_id() : "";
+  }
 
   void connect(const std::string& invitation) override {
-    communicators_->erase(scope_);
-    communicators_->try_emplace(scope_, invitation, members_, rank_, scope_ == Scope::none, *log_);
+    if (invitation.empty()) return;
+    communicators_->open.erase(scope_);
+    communicators_->open.try_emplace(scope_, invitation, members_, rank_, scope_ == Scope::none, *log_);
   }
 
-  bool ready() override { return communicator().idle(); }
+  bool ready() override {
+    if (communicator().idle()) {
+      waiting_.reset();
+      return true;
+    }
+    if (!waiting_) waiting_.emplace(Waiting{{gpu().comm().timeout_s(), static_cast<int>(members_.size())}});
+    gpu().comm().renew_wait();
+    if (const double waited_s = waiting_->since.seconds(); waited_s >= waiting_->next_look_s) {
+      waiting_->next_look_s = waited_s + kSecondsBetweenLooks;
+      const nccl_log::Patience::Answer answer = waiting_->patience.after(waited_s, log_->steps());
+      if (answer == nccl_log::Patience::Answer::stalled) throw Stalled("NCCL did not connect within the timeout");
+      if (answer == nccl_log::Patience::Answer::too_slow)
+        throw Unsupported(
+            fmt::format("{}NCCL was still connecting after {:.0f} s; raise --timeout", kNotTested, waited_s));
+    }
+    return false;
+  }
 
   void arm(const Burst& burst) override {
+    if (bystander_) return;
     if (!piloted_) log_->use(communicator().connections());
     // The pilot has made the connections, which a capture cannot.
     if (piloted_ && !graph_ && legs_.front().placed_task.task.what.graph) graph_ = capture(stream(), [&] { start(0); });
-    piloted_ = true;
     StreamTransfer::arm(burst);
+    // NCCL connects on first use. Before the barrier, no rank's timeout runs while others are still at it.
+    if (!std::exchange(piloted_, true)) StreamTransfer::poll();
   }
 
   void annotate(const Leg& leg, Measurement& row) override {
+    if (bystander_) return;
     log_->read();
     const Task& task = leg.placed_task.task;
     const Communicator& group = communicator();
@@ -65,6 +94,7 @@ class NcclTransfer : public StreamTransfer {
   }
 
   std::optional<Timing> poll() override {
+    if (bystander_) return Timing{};
     if (!communicator().idle()) return std::nullopt;  // This is also where a network error surfaces.
     return StreamTransfer::poll();
   }
@@ -72,13 +102,26 @@ class NcclTransfer : public StreamTransfer {
   bool abandon() override {
     open_gate();     // The abort waits for the communicator's kernels, which must be able to start.
     graph_.reset();  // It waits for the communicator's graphs too.
-    communicators_->erase(scope_);
+    communicators_->open.erase(scope_);
     log_->read();
     return StreamTransfer::abandon();
   }
 
  private:
-  [[nodiscard]] const Communicator& communicator() const { return communicators_->at(scope_); }
+  static constexpr double kSecondsBetweenLooks = 0.1;
+
+  struct Waiting {
+    nccl_log::Patience patience;
+    measure::Stopwatch since;
+    double next_look_s = kSecondsBetweenLooks;
+  };
+
+  [[nodiscard]] const Communicator& communicator() const {
+    const auto found = communicators_->open.find(scope_);
+    if (found == communicators_->open.end())
+      throw Unsupported("it shares a communicator with a transfer that broke down");
+    return found->second;
+  }
 
   /// NCCL has a queue of its own, of 1 MiB, in which these collectives take 64 bytes for each member. Once it is full,
   /// NCCL waits for the GPU, and so for the gate. It learns late of room that has come free, so half is left unused.
@@ -112,9 +155,8 @@ class NcclTransfer : public StreamTransfer {
 
   /// Until the communicator is idle the kernel is not on the stream, and an event would come before it.
   void settle() {
-    if (!gpu().comm().wait_until([&] { return communicator().idle(); }, Polling::spin)) {
+    if (!gpu().comm().wait_until([&] { return ready(); }, Polling::spin))
       throw Stalled("NCCL did not connect within the timeout");
-    }
   }
 
   /// `back` is the second trip of a ping-pong.
@@ -137,7 +179,9 @@ class NcclTransfer : public StreamTransfer {
   Scope scope_ = Scope::none;
   Communicators* communicators_;
   nccl_log::Log* log_;
+  bool bystander_ = false;  ///< It belongs to the communicator of a pair of nodes, and is neither end.
   bool piloted_ = false;
+  std::optional<Waiting> waiting_;
   GraphExec graph_;
 };
 

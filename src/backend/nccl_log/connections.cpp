@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <tuple>
+
 #include "nccl_log/log.hpp"
 #include "nccl_log/text.hpp"
 
@@ -54,19 +56,22 @@ std::string joined(const std::set<std::string>& words) { return fmt::format("{}"
 
 }  // namespace
 
-void Connections::take(std::string_view message, NicNames& names) {
+bool Connections::take(std::string_view message, NicNames& names) {
   if (const auto chosen = parse_tuning(message)) {
     tuning = *chosen;
   } else if (const auto link = parse_link(message)) {
     entries.push_back({*link, nics_of(*link, names)});
+    return true;
   } else if (const auto size = parse_ranks(message)) {
     ranks = *size;
+    return true;
   } else if (message.starts_with("Connected ")) {
     // "Connected all rings" and its like follow the connections of collectives, and never those of send/recv.
     index_the_rest(*this, kCollectiveIndex);
   } else {
     for (const auto& device : parse_devices(message)) names[{device.network, device.number}] = device.name;
   }
+  return false;
 }
 
 void Connections::restart() {
@@ -86,8 +91,9 @@ void annotate_transfer(const Connections& connections, int from, int to, int own
   }
   if (usage.transports.empty()) return;
   row.transport = joined(usage.transports);
-  if (own == from) row.src_nic = joined(usage.nics);
-  if (own == to) row.dst_nic = joined(usage.nics);
+  if (usage.nics.empty() && !row.transport.starts_with("NET")) return;
+  if (own == from) std::tie(row.src_nic, row.src_transport) = std::pair(joined(usage.nics), row.transport);
+  if (own == to) std::tie(row.dst_nic, row.dst_transport) = std::pair(joined(usage.nics), row.transport);
 }
 
 void annotate_collective(const Connections& connections, Measurement& row) {

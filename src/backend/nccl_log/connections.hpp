@@ -24,7 +24,8 @@ struct Connections {
   Tuning tuning;  ///< Of the latest collective. Only NCCL rank 0 logs it.
   int ranks = -1;
 
-  void take(std::string_view message, NicNames& names);
+  /// True if the message tells of a connection or of a stage of set-up.
+  bool take(std::string_view message, NicNames& names);
   /// Another operation begins.
   void restart();
 };

@@ -67,6 +67,7 @@ struct Log::State {
   off_t offset = 0;
   std::string unfinished_line;
   NicNames nics;
+  std::uint64_t steps = 0;
   std::shared_ptr<Connections> current = std::make_shared<Connections>();
 
   State() {
@@ -115,7 +116,7 @@ struct Log::State {
   void take(std::string_view lines) {
     std::FILE* const out = users_file ? users_file.get() : stderr;
     for (const auto line : split(lines, '\n')) {
-      current->take(info_message(line), nics);
+      steps += current->take(info_message(line), nics) ? 1 : 0;
       if (!wishes.wants(line)) continue;
       // One write for each line, so that the lines of several ranks stay whole.
       std::fputs(fmt::format("{}\n", line).c_str(), out);
@@ -130,6 +131,11 @@ Log& Log::operator=(Log&&) noexcept = default;
 Log::~Log() = default;
 
 void Log::read() { state_->read(); }
+
+std::uint64_t Log::steps() {
+  read();
+  return state_->steps;
+}
 
 std::shared_ptr<Connections> Log::begin_communicator() {
   auto connections = std::make_shared<Connections>();

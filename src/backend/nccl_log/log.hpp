@@ -1,6 +1,7 @@
 // What NCCL really used (transport, NIC, algorithm, protocol), read from its own log.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "model/measurement.hpp"
@@ -21,6 +22,8 @@ class Log {
 
   /// Takes in the lines that NCCL has written since the last call.
   void read();
+  /// Reads, and tells how many connections and stages of set-up the log has shown so far.
+  std::uint64_t steps();
   /// Call before initializing a communicator: later lines belong to it.
   std::shared_ptr<Connections> begin_communicator();
   /// Later lines belong to this communicator. Forgets its last algorithm and protocol.

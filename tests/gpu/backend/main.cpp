@@ -8,7 +8,7 @@
 int main(int argc, char** argv) {
   constexpr int kSkipped = 77;
   testing::InitGoogleTest(&argc, argv);
-  const fabricvet::cuda::Process process(false);
+  const fabricvet::cuda::Process process({});
   try {
     fabricvet::cuda::visible_devices();
   } catch (const std::runtime_error& error) {

@@ -19,6 +19,8 @@ class LoneComm : public Comm {
     }
     return true;
   }
+  void renew_wait() override {}
+  [[nodiscard]] double timeout_s() const override { return 60; }
 };
 
 class OnGpu : public testing::Test {

@@ -1,11 +1,15 @@
 #include "gpu/stand_in/driver.hpp"
 
 #include <fmt/format.h>
+#include <nccl.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <stdexcept>
 #include <utility>
+
+#include "nccl_log/settings.hpp"
+#include "probe/node.hpp"
 
 namespace fabricvet::stand_in {
 namespace {
@@ -38,13 +42,15 @@ Board board_of(const Settings& settings) {
   return Board(settings.at("BOARD"));
 }
 
-/// NCCL has a runtime of its own and sees the real GPU. It accepts several ranks on it if each seems to be another
-/// host.
+/// NCCL has a runtime of its own and sees the real GPU, so it gets the settings of --share-gpu.
 // NOLINTBEGIN(concurrency-mt-unsafe): this runs before main.
-[[gnu::constructor]] void separate_nccl_ranks() {
-  setenv("NCCL_HOSTID", fmt::format("stand-in-{}", getpid()).c_str(), 1);
-  setenv("NCCL_SOCKET_IFNAME", "lo", 1);
-  setenv("NCCL_IB_DISABLE", "1", 1);
+[[gnu::constructor]] void let_nccl_ranks_share() {
+  int version = 0;
+  ncclGetVersion(&version);
+  const auto nothing_chosen = [](const char*) { return std::string(); };
+  for (const auto& [name, value] :
+       nccl_log::shared_gpu_settings(version, probe::host_name(), std::to_string(getpid()), nothing_chosen))
+    setenv(name.c_str(), value.c_str(), 1);
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

@@ -7,11 +7,13 @@
 
 #include "gpu/stand_in/driver.hpp"
 #include "measure/runner.hpp"
+#include "probe/nics.hpp"
 #include "probe/node.hpp"
 #include "probe/pci.hpp"
 
 using fabricvet::measure::run_order;
 using fabricvet::probe::pci_gpus;
+using fabricvet::probe::probe_nics;
 using fabricvet::probe::probe_node;
 
 namespace fabricvet::stand_in {
@@ -20,6 +22,7 @@ namespace fabricvet::stand_in {
 STAND_IN_DECLARE(dlopen, "dlopen")
 STAND_IN_DECLARE(pci_gpus, "_ZN9fabricvet5probe8pci_gpusERKNSt10filesystem7__cxx114pathE")
 STAND_IN_DECLARE(probe_node, "_ZN9fabricvet5probe10probe_nodeERKSt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_St4lessIS7_ESaISt4pairIKS7_S7_EEERKNSt10filesystem7__cxx114pathE")
+STAND_IN_DECLARE(probe_nics, "_ZN9fabricvet5probe10probe_nicsERKNSt10filesystem7__cxx114pathE")
 STAND_IN_DECLARE(run_order, "_ZN9fabricvet7measure9run_orderERKNS_5OrderERKNS0_5BenchE")
 // clang-format on
 
@@ -40,6 +43,16 @@ Node wrap::probe_node(const probe::Environment& environment, const std::filesyst
   Node node = real::probe_node(environment, root);
   node.pci_gpus = static_cast<std::int32_t>(Driver::get().machine().on_bus().size());
   return node;
+}
+
+/// With STAND_IN_NICS the node shows that many RDMA ports, all equally near every GPU. NCCL sees none of them.
+std::vector<Nic> wrap::probe_nics(const std::filesystem::path& root) {
+  const Settings settings = process_settings();
+  if (!settings.contains("NICS")) return real::probe_nics(root);
+  std::vector<Nic> nics;
+  for (int nic = 0; nic < std::stoi(settings.at("NICS")); ++nic)
+    nics.push_back({.name = "port" + std::to_string(nic), .state = "up", .rdma = true});
+  return nics;
 }
 
 /// Ranks that take turns on one GPU never give a steady figure, so every round would use up its time for sampling.

@@ -76,6 +76,12 @@ TEST(Reasons, FewChannels) {
   expect_only(planted(0.2, [](Measurement& row) { row.channels = 2; }), "few-channels");
 }
 
+TEST(Reasons, OnlyTheChannelsThatASendUsesCount) {
+  EXPECT_EQ(channels_used({.task = {.what = {.test = fabricvet::Test::p2p, .bytes = 64 * kMiB}}, .channels = 32}), 4);
+  EXPECT_EQ(channels_used({.task = {.what = {.test = fabricvet::Test::p2p, .bytes = 256 * kMiB}}, .channels = 32}), 16);
+  EXPECT_EQ(channels_used({.task = {.what = {.test = fabricvet::Test::p2p, .bytes = kGiB}}, .channels = 32}), 32);
+}
+
 TEST(Reasons, AGapWithNothingRecordedIsUnexplained) {
   expect_only(planted(0.4, [](Measurement&) {}), "unexplained");
 }

@@ -54,18 +54,68 @@ TEST(Floors, NvlinkFollowsTheModelAndTheWiring) {
   EXPECT_EQ(warn_gbps("NVIDIA H1000", 18, true), -1);
 }
 
-TEST(Floors, ANicIsBoundByItsPortAndByPcie) {
-  Nic nic{.numa = 0, .rate_gbit = 400, .rdma = true, .pcie = {5, 16, 5, 16, 5, 16}};
-  Rank gpu{.numa = 0, .pcie = nic.pcie};
-  EXPECT_DOUBLE_EQ(nic_floor(nic, gpu).value().fail_gbps, 25);
+TEST(Floors, PortsAddUpWithinTheLinksOfTheirCardsAndOfTheGpu) {
+  Nic nic{.pci = "0000:01:00.0", .rate_gbit = 400, .rdma = true, .pcie = {5, 16, 5, 16, 5, 16}};
+  Rank gpu{.pcie = nic.pcie};
+  topology::PortUse use{.nics = {&nic}, .gpudirect = true};
+  const auto fail_gbps = [&](bool by_gpudirect = true) {
+    return nic_floor(use, gpu, by_gpudirect).value_or(Floor{-1, -1, -1}).fail_gbps;
+  };
+  EXPECT_DOUBLE_EQ(fail_gbps(), 25);
   gpu.pcie = {4, 16, 4, 16, 4, 16};
-  EXPECT_NEAR(nic_floor(nic, gpu).value().fail_gbps, 15.75, 0.01);
+  EXPECT_NEAR(fail_gbps(), 15.75, 0.01);
   gpu.pcie = {4, 16, 5, 16};
-  EXPECT_NEAR(nic_floor(nic, gpu).value().fail_gbps, 15.75, 0.01) << "a hidden slot may be slower by design";
-  gpu.numa = 1;
-  EXPECT_EQ(nic_floor(nic, gpu).value().fail_gbps, 0);
-  nic.rdma = false;
-  EXPECT_FALSE(nic_floor(nic, gpu));
+  EXPECT_NEAR(fail_gbps(), 15.75, 0.01) << "a hidden slot may be slower by design";
+  gpu = {.c2c = true};
+  Nic other = nic;
+  other.pci = "0000:01:00.1";
+  use.nics.push_back(&other);
+  EXPECT_NEAR(fail_gbps(), 31.5, 0.01) << "two ports share their card's link";
+  other.pci = "0000:02:00.0";
+  EXPECT_DOUBLE_EQ(fail_gbps(), 50);
+  use.gpudirect = false;
+  EXPECT_EQ(fail_gbps(false), 0);
+  use.far = true;
+  EXPECT_EQ(fail_gbps(), 0);
+  other.rdma = false;
+  EXPECT_EQ(fail_gbps(), -1);
+}
+
+TEST(Floors, C2cIsTheProductOfItsLinks) {
+  const auto grace = [](double gbps, int up = 10) {
+    Record run = one_gpu(gbps, {});
+    run.inventory.ranks[0] = {
+        .model = "NVIDIA GH200 480GB", .c2c = true, .c2c_links = 10, .c2c_links_up = up, .c2c_link_mbps = 44712};
+    return run;
+  };
+  EXPECT_EQ(verdict_of(grace(297)).decision, Decision::pass);
+  EXPECT_THAT(told(grace(297)), IsEmpty());
+  EXPECT_THAT(told(grace(220)), ElementsAre("warn slow-pcie solo 0"));
+  EXPECT_THAT(verdict_of(grace(11)).findings.at(0).summary, HasSubstr("C2C link"));
+  EXPECT_THAT(told(grace(11)), ElementsAre("fail slow-pcie solo 0"));
+  EXPECT_THAT(told(grace(340, 9)), ElementsAre("warn c2c-down solo 0"));
+}
+
+TEST(Floors, AGpusOwnMemoryFollowsItsClockAndBus) {
+  const auto local = [](double gbps) {
+    Record run = one_gpu(gbps, {});
+    run.plan[0].what =
+        run.measurements[0].task.what = {.test = Family::local, .load = Load::alone, .bytes = 512 * kMiB};
+    run.measurements[0].time_us *= 2;
+    run.inventory.ranks[0].memory_mhz = 2619;
+    run.inventory.ranks[0].memory_bus_bits = 5120;
+    return run;
+  };
+  EXPECT_THAT(told(local(1300)), IsEmpty());
+  EXPECT_EQ(verdict_of(local(1300)).coverage.unjudged, 0);
+  EXPECT_THAT(told(local(900)), ElementsAre("warn slow-gpu solo 0"));
+  EXPECT_THAT(told(local(600)), ElementsAre("fail slow-gpu solo 0"));
+}
+
+TEST(Floors, TheFourGpusOfARacksTrayAreSwitched) {
+  EXPECT_EQ(presumed_nvlink_gbps(spec_of("NVIDIA GB200"), 4), 900);
+  EXPECT_EQ(presumed_nvlink_gbps(spec_of("NVIDIA GB300"), 4), 900);
+  EXPECT_EQ(presumed_nvlink_gbps(spec_of("NVIDIA H100 80GB HBM3"), 4), 150);
 }
 
 }  // namespace fabricvet::judge

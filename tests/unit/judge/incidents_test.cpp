@@ -31,7 +31,11 @@ Record soaked(const Course& course = [](const Task&, int) { return 1.0; }) {
         run.measurements.push_back({.task = task,
                                     .wrong_bytes = 0,
                                     .gbps = gbps,
-                                    .time_us = static_cast<double>(task.what.bytes) / gbps / 1e3});
+                                    .time_us = static_cast<double>(task.what.bytes) / gbps / 1e3,
+                                    .transport = "NET/IB/GDRDMA",
+                                    .src_nic = run.inventory.ranks[task.src].nic,
+                                    .dst_nic = run.inventory.ranks[task.dst].nic});
+        if (task.what.test == Family::p2p) run.measurements.back().transport.clear();
       }
     }
   }

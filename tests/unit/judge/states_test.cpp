@@ -38,13 +38,13 @@ TEST_F(States, AGpuOffTheBusFailsButASmallerDesignDoesNot) {
   EXPECT_THAT(told(run), IsEmpty());
 }
 
-TEST_F(States, APortIsHeldAgainstItsNamesakes) {
+TEST_F(States, APortIsHeldAgainstThoseInItsPlace) {
   nics[9].state = "down";
   nics[18].rate_gbit = 200;
   EXPECT_THAT(told(run), ElementsAre("fail port-down node0002 1", "fail port-rate node0003 2"));
   for (const int nic : {1, 17, 25}) nics[nic].state = "down";
   for (const int nic : {2, 10, 26}) nics[nic].rate_gbit = 200;
-  EXPECT_THAT(told(run), IsEmpty());
+  EXPECT_THAT(told(run), ElementsAre("fail port-down", "warn port-rate")) << "they went down after NCCL had used them";
 }
 
 TEST_F(States, OnlyARiseOfACounterCounts) {
@@ -55,10 +55,41 @@ TEST_F(States, OnlyARiseOfACounterCounts) {
   ranks[1].pcie_replays = {0, 20};
   ranks[9].ecc_errors = {0, 1};
   nics[18].link_downs = {3, 4};
-  ranks[27].nvlink_errors = {0, 100};
+  ranks[27].nvlink_recoveries = {0, 1};
   EXPECT_THAT(told(run),
               testing::UnorderedElementsAre("warn rising-errors node0001 1", "fail rising-errors node0002 1",
                                             "fail rising-errors node0003 2", "fail rising-errors node0004 3"));
+}
+
+TEST_F(States, CorrectedErrorsCountByTheirRate) {
+  ranks[1].pcie_replays = {0, 300};
+  ranks[9].nvlink_errors = {0, 50000};
+  nics[18].errors = {0, 400};
+  run.duration_s = 300;
+  EXPECT_THAT(told(run), testing::UnorderedElementsAre("fail rising-errors node0001 1", "fail rising-errors node0002 1",
+                                                       "fail rising-errors node0003 2"));
+  run.duration_s = 1800;
+  EXPECT_THAT(told(run), testing::UnorderedElementsAre("warn rising-errors node0001 1", "warn rising-errors node0002 1",
+                                                       "warn rising-errors node0003 2"));
+  run.duration_s = 4 * 3600;
+  EXPECT_THAT(told(run), IsEmpty());
+}
+
+TEST_F(States, RetransmissionsCountByTrafficAndSpareALossyPortsPartners) {
+  for (Nic& nic : nics) {
+    nic.sent = {0, 1000 * kGiB};
+    nic.retransmits = {0, 500};
+  }
+  EXPECT_THAT(told(run), IsEmpty());
+  nics[1].retransmits.after = 300000;
+  for (const int partner : {9, 17, 25}) nics[partner].retransmits.after = 100000;
+  EXPECT_THAT(told(run), ElementsAre("warn rising-errors node0001 1"));
+}
+
+TEST_F(States, AC2cLinkThatIsDownFails) {
+  for (Rank& rank : ranks) rank.c2c_links = rank.c2c_links_up = 5;
+  ranks[12].c2c_links_up = 4;
+  EXPECT_THAT(told(run), ElementsAre("fail c2c-down node0002 4"));
 }
 
 TEST_F(States, DriftNamesTheOddNodeAndPassesOverWhatIsUnknown) {
@@ -74,27 +105,6 @@ TEST_F(States, SettingsThatCostSpeedWarn) {
   nodes[0].memlock = 64 * kKiB;
   ranks[8].memory_numa = 1;
   EXPECT_THAT(told(run), testing::UnorderedElementsAre("warn memlock node0001", "warn binding node0002 0"));
-}
-
-TEST_F(States, SocketsFailOnlyWhereThereIsRdma) {
-  for (Measurement& row : run.measurements) {
-    if (row.task.what.test != Family::net || row.task.what.engine != Engine::nccl) continue;
-    row.transport = "NET/Socket";
-    row.src_nic = row.dst_nic = "eth0";
-  }
-  EXPECT_THAT(told(run), ElementsAre("fail nccl-sockets"));
-  EXPECT_THAT(verdict_of(run).exclude, IsEmpty());
-  for (Nic& nic : nics) nic.rdma = false;
-  EXPECT_THAT(told(run), IsEmpty());
-}
-
-TEST_F(States, TransportsThatAvoidTheHardwareWarn) {
-  for (Measurement& row : run.measurements) {
-    if (row.task.what.engine != Engine::nccl || row.task.src < 0) continue;
-    if (row.task.what.test == Family::net) row.transport = "NET/IB";
-    if (row.task.what.test == Family::p2p && ranks[row.task.src].node == 2) row.transport = "SHM/direct";
-  }
-  EXPECT_THAT(told(run), testing::UnorderedElementsAre("warn no-gpudirect", "warn nccl-no-p2p node0003"));
 }
 
 TEST_F(States, AcsAndClocksThatMovedAreOnlyNoted) {
@@ -114,14 +124,6 @@ TEST(Uplinks, ThatAreAllSlowAlikeWarnUnlessTheCriteriaStateTheRatio) {
   EXPECT_THAT(told(run), ElementsAre("warn oversubscribed"));
   EXPECT_THAT(told(run, "expect: {oversubscription: 2}"), ElementsAre("fail oversubscribed"));
   EXPECT_THAT(told(run, "expect: {oversubscription: 4}"), IsEmpty());
-}
-
-TEST_F(States, ANicDoesNotHideBehindItsNeighbour) {
-  for (Measurement& row : run.measurements) {
-    if (row.task.src == 9 && !row.src_nic.empty()) row.src_nic = "mlx5_0";
-    if (row.task.dst == 9 && !row.dst_nic.empty()) row.dst_nic = "mlx5_0";
-  }
-  EXPECT_THAT(told(run), ElementsAre("warn nic-unused node0002 1"));
 }
 
 TEST_F(States, EachUnmetExpectationFails) {
@@ -151,7 +153,7 @@ TEST_F(States, TheBaselineTellsWhatIsNewGoneAndReplaced) {
 TEST_F(States, TheBaselineCatchesWhatAllPartsHaveLost) {
   run.baseline = baseline_of(run, "earlier.h5");
   for (Measurement& row : run.measurements) {
-    if (row.task.what.test == Family::local) slow_down(row, 0.7);
+    if (row.task.what.test == Family::local) slow_down(row, 0.8);
   }
   EXPECT_THAT(told(run), ElementsAre("fail slow-cluster"));
   run.baseline = {};

@@ -4,6 +4,9 @@
 
 #include <system_error>
 
+#include "measure/home.hpp"
+#include "ports/transfer.hpp"
+
 namespace fabricvet::measure {
 
 TEST(Mapping, GuestsSeeTheSamePagesAndTheLastRemovesTheName) {
@@ -27,6 +30,23 @@ TEST(Mapping, NoNameIsLeftIfGuestsNeverCome) {
 TEST(Mapping, AnEmptyArenaHasAnAddressAndAnImpossibleOneIsAnError) {
   EXPECT_NE(Mapping::anonymous(0).data(), nullptr);
   EXPECT_THROW(Mapping::anonymous(1ULL << 62U), std::system_error);
+}
+
+TEST(Home, BindsItsPagesAndNoticesSomeThatMoved) {
+  struct Moving : Affinity {
+    bool bind_area(void* /*area*/, std::size_t /*bytes*/, int numa) override { return (bound_to = numa) >= 0; }
+    int node_of_area(const void* area, std::size_t /*bytes*/) override { return area < moved_from ? bound_to : 9; }
+    int bound_to = -1;
+    const void* moved_from = nullptr;
+  } affinity;
+  const Home home(affinity, 1);
+  const Mapping pages = home.hold(Mapping::anonymous(1 << 20));
+  EXPECT_EQ(affinity.bound_to, 1);
+  affinity.moved_from = pages.data() + pages.size();
+  EXPECT_NO_THROW(home.require(pages.data(), pages.size()));
+  affinity.moved_from = pages.data() + pages.size() / 8 * 7;
+  EXPECT_THROW(home.require(pages.data(), pages.size()), Unsupported);
+  EXPECT_NO_THROW(Home().require(pages.data(), pages.size()));
 }
 
 }  // namespace fabricvet::measure

@@ -26,6 +26,12 @@ TEST(Join, CombinesWhatBothEndsSaw) {
   EXPECT_TRUE(row.settled);
 }
 
+TEST(Join, KeepsEachEndsTransport) {
+  const Measurement row =
+      join({{Task{}}}, {{0, true, {.src_transport = "NET/IB"}}, {0, true, {.dst_transport = "NET/IB/GDRDMA"}}}).at(0);
+  EXPECT_EQ(row.src_transport + " " + row.dst_transport, "NET/IB NET/IB/GDRDMA");
+}
+
 TEST(Join, UncleanSamplesAreNotSettled) { EXPECT_FALSE(joined({.wrong_bytes = 0}, false).settled); }
 
 TEST(Join, AFailureKeepsTheSamplesButMakesNoFigure) {

@@ -66,6 +66,19 @@ std::map<int, int> teams_in(const Round& round) {
 
 }  // namespace
 
+TEST(Placement, GpusThatAreAsNearToThePairsNicsJoinItsCommunicator) {
+  const auto ordered = [](std::vector<std::int32_t> nic_groups) {
+    const Layout layout({0, 0, 0, 0, 1, 1, 1, 1}, {0, 1, 2, 3, 0, 1, 2, 3}, {}, std::move(nic_groups));
+    const Task task{.what = {.test = fabricvet::Test::net, .engine = Engine::nccl, .bytes = 8}, .src = 1, .dst = 5};
+    std::string counts;
+    for (const Order& order : deal({{task}}, layout, 1024)) counts += std::to_string(order.placed.size());
+    return counts;
+  };
+  EXPECT_EQ(ordered({}), "01000100");
+  EXPECT_EQ(ordered({0, 0, 2, 2, 0, 0, 2, 2}), "11001100");
+  EXPECT_EQ(ordered({0, 0, 2, 2, -1, 0, 2, 2}), "01000100") << "the groups differ";
+}
+
 TEST(Placement, PlacesOfARankAreDisjointAndWithinTheFootprint) {
   std::mt19937 random(1);
   const Layout layout = two_nodes_of_four();

@@ -20,6 +20,45 @@ std::set<std::int64_t> sizes_of(const Request& request, std::string_view name) {
   return sizes;
 }
 
+TEST(Suites, AnAlltoallIsBoundedUnlessItIsAskedFor) {
+  for (const auto& [nodes, gpus] : {std::pair(16, 8), {17, 8}, {200, 4}, {300, 1}}) {
+    const Inventory inventory = cluster(std::vector(nodes, gpus));
+    const Layout layout(inventory);
+    const auto ranks_in_world = [&](const Request& request) {
+      std::multiset<int> ranks;
+      std::size_t largest = 0;
+      for (const Task& task : tasks_of(inventory, request)) {
+        if (task.what.op != Op::alltoall) continue;
+        const std::vector<int> members = layout.members(task);
+        largest = std::max(largest, members.size());
+        if (task.what.scope == Scope::world) ranks.insert(members.begin(), members.end());
+      }
+      EXPECT_EQ(std::ssize(ranks), layout.ranks());
+      EXPECT_EQ(std::ssize(std::set(ranks.begin(), ranks.end())), layout.ranks());
+      return static_cast<int>(largest);
+    };
+    EXPECT_LE(ranks_in_world({.sizes = {kMiB}}), 128);
+    EXPECT_EQ(ranks_in_world({.sizes = {kMiB}, .only = {.ops = {Op::alltoall}}}), layout.ranks());
+  }
+}
+
+TEST(Suites, AnAlltoallThatWouldRunOutOfFilesIsSkippedWithAGap) {
+  Inventory inventory = cluster(std::vector(16, 8));
+  const auto reason = [&](const char* nccl, std::int64_t open_files) {
+    for (Node& node : inventory.nodes) std::tie(node.nccl, node.open_files) = std::pair(nccl, open_files);
+    const Case what{.test = Family::collective, .op = Op::alltoall, .engine = Engine::nccl, .scope = Scope::world};
+    return why_skipped(inventory, Source::cuda, {.what = what, .group = 0});
+  };
+  EXPECT_EQ(reason("2.28.3", 1024), "");
+  EXPECT_THAT(reason("2.9.9", 1024), testing::AllOf(testing::StartsWith(kNotTested), HasSubstr("1336 open files")));
+  EXPECT_EQ(reason("2.27.7", 4096), "");
+  EXPECT_EQ(reason("2.27.7", -1), "");
+}
+
+TEST(Suites, TheComparisonEndsWhereNcclUsesAllItsChannels) {
+  EXPECT_EQ(*sizes_of({.suite = Suite::compare}, "p2p").rbegin(), kGiB);
+}
+
 TEST(Suites, QuickTouchesEachKindOfLink) {
   const Request quick{.suite = Suite::quick};
   EXPECT_THAT(cases_of(cluster({1}), quick),

@@ -8,6 +8,7 @@
 #include "probe/nics.hpp"
 #include "probe/node.hpp"
 #include "probe/wiring.hpp"
+#include "topology/ports.hpp"
 #include "unit/probe/server.hpp"
 
 namespace fabricvet::probe {
@@ -25,7 +26,7 @@ Inventory job_on(const Tree& tree) {
     const int gpu = static_cast<int>(job.ranks.size());
     job.ranks.push_back({.gpu = gpu, .pci = pci, .pci_path = pci_path(pci, tree.root()), .numa = gpu / 4});
   }
-  pair_nics(job);
+  topology::record_port_ties(job);
   return job;
 }
 
@@ -106,21 +107,6 @@ TEST(Evidence, ADeadPortStaysWithItsGpu) {
   EXPECT_EQ(job.ranks[3].nic, "mlx5_3");
   EXPECT_EQ(std::tuple(job.nics[4].state, job.nics[4].rate_gbit, job.nics[4].gpu), std::tuple("down", -1, 3));
   EXPECT_EQ(job.nics[5].state, "init");
-}
-
-TEST(Evidence, SparePortsAreNoGpusOwn) {
-  const auto chosen = [](std::vector<Nic> nics) {
-    Inventory job{.nodes = {Node{}}, .ranks = {{.gpu = 0}, {.gpu = 1}}, .nics = std::move(nics)};
-    for (Nic& nic : job.nics) nic.rdma = true;
-    pair_nics(job);
-    return job.ranks[0].nic + job.ranks[1].nic;
-  };
-  const Nic first{.name = "a", .pci = "0000:1b:00.0", .state = "up", .rate_gbit = 400};
-  EXPECT_EQ(chosen({first, {.name = "b", .pci = "0000:1b:00.1", .state = "down"}}), "aa");
-  EXPECT_EQ(chosen({first,
-                    {.name = "b", .pci = "0000:1c:00.0", .state = "up", .rate_gbit = 100},
-                    {.name = "c", .pci = "0000:1d:00.0", .state = "up", .rate_gbit = 400}}),
-            "ac");
 }
 
 TEST(Evidence, CountersRiseFromTheirFirstReading) {

@@ -22,7 +22,7 @@ nvmlReturn_t give(Value* out, Value value) {
   return NVML_SUCCESS;
 }
 
-/// Hopper's last link is down, and all of Blackwell's sleep.
+/// Hopper's last link is down, and all of Blackwell's sleep. One of its five C2C links is down.
 std::optional<unsigned> field_of(const nvmlDevice_st& gpu, unsigned id, unsigned link) {
   if (gpu.uuid == "GPU-hopper") {
     if (id == 91) return gpu.links;
@@ -31,7 +31,10 @@ std::optional<unsigned> field_of(const nvmlDevice_st& gpu, unsigned id, unsigned
   } else if (gpu.uuid == "GPU-blackwell") {
     if (id == 91 || id == 147) return gpu.links;
     if (id == 165) return 2;
-    if (id == 170 || id == 171 || id == 208) return 1;
+    if (id == 170) return 5;
+    if (id == 171) return link < 4 ? 1 : 0;
+    if (id == 172) return 44712;
+    if (id == 208 || id == 231) return 1;
     if (id == 94) return 5;
   } else if (gpu.uuid == "GPU-mesh" && id == 52) {
     return 9;

@@ -74,14 +74,21 @@ TEST(Node, AGpusOwnMemoryIsNoHostMemory) {
   EXPECT_EQ(probe_node({}, tree.root()).memory_nodes, "0-1");
 }
 
-TEST(Node, LeafIsTheLowestSwitchOrBlock) {
+TEST(Node, SlurmsAddressGivesALeafOrABlock) {
   const Tree tree;
-  const auto leaf = [&](const char* address, const char* pattern) {
-    return probe_node({{"SLURM_TOPOLOGY_ADDR", address}, {"SLURM_TOPOLOGY_ADDR_PATTERN", pattern}}, tree.root()).leaf;
+  const auto leaf_and_block = [&](const char* name, const char* address, const char* pattern) {
+    const Node node = probe_node(
+        {{"SLURMD_NODENAME", name}, {"SLURM_TOPOLOGY_ADDR", address}, {"SLURM_TOPOLOGY_ADDR_PATTERN", pattern}},
+        tree.root());
+    return node.leaf + "|" + node.block;
   };
-  EXPECT_EQ(leaf("spine.leaf0.node1", "switch.switch.node"), "leaf0");
-  EXPECT_EQ(leaf("rack3.node1.example.org", "block.node"), "rack3");
-  EXPECT_EQ(leaf("node1.example.org", "node"), "");
+  EXPECT_EQ(leaf_and_block("n1", "spine.leaf0.n1", "switch.switch.node"), "leaf0|");
+  EXPECT_EQ(leaf_and_block("n1.example.org", "spine.leaf0.n1.example.org", "switch.switch.node"), "leaf0|");
+  EXPECT_EQ(leaf_and_block("n1", "sw.2.1.sw.1.7.n1", "switch.switch.node"), "sw.2.1.sw.1.7|");
+  EXPECT_EQ(leaf_and_block("n1", ".leaf0.n1", "switch.switch.node"), "leaf0|");
+  EXPECT_EQ(leaf_and_block("", "rack3.n1.example.org", "block.node"), "|rack3");
+  EXPECT_EQ(leaf_and_block("n1", "ring0:5.n1", "ring.node"), "|");
+  EXPECT_EQ(leaf_and_block("n1", "n1", "node"), "|");
 }
 
 TEST(Node, IgnoresANameThatMpirunBroughtFromAnotherNode) {

@@ -58,6 +58,9 @@ TEST(Nvml, DescribesEachKindOfGpu) {
   EXPECT_EQ(unsupported_on("NVIDIA L40S", 89), 0);
   EXPECT_EQ(unsupported_on("NVIDIA H100 PCIe", 90), 0);
   EXPECT_EQ(unsupported_on("NVIDIA H100 80GB HBM3", 90), -1);
+  Rank grace{.uuid = "GPU-blackwell"};
+  nvml.describe(grace);
+  EXPECT_EQ(std::tuple(grace.c2c_links, grace.c2c_links_up, grace.c2c_link_mbps), std::tuple(5, 4, 44712));
   Rank mesh{.uuid = "GPU-mesh"};
   EXPECT_EQ(nvml.describe(mesh).at(3), "0000:1b:00.0");
   EXPECT_EQ(mesh.vbios, "96.00.74");
@@ -69,7 +72,9 @@ TEST(Nvml, DescribesEachKindOfGpu) {
     EXPECT_EQ(std::tuple(gauge->link().gen, gauge->link().width), std::tuple(4, 8));
     return std::tuple(health.nvlinks, health.pcie_replays, health.nvlink_errors, health.ecc_errors);
   };
-  EXPECT_EQ(counted("GPU-hopper"), std::tuple(17, 3, 6, 1));
+  EXPECT_EQ(counted("GPU-hopper"), std::tuple(17, 3, 4, 1));
+  EXPECT_EQ(nvml.gauge("GPU-hopper")->health().nvlink_recoveries, 2);
+  EXPECT_EQ(nvml.gauge("GPU-blackwell")->health().c2c_errors, 5);
   EXPECT_EQ(counted("GPU-blackwell"), std::tuple(18, 5, 18, -1));
   EXPECT_EQ(counted("GPU-mesh"), std::tuple(6, -1, 9, -1));
   EXPECT_EQ(counted("GPU-card"), std::tuple(-1, -1, -1, -1));

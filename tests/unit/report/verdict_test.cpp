@@ -122,11 +122,11 @@ TEST(VerdictJson, FollowsTheSchema) {
   Judged sample;
   sample.fail("n\xff").expected = kUnknown;
   EXPECT_EQ(nlohmann::json::parse(sample.as(write_json)), nlohmann::json::parse(R"({
-    "schema": 1, "verdict": "fail", "source": "cuda", "exclude": "n\ufffd", "gaps": [],
+    "schema": 1, "verdict": "fail", "source": "cuda", "exclude": "n\ufffd", "gaps": [], "not_covered": [],
     "findings": [{"severity": "fail", "code": "slow-nic", "part": "nic", "nodes": ["n\ufffd"], "gpus": [5],
                   "switch": null, "basis": "peers", "measured": 24.1, "expected": null, "unit": "GB/s",
                   "summary": "n\ufffd is slow.", "evidence": ["6 of 6 pairs"], "action": "Reseat it.",
-                  "nics": [], "alternatives": []}],
+                  "nics": [], "rail": null, "alternatives": []}],
     "resolution": {"pcie": null, "nvlink": null, "nic": null, "switch": null},
     "coverage": {"measured": 9, "skipped": 0, "not_run": 0, "unjudged": 0}})"));
 }

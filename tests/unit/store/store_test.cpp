@@ -69,7 +69,7 @@ Run random_run(unsigned seed, int rows) {
     Rank& rank = run.inventory.ranks.emplace_back();
     Rank::fields(rank, draw);
     rank.node = i / 2;
-    rank.gpu = i % 2;
+    rank.gpu = rank.rail = i % 2;
     run.inventory.links.push_back({i, i ^ 1, below(2) == 1});
   }
   for (int i = 0; i < rows; ++i) {
@@ -79,6 +79,8 @@ Run random_run(unsigned seed, int rows) {
     row.task.src = collective ? -1 : below(4);
     row.task.dst = collective ? -1 : below(4);
     row.task.group = collective ? below(2) : -1;
+    row.task.first_node = collective ? below(2) - 1 : -1;
+    row.task.node_count = 1 + below(2);
     if (collective) row.task.what.scope = Scope::node;
     if (run.source == Source::imported) row.task.round = below(run.logs.size());
     row.fault_rank = below(5) - 1;

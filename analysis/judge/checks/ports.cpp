@@ -1,0 +1,146 @@
+// The fabric's ports against those in the same place on like nodes. Names follow the order of discovery, so they
+// differ.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "judge/checks/checks.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+Finding port_finding(Severity severity, const char* code, const char* summary, Basis basis = Basis::peers) {
+  return {.severity = severity,
+          .code = code,
+          .part = PartKind::nic,
+          .basis = basis,
+          .unit = std::string_view(code) == "port-rate" ? "Gb/s" : "",
+          .summary = summary,
+          .action = "Check the port with ibstat or ethtool, its cable and optics, and the switch port."};
+}
+
+/// The nodes with one model of GPU, and their RDMA ports of the fabric.
+struct LikeNodes {
+  std::vector<int> nodes;
+  std::map<std::string, std::vector<const Nic*>> places;
+};
+
+class PortCheck {
+ public:
+  explicit PortCheck(const RunIndex& index)
+      : machine_(&index.machine()),
+        down_(index, port_finding(Severity::fail, "port-down", "a port is down or missing that is up on like nodes.")),
+        required_(index,
+                  port_finding(Severity::fail, "port-down", "a port that --nics names is down.", Basis::criteria)),
+        mostly_down_(index,
+                     port_finding(Severity::warn, "port-down", "a port is down that is up on a few like nodes.")),
+        slow_(index, port_finding(Severity::fail, "port-rate", "a port has negotiated a lower rate than like ports.")),
+        slow_everywhere_(index,
+                         port_finding(Severity::warn, "port-rate", "a port has a lower rate than the node's others.")),
+        ports_(index.layout().nodes()) {
+    for (const Nic& nic : index.inventory().nics) {
+      if (nic.rdma) ports_[nic.node].push_back(&nic);
+    }
+  }
+
+  void look(const LikeNodes& like) {
+    Usual<std::string> counts;
+    Usual<std::string> of_card;
+    for (const int node : like.nodes) counts.count("", static_cast<double>(ports_[node].size()));
+    for (const auto& [place, nics] : like.places) {
+      for (const Nic* nic : nics) of_card.count(nic->card, nic->state == "up" ? nic->rate_gbit : -1);
+    }
+    for (const auto& [place, nics] : like.places) {
+      const auto up = std::count_if(nics.begin(), nics.end(), [](const Nic* nic) { return nic->state == "up"; });
+      const bool usually_up = up > 0 && 2 * up >= std::ssize(like.nodes);
+      look_at_rates(nics, of_card);
+      for (const Nic* nic : nics) {
+        if (nic->state == "up" || nic->state.empty()) continue;
+        const std::string state = fmt::format("{} is {}.", nic->name, nic->state);
+        if (usually_up || machine_->is_used(*nic)) {
+          down_.add(*nic, state);
+        } else if (nic->choice == PortChoice::required) {
+          required_.add(*nic, state);
+        } else if (up > 0) {
+          mostly_down_.add(*nic, state);
+        }
+      }
+      for (const int node : like.nodes) {
+        // With as many ports as the others, a node merely has them elsewhere.
+        if (usually_up && static_cast<double>(ports_[node].size()) < counts.of("")) look_for(*nics.front(), node);
+      }
+    }
+  }
+
+  void report(std::vector<Finding>& findings) const {
+    for (const Sightings* each : {&down_, &required_, &mostly_down_, &slow_, &slow_everywhere_}) each->report(findings);
+  }
+
+ private:
+  void look_at_rates(const std::vector<const Nic*>& nics, Usual<std::string>& of_card) {
+    Usual<std::string> here;
+    for (const Nic* nic : nics) here.count("", nic->state == "up" ? nic->rate_gbit : -1);
+    for (const Nic* nic : nics) {
+      // An older file does not tell which ports are of one kind of card.
+      const double usual = std::fmax(here.of(""), nic->card.empty() ? kUnknown : of_card.of(nic->card));
+      if (nic->state != "up" || nic->rate_gbit <= 0 || !(nic->rate_gbit < usual)) continue;
+      // What all like nodes have may be design.
+      (nic->rate_gbit >= here.of("") ? slow_everywhere_ : slow_)
+          .add(*nic, fmt::format("{} runs at {} Gb/s.", nic->name, nic->rate_gbit), nic->rate_gbit, usual);
+    }
+  }
+
+  void look_for(const Nic& like, int node) {
+    const auto is_there = [&](const Nic* nic) { return nic->place() == like.place(); };
+    if (std::any_of(ports_[node].begin(), ports_[node].end(), is_there)) return;
+    const std::string where = like.pci.empty() ? "" : fmt::format(" at {}", like.pci);
+    down_.add(node, machine_->gpu_of(like),
+              fmt::format("The port that like nodes have{} as {} is missing.", where, like.name));
+  }
+
+  const topology::Machine* machine_;
+  Sightings down_;
+  Sightings required_;
+  Sightings mostly_down_;
+  Sightings slow_;
+  Sightings slow_everywhere_;
+  std::vector<std::vector<const Nic*>> ports_;  ///< By node: the RDMA ports of any role.
+};
+
+/// GPUs that share a NIC, or reach one across the host, get less from it by design.
+void note_shared_nics(const RunIndex& index, std::vector<Finding>& findings) {
+  Sightings shared(index, {.code = "shared-nic",
+                           .part = PartKind::nic,
+                           .summary = "by design, not every GPU has a NIC of its own nearby."});
+  for (int rank = 0; index.run().source != Source::cpu && !index.run().share_gpu && rank < index.layout().ranks();
+       ++rank) {
+    const Nic* nic = index.machine().nic_of(rank);
+    const Rank& gpu = index.rank(rank);
+    if (nic == nullptr || !nic->rdma || index.layout().nodes() == 1) continue;
+    if (index.machine().gpu_of(*nic) != gpu.gpu || topology::nearness(gpu, *nic).numa < 0)
+      shared.add(gpu.node, gpu.gpu, fmt::format("The nearest to GPU {} is {}.", gpu.gpu, nic->name));
+  }
+  shared.report(findings);
+}
+
+}  // namespace
+
+void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
+  const Layout& layout = index.layout();
+  std::vector<std::string_view> models(layout.nodes());
+  for (const Rank& rank : index.inventory().ranks)
+    models[rank.node] = std::max<std::string_view>(models[rank.node], rank.model);
+  std::map<std::string_view, LikeNodes> kinds;
+  for (int node = 0; node < layout.nodes(); ++node) kinds[models[node]].nodes.push_back(node);
+  for (const Nic& nic : index.inventory().nics) {
+    if (nic.rdma && index.machine().is_fabric(nic)) kinds[models[nic.node]].places[nic.place()].push_back(&nic);
+  }
+  PortCheck check(index);
+  for (const auto& [model, like] : kinds) check.look(like);
+  check.report(findings);
+  note_shared_nics(index, findings);
+}
+
+}  // namespace fabricvet::judge

@@ -1,0 +1,134 @@
+#include "unit/machines/shapes.hpp"
+
+#include <algorithm>
+
+namespace fabricvet::machines {
+
+class EachShape : public testing::TestWithParam<Shape> {};
+
+TEST_P(EachShape, HealthyPassesOnOneNodeOrSeveral) {
+  for (const int nodes : {1, 2, 4}) {
+    const Accepted accepted = accept(Cluster(GetParam(), nodes).job);
+    EXPECT_THAT(accepted.told(), IsEmpty()) << nodes;
+    EXPECT_THAT(accepted.verdict.gaps, IsEmpty()) << nodes;
+    EXPECT_THAT(accepted.verdict.not_covered, Not(IsEmpty()));
+    const std::vector<Nic>& nics = accepted.run.inventory.nics;
+    EXPECT_EQ(std::count_if(nics.begin(), nics.end(), [](const Nic& nic) { return nic.role == PortRole::fabric; }),
+              nodes * GetParam().fabric_ports);
+  }
+}
+
+/// The numbers of the fabric ports that are up.
+std::vector<int> live_ports(const Shape& shape) {
+  std::vector<int> ports;
+  for (const Nic& nic : probe_job(Cluster(shape, 1).job).nics) {
+    if (nic.role == PortRole::fabric && nic.state == "up") ports.push_back(std::stoi(nic.name.substr(4)));
+  }
+  return ports;
+}
+
+TEST_P(EachShape, APortThatIsDownIsNamed) {
+  const std::vector<int> ports = live_ports(GetParam());
+  if (ports.size() == 1) GTEST_SKIP() << "a node without its only port would not be in the job";
+  for (const int port : {ports.front(), ports.back()}) {
+    const Cluster cluster(GetParam());
+    cluster.nodes[1].set_rate(port, 0);
+    EXPECT_THAT(cluster.told(), ElementsAre(fmt::format("fail port-down n2 port{}", port)));
+  }
+}
+
+TEST_P(EachShape, APortAtALowerRateIsNamed) {
+  const std::vector<int> ports = live_ports(GetParam());
+  for (const int port : {ports.front(), ports.back()}) {
+    const Cluster cluster(GetParam());
+    cluster.nodes[2].set_rate(port, 50);
+    EXPECT_THAT(cluster.told(),
+                ElementsAre(testing::MatchesRegex(fmt::format("fail (port-rate|slow-nic) n3 port{}", port))));
+  }
+}
+
+TEST_P(EachShape, ASlowPortIsNamedAloneOrWithThoseThatNcclNeverPartsItFrom) {
+  const std::map<std::string, std::string> sets{
+      {"efa_groups", " port1 port2 port3"}, {"grace_tray", " port1"}, {"a_card_for_each_socket", " port1"}};
+  Cluster cluster(GetParam());
+  cluster.job.slow[{3, "port0"}] = 0.4;
+  const Accepted accepted = accept(cluster.job);
+  const bool in_set = sets.contains(GetParam().name);
+  EXPECT_THAT(accepted.told(), ElementsAre("fail slow-nic n4 port0" + (in_set ? sets.at(GetParam().name) : "")));
+  EXPECT_EQ(testing::Value(accepted.verdict.not_covered, Contains(HasSubstr("used together"))), in_set);
+}
+
+INSTANTIATE_TEST_SUITE_P(Machines, EachShape,
+                         testing::Values(kWithStorage, kFarGpus, kTwoByTwo, kEfaGroups, kSlingshot, kGraceTray,
+                                         kVirtual, kOneCardEach, kOnePortUp),
+                         [](const auto& each) { return each.param.name; });
+
+TEST(Shapes, APairThatSpreadsOverTwoNicsBlamesBothOnceAndSaysSo) {
+  Cluster cluster(kTwoByTwo);
+  cluster.job.lone_members = true;
+  EXPECT_THAT(cluster.told(), IsEmpty());
+  cluster.job.slow[{0, "port1"}] = 0.5;
+  const Accepted accepted = accept(cluster.job);
+  ASSERT_THAT(accepted.told(), ElementsAre("fail slow-nic n1 port0 port1"));
+  EXPECT_THAT(accepted.verdict.findings[0].evidence, Contains(HasSubstr("none was tested singly")));
+}
+
+TEST(Shapes, TheFloorAddsUpThePortsInUse) {
+  for (const Shape& shape : {kEfaGroups, kGraceTray, kSlingshot}) {
+    Cluster cluster(shape);
+    for (int node = 0; node < 4; ++node) {
+      for (int port = 0; port < shape.fabric_ports; ++port)
+        cluster.job.slow[{node, fmt::format("port{}", port)}] = 0.27;
+    }
+    EXPECT_THAT(cluster.told(), ElementsAre("fail slow-cluster")) << shape.name;
+  }
+}
+
+TEST(Shapes, AFarOrSharedNicIsNotedOnceAsDesign) {
+  const auto notes = [](const Shape& shape) {
+    const std::vector<Finding> findings = accept(Cluster(shape).job).verdict.findings;
+    return std::count_if(findings.begin(), findings.end(),
+                         [](const Finding& each) { return each.code == "shared-nic"; });
+  };
+  EXPECT_EQ(notes(kFarGpus), 1);
+  EXPECT_EQ(notes(kSlingshot), 1);
+  EXPECT_EQ(notes(kWithStorage), 0);
+}
+
+TEST(Shapes, AJobOnSomeGpusNamesThemAndTheirRailByTheirOwnIndices) {
+  Cluster cluster(kWithStorage);
+  cluster.job.gpus = {2, 3};
+  cluster.nodes[0].set_rate(0, 0);
+  EXPECT_THAT(cluster.told(), IsEmpty()) << "the port is that of a GPU which the job does not hold";
+  for (int node = 0; node < 4; ++node) cluster.job.slow[{node, "port4"}] = 0.6;
+  const Accepted accepted = accept(cluster.job);
+  ASSERT_THAT(accepted.told(), ElementsAre("fail slow-rail"));
+  const Finding& finding = accepted.verdict.findings[0];
+  EXPECT_THAT(finding.gpus, ElementsAre(2));
+  EXPECT_EQ(finding.rail, 0);
+  EXPECT_THAT(finding.summary, HasSubstr("GPU 2"));
+}
+
+TEST(Shapes, AfterALostGpuTheOthersKeepTheirIndicesRailsAndPorts) {
+  for (const Shape& shape : {kWithStorage, kVirtual}) {
+    const Cluster cluster(shape);
+    cluster.nodes[0].remove_gpu(0);
+    const Accepted accepted = accept(cluster.job);
+    EXPECT_THAT(accepted.told(), ElementsAre("fail gpu-missing n1")) << shape.name;
+    const std::vector<Rank>& ranks = accepted.run.inventory.ranks;
+    for (int rank = 0; rank < 3; ++rank)
+      EXPECT_EQ(std::tie(ranks[rank].gpu, ranks[rank].nic), std::tie(ranks[rank + 4].gpu, ranks[rank + 4].nic));
+    for (const Task& task : accepted.run.plan) {
+      if (task.what.test == fabricvet::Test::net) {
+        ASSERT_EQ(ranks[task.src].pci, ranks[task.dst].pci);
+      }
+    }
+  }
+}
+
+TEST(Shapes, ARackSaysThatItsNvlinkBetweenNodesIsUntested) {
+  EXPECT_THAT(accept(Cluster(kGraceTray, 2).job).verdict.not_covered, Contains("NVLink between nodes"));
+  EXPECT_THAT(accept(Cluster(kVirtual, 2).job).verdict.not_covered, Not(Contains("NVLink between nodes")));
+}
+
+}  // namespace fabricvet::machines
