@@ -144,7 +144,7 @@ struct Rise {
 };
 inline constexpr Rise kCorrected{10, 100};
 inline constexpr Rise kPcieReplays{10, 80};  ///< DCGM's default fails at 80.
-inline constexpr Rise kUncorrected{1, 1};    ///< ECC errors, link drops and NVLink recoveries.
+inline constexpr Rise kUncorrected{1, 1};    ///< ECC errors, link drops; as in DCGM, NVLink replays and recoveries.
 /// PCIe and InfiniBand allow one bit error in so many bits. For sixteen lanes of PCIe 5 that is DCGM's 31 a minute.
 inline constexpr double kBitsPerError = 1e12;
 /// DCGM's limit for a GPU's NVLinks, which is taken for its C2C links too.

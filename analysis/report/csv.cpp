@@ -16,6 +16,9 @@ constexpr auto kLeadingColumns =
           "memory", "threads", "load", "duplex", "bytes", "gbps", "busbw_gbps", "time_us", "wrong_bytes", "round",
           "attempt", "settled", "status");
 
+/// Those that the first release lacked, so that its columns keep their places.
+constexpr auto kTrailingColumns = words("first_node", "node_count", "src_transport", "dst_transport");
+
 /// East Asian spreadsheets take the full-width signs too.
 constexpr auto kFormulaSigns = words("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20");
 
@@ -55,7 +58,10 @@ void write_csv(const Run& run, std::ostream& out) {
   visit_columns(run, {}, {}, [&](const char* name, const auto&, const char*) { cells.emplace_back(name); });
   std::vector<std::size_t> order(cells.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto place = [&](std::size_t i) { return std::find(kLeadingColumns.begin(), kLeadingColumns.end(), cells[i]); };
+  const auto place = [&](std::size_t i) {
+    return std::pair(std::count(kTrailingColumns.begin(), kTrailingColumns.end(), cells[i]),
+                     std::find(kLeadingColumns.begin(), kLeadingColumns.end(), cells[i]));
+  };
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return place(a) < place(b); });
 
   std::string line;

@@ -2,6 +2,7 @@
 
 // All that differs between a build with the cuda backend and one without.
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -22,8 +23,8 @@ class GpuAccess : public Interface {
   /// Picks this rank's GPU without opening it, and describes it and the libraries.
   virtual void choose(int local_rank, Rank& rank, Node& node) = 0;
 
-  /// NCCL_IB_HCA, from the environment or an nccl.conf.
-  [[nodiscard]] virtual std::string users_nic_list() const = 0;
+  /// NCCL_IB_HCA and kLimitingNcclSettings, as far as the environment or an nccl.conf sets them.
+  [[nodiscard]] virtual std::map<std::string, std::string> users_settings() const = 0;
 
   /// Opens the chosen GPU, and notes its free memory. The backend must end before this object.
   virtual std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) = 0;

@@ -1,6 +1,7 @@
 #include "cli/gpu_access.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/device.hpp"
+#include "model/run.hpp"
 #include "probe/gpu_choice.hpp"
 #include "probe/node.hpp"
 
@@ -28,7 +29,7 @@ class CudaAccess : public GpuAccess {
     ordinal_ = chosen.ordinal;
   }
 
-  [[nodiscard]] std::string users_nic_list() const override { return users_nic_list_; }
+  [[nodiscard]] nccl_log::Settings users_settings() const override { return users_settings_; }
 
   std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) override {
     rank.free_device_memory = cuda::open_device(ordinal_);
@@ -36,7 +37,15 @@ class CudaAccess : public GpuAccess {
   }
 
  private:
-  std::string users_nic_list_ = nccl_log::users_setting("NCCL_IB_HCA");
+  static nccl_log::Settings read_users_settings() {
+    nccl_log::Settings settings{{"NCCL_IB_HCA", ""}};
+    for (const char* name : kLimitingNcclSettings) settings[name];
+    for (auto& [name, value] : settings) value = nccl_log::users_setting(name.c_str());
+    std::erase_if(settings, [](const auto& each) { return each.second.empty(); });
+    return settings;
+  }
+
+  nccl_log::Settings users_settings_ = read_users_settings();  ///< Before process_ adds its own.
   cuda::Process process_;
   int ordinal_ = -1;
 };

@@ -210,7 +210,7 @@ void Launch::inspect_hardware() {
   for (Nic& nic : nics) nic.node = rank_.node;
   // A site's wrapper script may give each rank a list of its own.
   std::vector<std::string> lists;
-  for (const auto& entry : share_on_node(source_ == Source::cuda ? gpus_->users_nic_list() : ""))
+  for (const auto& entry : share_on_node(source_ == Source::cuda ? gpus_->users_settings()["NCCL_IB_HCA"] : ""))
     lists.push_back(entry.second);
   probe::choose_nics(lists, nics_, nics);
   // Nodes are numbered in the order of their first ranks, so this sorts the NICs by node.

@@ -29,6 +29,9 @@ RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::En
 
 int RunSession::run(GpuAccess* gpus) {
   const bool leading = job_->rank() == 0;
+  if (gpus != nullptr) {
+    for (const auto& [name, value] : gpus->users_settings()) run_.provenance["env." + name] = value;
+  }
   together(*job_, [&] {
     if (leading) open_files();
   });

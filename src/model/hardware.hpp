@@ -109,7 +109,7 @@ struct Rank {
   Counter pcie_replays;
   Counter nvlink_errors;      ///< CRC errors and replays of all its links.
   Counter ecc_errors;         ///< Uncorrected ones.
-  Counter nvlink_recoveries;  ///< How often a link had to be trained anew.
+  Counter nvlink_recoveries;  ///< Those of the errors that cost a packet or a retraining: all but CRC errors.
   Counter c2c_errors;
   std::int32_t c2c_links = -1;  ///< How many it has, and how many of them are up.
   std::int32_t c2c_links_up = -1;

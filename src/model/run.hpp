@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -23,6 +24,18 @@ template <>
 inline constexpr auto kNames<Suite> = words("quick", "acceptance", "compare", "full", "soak");
 
 /// Everything that a results file holds.
+/// They can make NCCL slow on sound hardware. Those that an nccl.conf sets are recorded like the environment's.
+inline constexpr std::array kLimitingNcclSettings{"NCCL_ALGO",
+                                                  "NCCL_PROTO",
+                                                  "NCCL_MAX_NCHANNELS",
+                                                  "NCCL_MAX_CTAS",
+                                                  "NCCL_MAX_P2P_NCHANNELS",
+                                                  "NCCL_NCHANNELS_PER_NET_PEER",
+                                                  "NCCL_BUFFSIZE",
+                                                  "NCCL_NTHREADS",
+                                                  "NCCL_P2P_DISABLE",
+                                                  "NCCL_P2P_LEVEL"};
+
 struct Run {
   Source source = Source::cuda;
   Suite suite = Suite::acceptance;

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <span>
 
-#include "model/hostlist.hpp"
 #include "plan/axes.hpp"
 #include "plan/context.hpp"
 #include "plan/plan.hpp"
@@ -80,7 +80,7 @@ std::string short_of_files(const Inventory& inventory, const Task& task) {
       (std::ssize(nodes) - 1) * (task.what.scope == Scope::world && per_node > 1 ? per_node + 1 : 1);
   for (const Node& node : nodes) {
     // Before 2.28, the four channels that a pair of nodes needs hold for every communicator.
-    const int channels = natural_less(node.nccl, "2.28") ? 4 : 1;
+    const int channels = strverscmp(node.nccl.c_str(), "2.28") < 0 ? 4 : 1;
     const std::int64_t needed = kOtherFiles + 2 * peers * channels;
     if (node.open_files >= 0 && node.open_files < needed) {
       return fmt::format("{}this alltoall needs about {} open files, and the hard limit on {} is {} (ulimit -Hn)",

@@ -112,16 +112,17 @@ std::int64_t NvLinks::errors() {
   if (links_ == 0) return -1;
   // Up to Hopper; from Blackwell, which has no DL counters; and older drivers.
   return errors_.read(*nvml_, device_,
-                      {for_each_link(links_, {kDlReplay, kDlCrc}),
-                       for_each_link(links_, {kReceiveErrors, kIntegrityErrors}),
-                       {{kFlitCrcTotal}, {kDataCrcTotal}, {kReplayTotal}}});
+                      {for_each_link(links_, {kDlReplay, kDlRecovery, kDlCrc}),
+                       for_each_link(links_, {kReceiveErrors, kIntegrityErrors, kRecoveryEvents}),
+                       {{kFlitCrcTotal}, {kDataCrcTotal}, {kReplayTotal}, {kRecoveryTotal}}});
 }
 
 std::int64_t NvLinks::recoveries() {
   if (links_ == 0) return -1;
-  return recoveries_.read(
-      *nvml_, device_,
-      {for_each_link(links_, {kDlRecovery}), for_each_link(links_, {kRecoveryEvents}), {{kRecoveryTotal}}});
+  return recoveries_.read(*nvml_, device_,
+                          {for_each_link(links_, {kDlReplay, kDlRecovery}),
+                           for_each_link(links_, {kReceiveErrors, kIntegrityErrors, kRecoveryEvents}),
+                           {{kReplayTotal}, {kRecoveryTotal}}});
 }
 
 std::int64_t FieldSum::read(const NvmlLibrary& nvml, nvmlDevice_t device,

@@ -42,7 +42,7 @@ class NvLinks {
   std::vector<std::string> describe(Rank& rank) const;
   /// How many are up; -1 unless the driver says so.
   [[nodiscard]] std::int32_t up() const;
-  /// Of all links together; -1 if unknown. The link itself corrects an error. A recovery trains it anew.
+  /// Of all links together; -1 if unknown. The first counts every kind, and the second all but CRC errors.
   std::int64_t errors();
   std::int64_t recoveries();
 

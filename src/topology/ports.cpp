@@ -164,10 +164,19 @@ class Design {
     return fast.size() % gpus == 0 || !ports.front()->rdma ? fast : ports;
   }
 
+  /// A communicator has the channels of its poorest pair, and a pair without NVLink has two.
+  [[nodiscard]] bool would_lack_channels(const Ports& ports, const Gpus& gpus) const {
+    constexpr int kGbitOfTwoChannels = 200;
+    const GpuSpec* spec = spec_of(gpus.front()->model);
+    if (gpus.front()->nvswitch || (spec != nullptr && spec->mount != Mount::card)) return false;
+    return std::ssize(ports) * rate_of(ports.front()) > std::ssize(gpus) * kGbitOfTwoChannels;
+  }
+
   void find_nic_groups(const Ports& fabric) {
     for (const auto& [near, gpus] : by_nearest(fabric, true)) {
       // NCCL merges the ports of a card, so it has nothing to share out unless there are two cards.
       if (gpus.size() < 2 || !near.front()->rdma || card_of(near.front()) == card_of(near.back())) continue;
+      if (would_lack_channels(near, gpus)) continue;
       for (const Rank* gpu : gpus) nic_group[gpu->gpu] = gpus.front()->gpu;
     }
   }

@@ -138,14 +138,24 @@ class UsersNcclLog(ProgramTest):
 
 class SitesSettings(ProgramTest):
     def run_with(self, *options, ranks=2, **env):
-        return self.start("run", *CUDA, "--share-gpu", *options, "--sizes", ODD, "-o", self.output, ranks=ranks, env=env)
+        return self.start(
+            "run", *CUDA, "--share-gpu", *options, "--sizes", ODD, "-o", self.output, ranks=ranks, env=env
+        )
 
     def test_a_collective_that_they_rule_out_is_a_gap_and_the_next_runs(self):
         options = ("--tests", "collective", "--op", "all_gather,all_reduce", "--repeat", "2")
         result = self.run_with(*options, NCCL_ALGO="Tree")
         self.assertEqual(result.returncode, 4, transcript(result))
         self.assertIn("NCCL_ALGO", result.stdout)
-        self.assertEqual(distinct(export(self.output), "op", "status"), {("all_gather", "skipped"), ("all_reduce", "ok")})
+        self.assertEqual(
+            distinct(export(self.output), "op", "status"), {("all_gather", "skipped"), ("all_reduce", "ok")}
+        )
+
+    def test_those_of_an_nccl_conf_are_recorded(self):
+        conf = self.folder / self.write("nccl.conf", "NCCL_PROTO=LL\n")
+        result = self.run_with("--tests", "collective", "--op", "all_reduce", NCCL_CONF_FILE=str(conf))
+        self.assertEqual(result.returncode, 0, transcript(result))
+        self.assertRegex(self.succeed("export", self.output, "--format", "json").stdout, r'"env.NCCL_PROTO": ?"LL"')
 
     def test_a_fixed_address_is_dropped_from_the_environment(self):
         options = ("--tests", "net", "--engine", "nccl", "--op", "copy", "--load", "together")
@@ -169,7 +179,10 @@ class SharedGpuAxes(CudaTest):
         rows = self.cases(ranks=2, tests="p2p,collective", engine="nccl", op="copy,all_reduce,alltoall", sizes=ODD)
         if not self.has_real_in_node_path():
             self.skipTest("NCCL is older than 2.30")
-        self.assertEqual({(row["op"], row["transport"][:4]) for row in rows}, set(product(("copy", "all_reduce", "alltoall"), ["P2P/"])))
+        self.assertEqual(
+            {(row["op"], row["transport"][:4]) for row in rows},
+            set(product(("copy", "all_reduce", "alltoall"), ["P2P/"])),
+        )
 
     def test_pairs_by_tma_and_nccl_under_every_load(self):
         engines = (copy_engines()[-1], "nccl")

@@ -184,7 +184,10 @@ class Launches(SeveralGpus):
         nodes = {"alpha": node(2, nics=2), "beta": node(2, nics=2)}
         rows = self.complete(nodes, "--tests", "net", "--engine", "nccl", "--op", "copy", *SIZE)
         self.assertEqual(self.column("ranks/nic_group"), [0, 0, 0, 0])
-        self.assertEqual(distinct(rows, "src_node", "src_gpu", "load", "src_nic"), set(product(nodes, "01", ("alone", "together"), ["lo"])))
+        self.assertEqual(
+            distinct(rows, "src_node", "src_gpu", "load", "src_nic"),
+            set(product(nodes, "01", ("alone", "together"), ["lo"])),
+        )
 
     def test_acceptance_on_two_nodes_of_four(self):
         nodes = {"alpha": node(4, full_effort=1), "beta": node(4, full_effort=1)}
@@ -269,7 +272,9 @@ class Faults(SeveralGpus):
 
     def test_a_gpu_that_fails_in_a_shared_communicator_is_blamed_alone(self):
         nodes = {"alpha": node(2, nics=2), "beta": each_with(node(2, nics=2), "fails", (None, "ncclSend:1"))}
-        finding, _, said = self.blaming(nodes, "--tests", "net", "--engine", "nccl", "--op", "copy", "--load", "together", *SIZE)
+        finding, _, said = self.blaming(
+            nodes, "--tests", "net", "--engine", "nccl", "--op", "copy", "--load", "together", *SIZE
+        )
         self.assertEqual((finding["part"], finding["nodes"], finding["gpus"]), ("gpu", ["beta"], [1]), said)
 
     def test_a_gpu_that_fails_while_its_peers_are_tried(self):

@@ -151,7 +151,7 @@ TEST(Verdicts, NeedNoMoreRoundsForALargerCluster) {
   const Outcome large = accept({.nodes = 1024});
   EXPECT_EQ(small.verdict.decision, Decision::pass);
   EXPECT_EQ(large.verdict.decision, Decision::pass);
-  EXPECT_EQ(large.rounds, small.rounds);
+  EXPECT_EQ(large.rounds + 4, small.rounds) << "rails of more than 128 nodes have no alltoall";
 }
 
 }  // namespace

@@ -89,14 +89,16 @@ void check_gpu_counters(const RunIndex& index, std::vector<Finding>& findings) {
   CounterRule c2c(index, PartKind::pcie, "c2c_errors", "C2C errors", thresholds::kCorrected,
                   "Read the kernel log for Xid 121; have the module looked at.");
   CounterRule nvlink(index, PartKind::nvlink, "nvlink_errors", "NVLink errors", thresholds::kCorrected, kNvlink);
-  CounterRule recoveries(index, PartKind::nvlink, "nvlink_recoveries", "NVLink recoveries", thresholds::kUncorrected,
-                         kNvlink);
+  CounterRule recoveries(index, PartKind::nvlink, "nvlink_recoveries", "NVLink replays and recoveries",
+                         thresholds::kUncorrected, kNvlink);
   CounterRule ecc(index, PartKind::gpu, "ecc_errors", "uncorrected ECC errors", thresholds::kUncorrected,
                   "Reset the GPU so that it retires the memory; replace it if they return.");
   for (const Rank& rank : index.inventory().ranks) {
     replays.look(rank, rank.pcie_replays, errors_per_second(pcie_line_gbps(rank.pcie.gen, rank.pcie.width)));
     c2c.look(rank, rank.c2c_errors, thresholds::kNvlinkErrorsPerSecond);
-    nvlink.look(rank, rank.nvlink_errors, thresholds::kNvlinkErrorsPerSecond);
+    // A rate is allowed only to CRC errors, and an older file does not tell the kinds apart.
+    if (rank.nvlink_recoveries.rise() <= 0)
+      nvlink.look(rank, rank.nvlink_errors, rank.nvlink_recoveries.after < 0 ? 0 : thresholds::kNvlinkErrorsPerSecond);
     recoveries.look(rank, rank.nvlink_recoveries);
     ecc.look(rank, rank.ecc_errors);
   }

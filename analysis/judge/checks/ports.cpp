@@ -21,7 +21,7 @@ Finding port_finding(Severity severity, const char* code, const char* summary, B
           .action = "Check the port with ibstat or ethtool, its cable and optics, and the switch port."};
 }
 
-/// The nodes with one model of GPU, and their RDMA ports of the fabric.
+/// The nodes with one model of GPU, and their RDMA ports.
 struct LikeNodes {
   std::vector<int> nodes;
   std::map<std::string, std::vector<const Nic*>> places;
@@ -39,38 +39,42 @@ class PortCheck {
         slow_(index, port_finding(Severity::fail, "port-rate", "a port has negotiated a lower rate than like ports.")),
         slow_everywhere_(index,
                          port_finding(Severity::warn, "port-rate", "a port has a lower rate than the node's others.")),
-        ports_(index.layout().nodes()) {
+        ports_(index.layout().nodes()),
+        of_gpus_(index.layout().nodes()) {
     for (const Nic& nic : index.inventory().nics) {
       if (nic.rdma) ports_[nic.node].push_back(&nic);
+      if (!nic.rdma || !machine_->is_fabric(nic)) continue;
+      for (const int gpu : {machine_->gpu_of(nic), kAllGpus}) {
+        ++of_gpus_[nic.node][gpu].all;
+        of_gpus_[nic.node][gpu].up += int{nic.state == "up"};
+      }
     }
   }
 
   void look(const LikeNodes& like) {
-    Usual<std::string> counts;
     Usual<std::string> of_card;
-    for (const int node : like.nodes) counts.count("", static_cast<double>(ports_[node].size()));
     for (const auto& [place, nics] : like.places) {
-      for (const Nic* nic : nics) of_card.count(nic->card, nic->state == "up" ? nic->rate_gbit : -1);
+      for (const Nic* nic : nics) of_card.count(nic->card, is_live(nic) ? nic->rate_gbit : -1);
     }
     for (const auto& [place, nics] : like.places) {
       const auto up = std::count_if(nics.begin(), nics.end(), [](const Nic* nic) { return nic->state == "up"; });
-      const bool usually_up = up > 0 && 2 * up >= std::ssize(like.nodes);
+      const bool is_rare = 2 * nics.size() <= like.nodes.size();
       look_at_rates(nics, of_card);
       for (const Nic* nic : nics) {
-        if (nic->state == "up" || nic->state.empty()) continue;
+        if (nic->state == "up" || nic->state.empty() || !machine_->is_fabric(*nic)) continue;
         const std::string state = fmt::format("{} is {}.", nic->name, nic->state);
-        if (usually_up || machine_->is_used(*nic)) {
+        const auto better = is_rare ? std::max(up, nodes_with_more_up(*nic, like)) : up;
+        if (2 * better >= std::ssize(like.nodes) || machine_->is_used(*nic)) {
           down_.add(*nic, state);
         } else if (nic->choice == PortChoice::required) {
           required_.add(*nic, state);
-        } else if (up > 0) {
+        } else if (better > 0) {
           mostly_down_.add(*nic, state);
         }
       }
-      for (const int node : like.nodes) {
-        // With as many ports as the others, a node merely has them elsewhere.
-        if (usually_up && static_cast<double>(ports_[node].size()) < counts.of("")) look_for(*nics.front(), node);
-      }
+      const auto live = std::find_if(nics.begin(), nics.end(), [&](const Nic* nic) { return is_live(nic); });
+      if (live == nics.end() || 2 * up < std::ssize(like.nodes) || nics.size() >= like.nodes.size()) continue;
+      for (const int node : like.nodes) look_for(**live, node);
     }
   }
 
@@ -79,13 +83,34 @@ class PortCheck {
   }
 
  private:
+  static constexpr int kAllGpus = -2;
+
+  struct Count {
+    int all = 0;
+    int up = 0;
+  };
+
+  [[nodiscard]] bool is_live(const Nic* nic) const { return nic->state == "up" && machine_->is_fabric(*nic); }
+
+  [[nodiscard]] Count count_at(int node, int gpu) const {
+    const auto found = of_gpus_[node].find(gpu);
+    return found == of_gpus_[node].end() ? Count{} : found->second;
+  }
+
+  /// For a port at an address that other nodes lack: those on which its GPU is better off.
+  [[nodiscard]] std::ptrdiff_t nodes_with_more_up(const Nic& nic, const LikeNodes& like) const {
+    const int gpu = machine_->gpu_of(nic);
+    return std::count_if(like.nodes.begin(), like.nodes.end(),
+                         [&](int node) { return count_at(node, gpu).up > count_at(nic.node, gpu).up; });
+  }
+
   void look_at_rates(const std::vector<const Nic*>& nics, Usual<std::string>& of_card) {
     Usual<std::string> here;
-    for (const Nic* nic : nics) here.count("", nic->state == "up" ? nic->rate_gbit : -1);
+    for (const Nic* nic : nics) here.count("", is_live(nic) ? nic->rate_gbit : -1);
     for (const Nic* nic : nics) {
       // An older file does not tell which ports are of one kind of card.
       const double usual = std::fmax(here.of(""), nic->card.empty() ? kUnknown : of_card.of(nic->card));
-      if (nic->state != "up" || nic->rate_gbit <= 0 || !(nic->rate_gbit < usual)) continue;
+      if (!is_live(nic) || nic->rate_gbit <= 0 || !(nic->rate_gbit < usual)) continue;
       // What all like nodes have may be design.
       (nic->rate_gbit >= here.of("") ? slow_everywhere_ : slow_)
           .add(*nic, fmt::format("{} runs at {} Gb/s.", nic->name, nic->rate_gbit), nic->rate_gbit, usual);
@@ -95,6 +120,10 @@ class PortCheck {
   void look_for(const Nic& like, int node) {
     const auto is_there = [&](const Nic* nic) { return nic->place() == like.place(); };
     if (std::any_of(ports_[node].begin(), ports_[node].end(), is_there)) return;
+    // With as many ports of the fabric as the others, a node merely has them elsewhere.
+    for (const int gpu : {machine_->gpu_of(like), kAllGpus}) {
+      if (count_at(node, gpu).all >= count_at(like.node, gpu).all) return;
+    }
     const std::string where = like.pci.empty() ? "" : fmt::format(" at {}", like.pci);
     down_.add(node, machine_->gpu_of(like),
               fmt::format("The port that like nodes have{} as {} is missing.", where, like.name));
@@ -107,6 +136,7 @@ class PortCheck {
   Sightings slow_;
   Sightings slow_everywhere_;
   std::vector<std::vector<const Nic*>> ports_;  ///< By node: the RDMA ports of any role.
+  std::vector<std::map<int, Count>> of_gpus_;   ///< By node and GPU: those of the fabric.
 };
 
 /// GPUs that share a NIC, or reach one across the host, get less from it by design.
@@ -135,7 +165,7 @@ void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
   std::map<std::string_view, LikeNodes> kinds;
   for (int node = 0; node < layout.nodes(); ++node) kinds[models[node]].nodes.push_back(node);
   for (const Nic& nic : index.inventory().nics) {
-    if (nic.rdma && index.machine().is_fabric(nic)) kinds[models[nic.node]].places[nic.place()].push_back(&nic);
+    if (nic.rdma) kinds[models[nic.node]].places[nic.place()].push_back(&nic);
   }
   PortCheck check(index);
   for (const auto& [model, like] : kinds) check.look(like);

@@ -27,7 +27,10 @@ class TransportCheck {
   TransportCheck(const RunIndex& index, Verdict& verdict)
       : index_(&index), machine_(&index.machine()), verdict_(&verdict), has_rdma_(index.layout().nodes()) {
     for (const Nic& nic : index.inventory().nics) {
-      if (nic.rdma && nic.state == "up" && machine_->role_of(nic) == PortRole::fabric) has_rdma_[nic.node] = true;
+      // A list that leaves no port is the commonest cause of sockets.
+      const PortRole role = machine_->role_of(nic);
+      const bool fit = role == PortRole::fabric || (role == PortRole::other && nic.choice == PortChoice::excluded);
+      if (nic.rdma && nic.state == "up" && fit) has_rdma_[nic.node] = true;
     }
   }
 
@@ -160,9 +163,7 @@ class TransportCheck {
 /// What NCCL is slow in throughout the cluster is not the hardware's fault until it is so with NCCL's defaults.
 void put_down_to_settings(const RunIndex& index, Verdict& verdict) {
   std::vector<std::string> settings;
-  for (const char* name :
-       {"NCCL_ALGO", "NCCL_PROTO", "NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS", "NCCL_MAX_P2P_NCHANNELS",
-        "NCCL_NCHANNELS_PER_NET_PEER", "NCCL_BUFFSIZE", "NCCL_NTHREADS", "NCCL_P2P_DISABLE", "NCCL_P2P_LEVEL"}) {
+  for (const char* name : kLimitingNcclSettings) {
     const auto found = index.run().provenance.find(std::string("env.") + name);
     if (found != index.run().provenance.end() && !found->second.empty() && found->second != "0")
       settings.push_back(fmt::format("{}={}", name, found->second));
@@ -198,13 +199,24 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
                                     "Load nvidia-peermem or enable DMA-BUF, and check NCCL_NET_GDR_LEVEL."));
   check.find_staged_pairs();
   check.find_unused_nics();
+  const auto is_plain_pair = [&](std::size_t place) {
+    return index.task(place).what.test == Test::net && index.steadiness(place) == Steadiness::plain;
+  };
+  std::set<int> enough;  // Counts of channels with which some pair reached its floor all the same.
+  for (const std::size_t place : index.current()) {
+    const Measurement& row = index.row(place);
+    if (is_plain_pair(place) && row.gbps > row.channels * thresholds::kNetChannelGbps &&
+        has_few_channels(index.machine(), row) && !lacks_channels(index.machine(), row))
+      enough.insert(row.channels);
+  }
   check.find_untested(
       choice_finding(
           Severity::warn, "few-channels", "NCCL had too few channels to test the NICs at their rate.",
           "Unset NCCL_NCHANNELS_PER_NET_PEER, NCCL_MAX_NCHANNELS and NCCL_MAX_CTAS, or use NCCL 2.28 or later."),
       "NCCL had too few channels to test some NICs at their rate",
       [&](const Measurement& row, bool, std::size_t place) {
-        if (index.steadiness(place) != Steadiness::plain || !lacks_channels(index.machine(), row)) return std::string();
+        if (!is_plain_pair(place) || enough.contains(row.channels) || !lacks_channels(index.machine(), row))
+          return std::string();
         return fmt::format("{} had {}.", describe(row.task.what), counted(row.channels, "channel"));
       });
   check.find_untested(

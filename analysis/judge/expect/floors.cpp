@@ -102,12 +102,15 @@ std::optional<Floor> net_floor(const topology::Machine& machine, const Measureme
                std::min(from->fail_gbps, to->fail_gbps)};
 }
 
-bool lacks_channels(const topology::Machine& machine, const Measurement& row) {
-  const double most = row.channels * thresholds::kNetChannelGbps;
-  // A rate far under what they allow is not their doing.
-  if (row.channels <= 0 || row.gbps < kFloorFail * most) return false;
+bool has_few_channels(const topology::Machine& machine, const Measurement& row) {
+  if (row.channels <= 0) return false;
   const std::optional<Floor> floor = net_floor(machine, row);
-  return floor && most < floor->warn_gbps && row.gbps < floor->line_gbps * kFloorWarn;
+  return floor && row.channels * thresholds::kNetChannelGbps < floor->warn_gbps;
+}
+
+bool lacks_channels(const topology::Machine& machine, const Measurement& row) {
+  return has_few_channels(machine, row) && row.gbps >= kFloorFail * row.channels * thresholds::kNetChannelGbps &&
+         row.gbps < net_floor(machine, row).value_or(Floor{}).line_gbps * kFloorWarn;
 }
 
 Readings against_floors(const RunIndex& index) {

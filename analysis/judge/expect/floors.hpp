@@ -24,7 +24,10 @@ std::optional<Floor> nic_floor(const topology::PortUse& use, const Rank& rank, b
 /// The lower of the two ends' for a transfer between nodes by NCCL, whatever its size and channels.
 std::optional<Floor> net_floor(const topology::Machine& machine, const Measurement& row);
 
-/// Whether such a transfer is under its floor, and NCCL's settings left it too few channels to reach that.
+/// Whether NCCL's settings left such a transfer too few channels to be sure of its floor.
+bool has_few_channels(const topology::Machine& machine, const Measurement& row);
+
+/// Whether it is also under that floor, by as much as they account for.
 bool lacks_channels(const topology::Machine& machine, const Measurement& row);
 
 /// The least line rate of a pair among so many modules whose board joins all pairs, where only their model is known.

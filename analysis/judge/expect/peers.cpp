@@ -81,10 +81,15 @@ class Classifier {
     if (task.what.test == Test::net) {
       const Measurement& row = index_->row(reading.row);
       key.ports = {machine_->port_use(row, true).design, machine_->port_use(row, false).design};
-      key.shape = !topology::went_by_network(row)  ? -1
-                  : lacks_channels(*machine_, row) ? 1 + row.channels
-                                                   : int{is_latency(task.what) && machine_->crosses_leaves(task)};
+      key.shape = !topology::went_by_network(row)    ? -1
+                  : has_few_channels(*machine_, row) ? 1 + row.channels
+                                                     : int{is_latency(task.what) && machine_->crosses_leaves(task)};
       key.layout_matters = reading.path->opaque;
+      const auto ranks_beside = [&](int rank) {
+        return index_->layout().on_node(index_->layout().node_of(rank)).size();
+      };
+      if (reading.path->opaque)
+        key.flows = static_cast<float>(std::min(ranks_beside(task.src), ranks_beside(task.dst)));
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
       key.shape = (layout.rail_of(task.dst) - layout.rail_of(task.src) + layout.rails()) % layout.rails();
@@ -148,6 +153,24 @@ void even_out_ways(const Members& members, const RunIndex& index) {
     const Task& task = index.task(reading->row);
     const auto [other, is_first] = one_way.try_emplace({reading->moment, std::min(task.src, task.dst)}, reading);
     if (!is_first) reading->measured = other->second->measured = (reading->measured + other->second->measured) / 2;
+  }
+}
+
+/// Where GPUs share ports and MPI picks them, a rank gains what another loses, so the node's total counts.
+void even_out_ranks(Readings& readings, const RunIndex& index) {
+  const topology::Machine& machine = index.machine();
+  std::map<std::array<int, 3>, Members> between_nodes;
+  for (Reading& reading : readings) {
+    const Task& task = index.task(reading.row);
+    if (task.what.test == Test::net && reading.path->opaque && !is_latency(task.what) &&
+        machine.part(machine.part_at(task.src, PartType::port)).ranks.size() > 1)
+      between_nodes[{reading.moment, index.layout().node_of(task.src), index.layout().node_of(task.dst)}].push_back(
+          &reading);
+  }
+  for (const auto& [key, members] : between_nodes) {
+    double sum = 0;
+    for (const Reading* reading : members) sum += reading->measured;
+    for (Reading* reading : members) reading->measured = sum / static_cast<double>(members.size());
   }
 }
 
@@ -278,6 +301,7 @@ Readings against_peers(const RunIndex& index) {
     for (const Hop& hop : reading.path->hops)
       alone[hop.part] = std::max(alone[hop.part], hop.flows == 1 ? hop.gbps : 0);
   }
+  even_out_ranks(readings, index);
   const Classifier classifier(index);
   std::map<PeerClass, Members> classes;
   for (Reading& reading : readings) classes[classifier.class_of(reading)].push_back(&reading);

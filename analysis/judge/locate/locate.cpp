@@ -112,6 +112,9 @@ void Locator::sweep(bool generously) {
   for (std::size_t i = 0; i < readings_.size() && !culprits_.empty(); ++i) {
     const Reading& shortfall = *readings_[i];
     if (explained_[i] || !shortfall.falls_short()) continue;
+    // Any number of MPI's ranks may have crowded onto a bad port.
+    const bool by_unknown_ports =
+        shortfall.path->opaque && machine_->part(shortfall.path->hops.front().part).type == topology::PartType::path;
     const auto takes = [&](std::size_t place) {
       const Culprit& culprit = culprits_[place];
       if (severity_of(culprit) == Severity::info && culprit.telling().typical->by != shortfall.by) return false;
@@ -120,7 +123,8 @@ void Locator::sweep(bool generously) {
       const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
       const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
       // A collective may break a limit by more than the part can account for, and would do so after the repair too.
-      const bool any_size = culprit.presumed || (generously && (failures_ || severity_of(culprit) == Severity::fail));
+      const bool any_size = culprit.presumed ||
+                            ((generously || by_unknown_ports) && (failures_ || severity_of(culprit) == Severity::fail));
       const bool enough = (any_size && !(shortfall.path->opaque && shortfall.bound != nullptr)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
       if (!enough || !machine_->may_slow(culprit.part, *shortfall.path)) return false;

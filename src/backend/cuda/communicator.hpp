@@ -49,10 +49,14 @@ class Communicator {
   std::unique_ptr<ncclComm, Abort> handle_;
 };
 
-/// Each can cost over a gigabyte, so a rank keeps one for each scope, and under Scope::none one for a pair of nodes.
+/// Each can cost over a gigabyte, so a rank keeps one of each kind.
 struct Communicators {
-  std::map<Scope, Communicator> open;
-  std::set<Scope> invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
+  /// A scope, which is Scope::none for a pair of nodes, and whether that has more members than its two ends. Those are
+  /// kept apart because an abort waits for the members on the same node, who have no part in the smaller one.
+  using Kind = std::pair<Scope, bool>;
+
+  std::map<Kind, Communicator> open;
+  std::set<Kind> invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
 };
 
 }  // namespace fabricvet::cuda

@@ -36,19 +36,19 @@ class NcclTransfer : public StreamTransfer {
   }
 
   [[nodiscard]] bool connected() const override {
-    const auto found = communicators_->open.find(scope_);
+    const auto found = communicators_->open.find(kind());
     return found != communicators_->open.end() && found->second.members() == members_;
   }
 
   std::string invitation() override {
-    const bool first = communicators_->invited.insert(scope_).second;
+    const bool first = communicators_->invited.insert(kind()).second;
     return first && members_.front() == rank_ ? Communicator::make_id() : "";
   }
 
   void connect(const std::string& invitation) override {
     if (invitation.empty()) return;
-    communicators_->open.erase(scope_);
-    communicators_->open.try_emplace(scope_, invitation, members_, rank_, scope_ == Scope::none, *log_);
+    communicators_->open.erase(kind());
+    communicators_->open.try_emplace(kind(), invitation, members_, rank_, scope_ == Scope::none, *log_);
   }
 
   bool ready() override {
@@ -102,7 +102,7 @@ class NcclTransfer : public StreamTransfer {
   bool abandon() override {
     open_gate();     // The abort waits for the communicator's kernels, which must be able to start.
     graph_.reset();  // It waits for the communicator's graphs too.
-    communicators_->open.erase(scope_);
+    communicators_->open.erase(kind());
     log_->read();
     return StreamTransfer::abandon();
   }
@@ -116,8 +116,10 @@ class NcclTransfer : public StreamTransfer {
     double next_look_s = kSecondsBetweenLooks;
   };
 
+  [[nodiscard]] Communicators::Kind kind() const { return {scope_, scope_ == Scope::none && members_.size() > 2}; }
+
   [[nodiscard]] const Communicator& communicator() const {
-    const auto found = communicators_->open.find(scope_);
+    const auto found = communicators_->open.find(kind());
     if (found == communicators_->open.end())
       throw Unsupported("it shares a communicator with a transfer that broke down");
     return found->second;

@@ -64,6 +64,7 @@ TEST_F(States, OnlyARiseOfACounterCounts) {
 TEST_F(States, CorrectedErrorsCountByTheirRate) {
   ranks[1].pcie_replays = {0, 300};
   ranks[9].nvlink_errors = {0, 50000};
+  ranks[9].nvlink_recoveries = {0, 0};
   nics[18].errors = {0, 400};
   run.duration_s = 300;
   EXPECT_THAT(told(run), testing::UnorderedElementsAre("fail rising-errors node0001 1", "fail rising-errors node0002 1",
@@ -73,6 +74,9 @@ TEST_F(States, CorrectedErrorsCountByTheirRate) {
                                                        "warn rising-errors node0003 2"));
   run.duration_s = 4 * 3600;
   EXPECT_THAT(told(run), IsEmpty());
+  ranks[9].nvlink_recoveries = {};
+  EXPECT_THAT(told(run), ElementsAre("fail rising-errors node0002 1")) << "they may be of any kind";
+  ranks[9].nvlink_recoveries = {0, 0};
 }
 
 TEST_F(States, RetransmissionsCountByTrafficAndSpareALossyPortsPartners) {

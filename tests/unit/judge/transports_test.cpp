@@ -16,7 +16,9 @@ TEST(Transports, SocketsFailWhereThereIsRdmaAndElsewhereLeaveNoFloor) {
   });
   EXPECT_THAT(told(run), ElementsAre("fail nccl-sockets"));
   EXPECT_THAT(verdict_of(run).exclude, IsEmpty());
-  for (Nic& nic : run.inventory.nics) nic.rdma = false;
+  for (Nic& nic : run.inventory.nics) nic.choice = PortChoice::excluded;
+  EXPECT_THAT(told(run), ElementsAre("fail nccl-sockets")) << "NCCL_IB_HCA names no port";
+  for (Nic& nic : run.inventory.nics) std::tie(nic.rdma, nic.choice) = std::pair(false, PortChoice{});
   EXPECT_THAT(told(run), IsEmpty());
   EXPECT_THAT(verdict_of(run).gaps, ElementsAre(HasSubstr("no floor")));
   EXPECT_EQ(verdict_of(run, "limits: [{test: net, op: copy, min_gbps: 10}]").decision, Decision::pass);
@@ -74,6 +76,14 @@ TEST(Transports, TooFewChannelsAreAGapAndNoFaultOfTheNics) {
   }
   EXPECT_THAT(told(with_net([](Measurement& row) { slow_down(row, 14.0 / 48); })), ElementsAre("fail slow-cluster"));
   EXPECT_THAT(told(with_net([](Measurement& row) { row.channels = 2; })), IsEmpty()) << "they were enough";
+}
+
+TEST(Transports, ChannelsThatAreEnoughForOtherNicsExcuseNone) {
+  const Record run = with_net([](Measurement& row) {
+    row.channels = 2;
+    if (row.task.src == 11 || row.task.dst == 11) slow_down(row, 0.5);
+  });
+  EXPECT_THAT(told(run), ElementsAre("fail slow-nic node0002 3"));
 }
 
 TEST(Transports, WhatASitesSettingsCanCauseIsAGap) {

@@ -38,6 +38,18 @@ TEST(Ports, OneThatIsGoneIsNamedByItsPlace) {
   }
 }
 
+TEST(Ports, AtOtherAddressesAreComparedByTheirGpus) {
+  const Shape other{
+      "", gpu_model("H100"), {{0, 1, {kFabric}}, {0, 1, {kFabric}}, {1, 1, {kFabric}}, {1, 1, {kFabric}}}};
+  for (const int nodes : {1, 3}) {
+    Cluster cluster(kWithStorage, nodes);
+    cluster.job.roots.push_back(cluster.nodes.emplace_back(other).root());
+    EXPECT_THAT(cluster.told(), IsEmpty());
+    cluster.nodes.back().set_rate(3, 0);
+    EXPECT_THAT(cluster.told(), ElementsAre(fmt::format("fail port-down n{} port3", nodes + 1)));
+  }
+}
+
 TEST(Ports, OfALoneNodeAreHeldAgainstEachOther) {
   const Cluster cluster(kWithStorage, 1);
   cluster.nodes[0].set_rate(4, 200);

@@ -225,7 +225,6 @@ std::vector<std::string> Accepted::told() const {
   std::vector<std::string> lines;
   for (const Finding& finding : verdict.findings) {
     if (finding.severity == Severity::info) continue;
-    if (getenv("V")) fmt::print("{} {}\n", finding.summary, finding.evidence);  // DEBUG
     std::string& line = lines.emplace_back(fmt::format("{} {}", name_of(finding.severity), finding.code));
     for (const std::vector<std::string>* names : {&finding.nodes, &finding.nics}) {
       for (const std::string& name : *names) line += " " + name;

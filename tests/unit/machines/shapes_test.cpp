@@ -58,6 +58,33 @@ TEST_P(EachShape, ASlowPortIsNamedAloneOrWithThoseThatNcclNeverPartsItFrom) {
   EXPECT_EQ(testing::Value(accepted.verdict.not_covered, Contains(HasSubstr("used together"))), in_set);
 }
 
+TEST(Shapes, ASlowPortThatGpusShareAccusesNothingElse) {
+  for (const auto& [port, factor] : {std::pair("port0", 0.2), {"port1", 0.4}, {"port1", 0.8}}) {
+    Cluster cluster(kFarGpus);
+    cluster.job.slow[{1, port}] = factor;
+    EXPECT_THAT(cluster.told(), ElementsAre(std::string("fail slow-nic n2 ") + port)) << factor;
+  }
+}
+
+TEST(Shapes, WhatALostGpuLeavesToItsNeighbourAccusesNoOtherNode) {
+  for (const Shape& shape : {kSlingshot, kFarGpus, kOneCardEach}) {
+    const Cluster cluster(shape);
+    cluster.nodes[2].remove_gpu(1);
+    EXPECT_THAT(cluster.told(), ElementsAre("fail gpu-missing n3")) << shape.name;
+  }
+}
+
+TEST(Shapes, APairsCommunicatorTakesInNoNeighbourThatWouldCostItChannels) {
+  const auto group_of = [](const char* model, int gbit) {
+    Shape shape{"", gpu_model(model), {{0, 2, {{.gbit = {gbit}}, {.gbit = {gbit}}}}}};
+    shape.gpu.nvswitch = false;
+    return probe_job(Cluster(shape, 1).job).ranks[1].nic_group;
+  };
+  EXPECT_EQ(group_of("NVIDIA H100 80GB HBM3", 400), 0);
+  EXPECT_EQ(group_of("NVIDIA H100 PCIe", 200), 0);
+  EXPECT_EQ(group_of("NVIDIA H100 PCIe", 400), -1);
+}
+
 INSTANTIATE_TEST_SUITE_P(Machines, EachShape,
                          testing::Values(kWithStorage, kFarGpus, kTwoByTwo, kEfaGroups, kSlingshot, kGraceTray,
                                          kVirtual, kOneCardEach, kOnePortUp),

@@ -51,6 +51,7 @@ TEST(Suites, AnAlltoallThatWouldRunOutOfFilesIsSkippedWithAGap) {
   };
   EXPECT_EQ(reason("2.28.3", 1024), "");
   EXPECT_THAT(reason("2.9.9", 1024), testing::AllOf(testing::StartsWith(kNotTested), HasSubstr("1336 open files")));
+  EXPECT_THAT(reason("2.27.7", 1024), HasSubstr("1336 open files"));
   EXPECT_EQ(reason("2.27.7", 4096), "");
   EXPECT_EQ(reason("2.27.7", -1), "");
 }

@@ -72,8 +72,9 @@ TEST(Nvml, DescribesEachKindOfGpu) {
     EXPECT_EQ(std::tuple(gauge->link().gen, gauge->link().width), std::tuple(4, 8));
     return std::tuple(health.nvlinks, health.pcie_replays, health.nvlink_errors, health.ecc_errors);
   };
-  EXPECT_EQ(counted("GPU-hopper"), std::tuple(17, 3, 4, 1));
-  EXPECT_EQ(nvml.gauge("GPU-hopper")->health().nvlink_recoveries, 2);
+  EXPECT_EQ(counted("GPU-hopper"), std::tuple(17, 3, 6, 1));
+  EXPECT_EQ(nvml.gauge("GPU-hopper")->health().nvlink_recoveries, 4);
+  EXPECT_EQ(nvml.gauge("GPU-blackwell")->health().nvlink_recoveries, 18);
   EXPECT_EQ(nvml.gauge("GPU-blackwell")->health().c2c_errors, 5);
   EXPECT_EQ(counted("GPU-blackwell"), std::tuple(18, 5, 18, -1));
   EXPECT_EQ(counted("GPU-mesh"), std::tuple(6, -1, 9, -1));
