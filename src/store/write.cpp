@@ -57,12 +57,13 @@ hsize_t chunk_rows(std::size_t rows, std::size_t width) {
   return chunks == 0 ? 0 : (rows + chunks - 1) / chunks;  // Even chunks: the last one is stored whole.
 }
 
-/// Chunks carry a checksum, so that a damaged file is refused rather than believed.
+/// Chunks carry a checksum, so that a damaged file is refused rather than believed. Fletcher's takes 0000 and
+/// ffff for the same, so a chunk that is not compressed goes through zlib all the same, at level 0, for its Adler-32.
 Handle create_column(hid_t group, const char* name, const char* unit, hid_t type, std::size_t rows, bool deflate) {
   const Handle properties(H5Pcreate(H5P_DATASET_CREATE), name);
   if (const hsize_t chunk = chunk_rows(rows, H5Tget_size(type)); chunk > 0) {
     check(H5Pset_chunk(*properties, 1, &chunk), name);
-    if (deflate && H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0) check(H5Pset_deflate(*properties, 1), name);
+    if (H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0) check(H5Pset_deflate(*properties, deflate ? 1 : 0), name);
     check(H5Pset_fletcher32(*properties), name);
   }
   Handle dataset(H5Dcreate2(group, name, type, *line_of(rows), H5P_DEFAULT, *properties, H5P_DEFAULT), name);

@@ -86,6 +86,13 @@ class BadFiles(ProgramTest):
                 file.create_dataset("plan/bytes", shape=(rows,), dtype="i8", chunks=(1024,))
             self.expect_refusal(cause)
 
+    def test_zeros_in_place_of_unknowns(self):
+        with open_hdf5(self.output) as file:
+            chunk = file["measurements/numa"].id.get_chunk_info(0)
+        at = self.sound.index(b"\xff" * 16, chunk.byte_offset, chunk.byte_offset + chunk.size)
+        self.output.write_bytes(self.sound[:at] + bytes(4) + self.sound[at + 4 :])
+        self.expect_refusal("numa")
+
     def test_random_damage_is_refused_or_changes_nothing(self):
         expected = self.capped("export").stdout
         draw = random.Random(1)

@@ -152,7 +152,8 @@ class SitesSettings(ProgramTest):
         )
 
     def test_those_of_an_nccl_conf_are_recorded(self):
-        conf = self.folder / self.write("nccl.conf", "NCCL_PROTO=LL\n")
+        conf = self.folder / "nccl.conf"
+        conf.write_text("NCCL_PROTO=LL\n")
         result = self.run_with("--tests", "collective", "--op", "all_reduce", NCCL_CONF_FILE=str(conf))
         self.assertEqual(result.returncode, 0, transcript(result))
         self.assertRegex(self.succeed("export", self.output, "--format", "json").stdout, r'"env.NCCL_PROTO": ?"LL"')

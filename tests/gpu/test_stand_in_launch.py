@@ -70,8 +70,9 @@ class Mistakes(StandInTest):
         self.refused(node(4, visible=0), "4 ranks on 1 GPU:", "The node has 4 GPUs", "CUDA_VISIBLE_DEVICES")
 
     def test_a_fixed_address_in_an_nccl_conf(self):
-        conf = self.write("nccl.conf", "NCCL_COMM_ID=127.0.0.1:29999\n")
-        with mock.patch.dict(os.environ, NCCL_CONF_FILE=str(self.folder / conf)):
+        conf = self.folder / "nccl.conf"
+        conf.write_text("NCCL_COMM_ID=127.0.0.1:29999\n")
+        with mock.patch.dict(os.environ, NCCL_CONF_FILE=str(conf)):
             self.refused(node(2), "an nccl.conf sets NCCL_COMM_ID")
 
     def test_no_task_shown_a_gpu(self):
