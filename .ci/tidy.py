@@ -54,7 +54,8 @@ class Unit:
 def units_of(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["file"].endswith((".cpp", ".cxx")):
+        is_embedded_text = entry["file"].endswith(".cpp") and Path(entry["file"]).is_relative_to(build)
+        if entry["file"].endswith((".cpp", ".cxx")) and not is_embedded_text:
             words = shlex.split(entry["command"])
             units.append(Unit(build, entry["file"], words[words.index("-o") + 1]))
     return units

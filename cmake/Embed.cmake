@@ -23,4 +23,6 @@ function(fabricvet_embed target header function)
     COMMENT "Embedding ${function}"
     VERBATIM)
   target_sources(${target} PRIVATE "${output}")
+  # So that the others can be linted before it has been made.
+  set_source_files_properties("${output}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -146,6 +146,11 @@ TEST(Verdicts, FailASlowRailOnce) { expect_holds(slow_rail(), 8); }
 TEST(Verdicts, PassHealthyClusters) { expect_holds(healthy(0.01, 0.01), 16); }
 TEST(Verdicts, PassNoisyHealthyClusters) { expect_holds(healthy(0.03, 0.02), 16); }
 
+TEST(Verdicts, TakeNoSlowBlockOfAnAlltoallForAHole) {
+  const Cluster cluster{.nodes = 43, .faults = {{.part = Site::pcie, .node = 35, .gpu = 7, .factor = 0.24}}};
+  for (const Finding& finding : accept(cluster).verdict.findings) EXPECT_NE(finding.code, "sweep-hole");
+}
+
 TEST(Verdicts, NeedNoMoreRoundsForALargerCluster) {
   const Outcome small = accept({.nodes = 64});
   const Outcome large = accept({.nodes = 1024});

@@ -13,6 +13,7 @@ namespace fabricvet::judge {
 namespace {
 
 /// Whose sizes are held against each other: in a live run all parts' together, in an import each job's or GPU's.
+/// Groups of other numbers of ranks stand apart, since a size is rounded to their number.
 using SweepPlace = std::tuple<int, int, int>;
 
 struct SweepPoint {
@@ -26,7 +27,8 @@ std::map<std::pair<SweepPlace, Case>, SweepPoint> points_of(const RunIndex& inde
   for (const std::size_t each : index.current()) {
     const Measurement& row = index.row(each);
     if (row.task.attempt > 0 || !(row.time_us > 0) || index.crowded(0)) continue;
-    const SweepPlace place = !index.has_plan() ? SweepPlace(row.task.src, row.task.group, row.ranks) : SweepPlace();
+    const SweepPlace place =
+        !index.has_plan() ? SweepPlace(row.task.src, row.task.group, row.ranks) : SweepPlace(0, 0, row.ranks);
     by_id.try_emplace({place, index.case_id(each)}, SweepPoint{each}).first->second.times_us.push_back(row.time_us);
   }
   std::map<std::pair<SweepPlace, Case>, SweepPoint> points;
