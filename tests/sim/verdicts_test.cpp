@@ -151,6 +151,14 @@ TEST(Verdicts, TakeNoSlowBlockOfAnAlltoallForAHole) {
   for (const Finding& finding : accept(cluster).verdict.findings) EXPECT_NE(finding.code, "sweep-hole");
 }
 
+TEST(Verdicts, AccuseNoOtherNodeOfWhatAHungGpuLeavesToItsNeighbour) {
+  const Cluster cluster{.node_type = NodeType::hgx_h100_4nic,
+                        .nodes = 5,
+                        .faults = {{.part = Site::pcie, .node = 2, .gpu = 0, .effect = Effect::hang}}};
+  for (const Finding& finding : accept(cluster).verdict.findings)
+    EXPECT_TRUE(finding.code == "hang" || finding.severity == Severity::info) << finding.summary;
+}
+
 TEST(Verdicts, NeedNoMoreRoundsForALargerCluster) {
   const Outcome small = accept({.nodes = 64});
   const Outcome large = accept({.nodes = 1024});

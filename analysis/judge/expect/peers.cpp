@@ -85,11 +85,6 @@ class Classifier {
                   : has_few_channels(*machine_, row) ? 1 + row.channels
                                                      : int{is_latency(task.what) && machine_->crosses_leaves(task)};
       key.layout_matters = reading.path->opaque;
-      const auto ranks_beside = [&](int rank) {
-        return index_->layout().on_node(index_->layout().node_of(rank)).size();
-      };
-      if (reading.path->opaque)
-        key.flows = static_cast<float>(std::min(ranks_beside(task.src), ranks_beside(task.dst)));
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
       key.shape = (layout.rail_of(task.dst) - layout.rail_of(task.src) + layout.rails()) % layout.rails();
@@ -157,7 +152,8 @@ void even_out_ways(const Members& members, const RunIndex& index) {
 }
 
 /// Where GPUs share ports and MPI picks them, a rank gains what another loses, so the node's total counts.
-void even_out_ranks(Readings& readings, const RunIndex& index) {
+/// Returns how many transfers each such reading is the mean of.
+std::unordered_map<const Reading*, int> even_out_ranks(Readings& readings, const RunIndex& index) {
   const topology::Machine& machine = index.machine();
   std::map<std::array<int, 3>, Members> between_nodes;
   for (Reading& reading : readings) {
@@ -167,11 +163,16 @@ void even_out_ranks(Readings& readings, const RunIndex& index) {
       between_nodes[{reading.moment, index.layout().node_of(task.src), index.layout().node_of(task.dst)}].push_back(
           &reading);
   }
+  std::unordered_map<const Reading*, int> counts;
   for (const auto& [key, members] : between_nodes) {
     double sum = 0;
     for (const Reading* reading : members) sum += reading->measured;
-    for (Reading* reading : members) reading->measured = sum / static_cast<double>(members.size());
+    for (Reading* reading : members) {
+      reading->measured = sum / static_cast<double>(members.size());
+      counts[reading] = static_cast<int>(members.size());
+    }
   }
+  return counts;
 }
 
 class PeerJudge {
@@ -301,10 +302,14 @@ Readings against_peers(const RunIndex& index) {
     for (const Hop& hop : reading.path->hops)
       alone[hop.part] = std::max(alone[hop.part], hop.flows == 1 ? hop.gbps : 0);
   }
-  even_out_ranks(readings, index);
+  const auto sharers = even_out_ranks(readings, index);
   const Classifier classifier(index);
   std::map<PeerClass, Members> classes;
-  for (Reading& reading : readings) classes[classifier.class_of(reading)].push_back(&reading);
+  for (Reading& reading : readings) {
+    PeerClass key = classifier.class_of(reading);
+    if (sharers.contains(&reading)) key.flows = static_cast<float>(sharers.at(&reading));
+    classes[key].push_back(&reading);
+  }
   for (const auto& [key, members] : classes) {
     even_out_shares(members, alone, index);
     even_out_ways(members, index);
