@@ -17,6 +17,14 @@ TEST(Ports, ThoseForStorageFailNoNode) {
   EXPECT_THAT(accepted.verdict.not_covered, Contains("ports outside the fabric (port2, port3, port6, port7)"));
 }
 
+TEST(Ports, ASlowerCardOfTheFabricsKindIsForStorageIfTheRestSuffice) {
+  const Cluster cluster({"", gpu_model("H100"), {{0, 2, {kFabric, {.gbit = {100}}, kFabric}}}}, 2);
+  const Accepted accepted = accept(cluster.job);
+  EXPECT_THAT(accepted.told(), IsEmpty());
+  EXPECT_THAT(accepted.verdict.not_covered, Contains("ports outside the fabric (port1)"));
+  EXPECT_EQ(accepted.run.inventory.ranks[0].nic + accepted.run.inventory.ranks[1].nic, "port0port2");
+}
+
 TEST(Ports, AreMatchedByPlaceAndNotByName) {
   const Cluster cluster(kWithStorage);
   cluster.nodes[1].set_port(2, "../../fw_ver", "22.1");
