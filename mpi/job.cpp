@@ -32,7 +32,7 @@ void count_in(Tally& tally, const std::vector<Ballot>& ballots) {
     merged.values.resize(std::max(merged.values.size(), ballot.values.size()), -kNoLimit);
     for (std::size_t i = 0; i < ballot.values.size(); ++i)
       merged.values[i] = std::max(merged.values[i], ballot.values[i]);
-    if (merged.note.empty()) merged.note = ballot.note;
+    merged.note += ballot.note;
   }
 }
 

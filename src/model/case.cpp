@@ -22,7 +22,7 @@ bool is_latency(const Case& what) { return what.test == Test::latency || what.op
 
 int steps_in(const Case& what) {
   if (what.op == Op::chase) return kChaseLoads;
-  return what.op == Op::pingpong ? 2 : 1;
+  return what.op == Op::pingpong && what.initiator != Initiator::dst ? 2 : 1;
 }
 
 std::string describe(const Case& what) {
@@ -33,10 +33,11 @@ std::string describe(const Case& what) {
   add(what.op != Op::copy || what.test == Test::latency, name_of(what.op));
   add(true, name_of(what.engine));
   add(what.initiator != Initiator::none, what.initiator == Initiator::src ? "write" : "read");
-  add(what.route == Route::staged, "staged");
+  add(what.route != Route::direct, name_of(what.route));
   add(what.memory != Memory::pinned || what.test != Test::host, name_of(what.memory));
   add(what.threads > 0, fmt::format("{} thread{}", what.threads, what.threads == 1 ? "" : "s"));
   add(what.numa >= 0, fmt::format("NUMA {}", what.numa));
+  add(what.queue_pairs > 1, fmt::format("{} queue pairs", what.queue_pairs));
   add(what.duplex, "duplex");
   add(what.load != Load::alone, name_of(what.load));
   add(true, name_of(what.scope));

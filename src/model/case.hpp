@@ -46,21 +46,23 @@ inline constexpr auto kNames<Op> = words("copy", "h2d", "d2h", "all_reduce", "al
 template <>
 inline constexpr std::size_t kOwnValues<Op> = static_cast<std::size_t>(Op::alltoallv);
 
-/// What moves the bytes: the copy engine, a kernel's loads and stores, its bulk copies, a library, or CPU threads.
-enum class Engine : std::uint8_t { ce, sm, tma, nccl, mpi, cpu };
+/// What moves the bytes: the copy engine, a kernel's loads and stores, its bulk copies, a library, CPU threads, or one
+/// RDMA port at each end.
+enum class Engine : std::uint8_t { ce, sm, tma, nccl, mpi, cpu, verbs };
 template <>
-inline constexpr auto kNames<Engine> = words("ce", "sm", "tma", "nccl", "mpi", "cpu");
+inline constexpr auto kNames<Engine> = words("ce", "sm", "tma", "nccl", "mpi", "cpu", "verbs");
 
 /// Which end of a pair does the work: the source writes, or the destination reads.
 enum class Initiator : std::uint8_t { none, src, dst };
 template <>
 inline constexpr auto kNames<Initiator> = words("", "src", "dst");
 
-enum class Route : std::uint8_t { none, direct, staged };
+/// `loopback` turns round inside one NIC.
+enum class Route : std::uint8_t { none, direct, staged, loopback };
 template <>
-inline constexpr auto kNames<Route> = words("", "direct", "staged");
+inline constexpr auto kNames<Route> = words("", "direct", "staged", "loopback");
 
-/// The kind of host memory in a transfer. `device` marks an MPI transfer that is handed GPU memory.
+/// The kind of host memory in a transfer. `device` marks an MPI or verbs transfer that is handed GPU memory.
 enum class Memory : std::uint8_t { none, pinned, pageable, staged, registered, write_combined, device };
 template <>
 inline constexpr auto kNames<Memory> = words("", "pinned", "pageable", "staged", "registered", "write_combined",
@@ -115,7 +117,8 @@ struct Case {
   bool in_place = false;
   bool graph = false;
   std::int32_t threads = -1;
-  std::int32_t numa = -1;  ///< The NUMA node asked for; -1 is the one near the GPU.
+  std::int32_t numa = -1;         ///< The NUMA node asked for; -1 is the one near the GPU.
+  std::int32_t queue_pairs = -1;  ///< Of a verbs transfer. Each carries an equal share of every operation.
   std::int64_t bytes =
       0;  ///< Per operation. For a collective, the larger of one rank's two buffers. Some logs do not tell it.
 
@@ -138,6 +141,7 @@ struct Case {
     visit("graph", self.graph, "");
     visit("threads", self.threads, "");
     visit("numa", self.numa, "");
+    visit("queue_pairs", self.queue_pairs, "");
     visit("bytes", self.bytes, "B");
   }
 };
@@ -153,6 +157,7 @@ bool is_latency(const Case& what);
 inline constexpr int kChaseLoads = 1024;
 
 /// How many of the steps whose time is reported make one operation: a chase's loads, or a ping-pong's two trips.
+/// An RDMA read is one step, though it goes there and back.
 int steps_in(const Case& what);
 
 /// The case in a few words, without its size: "p2p sm read together".

@@ -119,6 +119,7 @@ struct Rank {
   std::int32_t rail = -1;  ///< Where it is unknown, the n-th GPU of each node is on rail n.
   /// The same for the GPUs of a node that are equally near the same NICs, if they and the NICs are several.
   std::int32_t nic_group = -1;
+  std::string no_gpudirect;  ///< Why its RDMA ports cannot register its memory; empty if they can, or none was tried.
 
   static void fields(auto& self, auto&& visit) {
     visit("node_index", self.node, "");
@@ -161,6 +162,7 @@ struct Rank {
     visit("memory_bus_bits", self.memory_bus_bits, "bits");
     visit("rail", self.rail, "");
     visit("nic_group", self.nic_group, "");
+    visit("no_gpudirect", self.no_gpudirect, "");
   }
 };
 
@@ -216,6 +218,9 @@ struct Nic {
   PortRole role = PortRole::unknown;
   PortChoice choice = PortChoice::allowed;
   std::string card;        ///< The PCI vendor and device: "15b3:1021".
+  bool software = false;   ///< The kernel does its RDMA, as for rxe and siw, so its speed is the CPU's.
+  std::int32_t mtu = -1;   ///< Its active RDMA MTU. Known only if the verbs engine can use the port.
+  std::string no_verbs;    ///< Why that engine cannot; empty if it can, or did not try.
   std::string link_layer;  ///< "InfiniBand", "Ethernet", "EFA" or "Slingshot".
   std::string guid;
   std::string saturated;  ///< The error counters that stand at their top and cannot rise, joined by '+'.
@@ -249,6 +254,9 @@ struct Nic {
     visit("role", self.role, "");
     visit("choice", self.choice, "");
     visit("card", self.card, "");
+    visit("software", self.software, "");
+    visit("mtu", self.mtu, "B");
+    visit("no_verbs", self.no_verbs, "");
     visit("link_layer", self.link_layer, "");
     visit("guid", self.guid, "");
     visit("saturated", self.saturated, "");

@@ -35,11 +35,12 @@ struct Measurement {
   double gbps = kUnknown;         ///< 10^9 payload bytes a second, one way; a collective's algbw.
   double busbw_gbps = kUnknown;
   double time_us = kUnknown;     ///< The median of the samples.
+  double p99_us = kUnknown;      ///< The 99th percentile of single operations, where they are timed one by one.
   double enqueue_us = kUnknown;  ///< Host time to queue one operation on the GPU.
   double elapsed_s = kUnknown;   ///< When the round began, from the start of the run.
   std::string reason;            ///< Why the status is not ok.
   std::string transport;         ///< What NCCL used, such as "P2P/CUMEM" or "NET/IB/GDRDMA"; several are joined by '+'.
-  std::string src_nic;           ///< The NICs that NCCL used at each end; a collective's are all in src_nic.
+  std::string src_nic;           ///< The ports used at each end; a collective's are all in src_nic.
   std::string dst_nic;
   std::string src_transport;  ///< Between nodes, each end chooses its own.
   std::string dst_transport;
@@ -73,6 +74,7 @@ struct Measurement {
     visit("protocol", self.protocol, "");
     visit("src_transport", self.src_transport, "");
     visit("dst_transport", self.dst_transport, "");
+    visit("p99_us", self.p99_us, "us");
   }
 };
 

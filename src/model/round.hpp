@@ -9,6 +9,20 @@
 
 namespace fabricvet {
 
+/// One end of a transfer.
+struct End {
+  std::int32_t rank = -1;
+  std::int32_t port = -1;  ///< An index into Inventory::nics; -1 unless the transfer is by verbs.
+
+  /// What tells it from the other ends of one case.
+  [[nodiscard]] std::int32_t id() const { return port >= 0 ? port : rank; }
+
+  auto operator<=>(const End&) const = default;
+};
+
+/// RoCE folds a flow label into so many UDP source ports. Label 0 would leave the port to chance.
+inline constexpr int kFlowLabels = 16383;
+
 /// One case on particular ranks: a transfer, or one group's collective.
 struct Task {
   Case what;
@@ -22,9 +36,13 @@ struct Task {
   /// For a collective of world scope that runs in blocks: the block's first node and its number of nodes. Else -1.
   std::int32_t first_node = -1;
   std::int32_t node_count = -1;
+  std::int32_t src_port = -1;  ///< As End::port.
+  std::int32_t dst_port = -1;
+  std::int32_t flow_label = -1;  ///< Of a verbs transfer's first queue pair. The others have the next ones.
 
+  [[nodiscard]] End end(bool source) const { return source ? End{src, src_port} : End{dst, dst_port}; }
   /// What tells the tasks of one case apart.
-  [[nodiscard]] auto ends() const { return std::tuple(src, dst, group, first_node); }
+  [[nodiscard]] auto ends() const { return std::tuple(src, dst, group, first_node, src_port, dst_port); }
 
   auto operator<=>(const Task&) const = default;
 
@@ -37,6 +55,9 @@ struct Task {
     visit("group", self.group, "");
     visit("first_node", self.first_node, "");
     visit("node_count", self.node_count, "");
+    visit("src_nic_index", self.src_port, "");
+    visit("dst_nic_index", self.dst_port, "");
+    visit("flow_label", self.flow_label, "");
   }
 };
 

@@ -58,6 +58,9 @@ class Backend : public TransferFactory {
   /// Loads the device for a few milliseconds, if it has clocks that follow the load. Only after `reserve`.
   virtual void exercise() = 0;
 
+  /// A dma-buf descriptor for whole pages of GPU memory, which the caller closes. -1 if there can be none.
+  virtual int export_dma_buf(std::byte* /*pages*/, std::uint64_t /*bytes*/) { return -1; }
+
   virtual std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) = 0;
 };
 

@@ -12,7 +12,8 @@
 
 namespace fabricvet {
 
-/// One rank's say on one question. Ballots with the same key merge: the largest of each value, the first note.
+/// One rank's say on one question. Ballots with the same key merge: the largest of each value, and the notes
+/// one after another.
 struct Ballot {
   std::int32_t key = 0;
   std::vector<double> values;

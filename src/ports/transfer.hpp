@@ -66,7 +66,7 @@ struct Assignment {
 /// by the transfer itself, so a transfer that throws cannot put the ranks out of step.
 class Transfer : public Interface {
  public:
-  /// If any member is not connected, each is asked for an invitation, and all connect with the one that is not empty.
+  /// If any member is not connected, each is asked for an invitation, and all connect with those of all, joined.
   [[nodiscard]] virtual bool connected() const { return true; }
   virtual std::string invitation() { return {}; }
   virtual void connect(const std::string& /*invitation*/) {}

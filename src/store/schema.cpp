@@ -21,7 +21,21 @@ struct RowCheck {
     throw Problem(fmt::format("/{}/{} is out of range in row {}: {}, of {}", table, column, row, value, count));
   }
 
-  void task(const Task& task, const Layout& layout) const {
+  void port(const char* column, const Task& task, End end, const Inventory& inventory) const {
+    if (end.port == -1 && task.what.engine != Engine::verbs) return;
+    within(column, end.port,
+           task.what.engine == Engine::verbs && task.what.test == Test::net ? inventory.nics.size() : 0);
+    if (inventory.nics[end.port].node != inventory.ranks[end.rank].node)
+      throw Problem(fmt::format("/{}/{} is out of range in row {}: it is a port of another node", table, column, row));
+  }
+
+  void task(const Task& task, const Inventory& inventory, const Layout& layout) const {
+    ranks(task, layout);
+    port("src_nic_index", task, task.end(true), inventory);
+    port("dst_nic_index", task, task.end(false), inventory);
+  }
+
+  void ranks(const Task& task, const Layout& layout) const {
     if (task.what.test != Test::collective) {
       within("src_rank", task.src, layout.ranks());
       within("dst_rank", task.dst, layout.ranks());
@@ -94,11 +108,11 @@ void check_indices(const Run& run) {
   }
   for (std::size_t i = 0; i < run.log_events.size(); ++i)
     RowCheck{"log_events", i}.within("log", run.log_events[i].log, run.logs.size());
-  for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], layout);
+  for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], inventory, layout);
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
     const Measurement& row = run.measurements[i];
     const RowCheck place{"measurements", i};
-    place.task(row.task, layout);
+    place.task(row.task, inventory, layout);
     if (run.source == Source::imported) place.within("round", row.task.round, run.logs.size());
     if (row.fault_rank != -1) place.within("fault_rank", row.fault_rank, ranks);
   }
