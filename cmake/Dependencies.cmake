@@ -11,3 +11,9 @@ find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
 find_package(nlohmann_json 3.10 REQUIRED)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
+
+# Only the header: the library is loaded at run time, so that the program starts where there is none.
+find_path(VERBS_INCLUDE_DIR infiniband/verbs.h)
+if(NOT VERBS_INCLUDE_DIR)
+  message(STATUS "Building without the verbs engine: infiniband/verbs.h was not found (install libibverbs-dev)")
+endif()

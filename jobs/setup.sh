@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs what this machine lacks, after saying what that is. Where nothing is missing it does nothing.
 #
-#   jobs/setup.sh [build] [test] [cluster] [readers] [lint]     default: build
+#   jobs/setup.sh [build] [test] [cluster] [rdma] [readers] [lint]     default: build
 #
-# `cluster` is what the Slurm tests need, and `readers` the programs with which tests read reports, exports
-# and packages. Those tests can skip, so failing to get either is no error.
+# `cluster` is what the Slurm tests need, `rdma` the virtual machine for verbs, and `readers` the programs with which
+# tests read reports, exports and packages. Those tests can skip, so failing to get these is no error.
 # FABRICVET_NO_SETUP=1 turns all of this off, for sites that provide the libraries in other ways.
 # Sourced, the file only defines `root`, `setup` and its helpers, and what node.sh does.
 
@@ -28,6 +28,7 @@ build    libfmt-dev          has_header fmt/format.h
 build    libcxxopts-dev      has_header cxxopts.hpp
 build    libyaml-cpp-dev     has_header yaml-cpp/yaml.h
 build    nlohmann-json3-dev  has_header nlohmann/json.hpp
+verbs    libibverbs-dev      has_header infiniband/verbs.h
 test     libgtest-dev        has_header gtest/gtest.h
 test     libgmock-dev        has_header gmock/gmock.h
 test     python3-h5py        has_python_module h5py
@@ -37,6 +38,12 @@ cluster  munge               has_slurm_or munged
 cluster  slurm-client        has_slurm_or sbatch
 cluster  slurmctld           has_slurm_or slurmctld
 cluster  slurmd              has_slurm_or slurmd
+rdma     qemu-system-x86     has_program qemu-system-x86_64
+rdma     busybox-static      has_program busybox
+rdma     cpio                has_program cpio
+rdma     kmod                has_program depmod
+rdma     iproute2            has_program rdma
+rdma     ibverbs-providers   test -e /etc/libibverbs.d/rxe.driver
 readers  python3-pandas      has_python_module pandas
 readers  chromium            has_chromium
 readers  man-db              has_program man
@@ -150,13 +157,17 @@ unpack_promtool() (
   exit 1
 )
 
-install_readers() {
+# install_optional PURPOSE WHAT-NEEDS-IT
+install_optional() {
   local packages
-  mapfile -t packages < <(missing_packages readers)
-  if ((${#packages[@]})); then
-    say "missing, for the tests of reports, exports and packages: ${packages[*]}"
-    apt_install "${packages[@]}" || say "could not install them, so the tests that need them will be skipped"
-  fi
+  mapfile -t packages < <(missing_packages "$1")
+  ((${#packages[@]})) || return 0
+  say "missing, for $2: ${packages[*]}"
+  apt_install "${packages[@]}" || say "could not install them, so going on without $2"
+}
+
+install_readers() {
+  install_optional readers "the tests of reports, exports and packages"
   if has_program promtool || [[ -x $tools/bin/promtool ]]; then return; fi
   say "missing, for the test of the Prometheus export: promtool"
   unpack_promtool || say "could not get it, so that test will be skipped"
@@ -197,14 +208,15 @@ setup() {
   for purpose; do
     case $purpose in
       build | test | lint) required+=("$purpose") ;;
-      cluster | readers) ;;
-      *) say "unknown purpose '$purpose': choose from build, test, cluster, readers and lint" && return 2 ;;
+      cluster | rdma | readers) ;;
+      *) say "unknown purpose '$purpose': choose from build, test, cluster, rdma, readers and lint" && return 2 ;;
     esac
   done
   install_required "${required[@]}" || return
   for purpose; do
     case $purpose in
-      build) install_nvml ;;
+      build) install_nvml && install_optional verbs "the verbs engine" ;;
+      rdma) ((EUID != 0)) || install_optional rdma "the tests on Soft-RoCE ports" ;;
       cluster) install_cluster ;;
       readers) install_readers ;;
       lint) install_ruff || return ;;

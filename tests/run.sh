@@ -2,7 +2,7 @@
 # Sets up, builds and tests.
 #
 #   tests/run.sh [--preset PRESET] [-DNAME=VALUE...] [CTEST OPTION...]
-#   tests/run.sh -L gpu      one label alone: unit, sim, mpi, cli, report, install, cluster or gpu
+#   tests/run.sh -L gpu      one label alone: unit, sim, mpi, cli, report, install, cluster, rdma or gpu
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../jobs/setup.sh"
@@ -10,7 +10,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../jobs/setup.sh"
 preset="test"
 definitions=()
 options=()
-purposes=(build test cluster readers)
+purposes=(build test cluster rdma readers)
 while (($#)); do
   case $1 in
     -h | --help) sed -n '2,5s/^# \?//p' "${BASH_SOURCE[0]}" && exit ;;
@@ -20,6 +20,7 @@ while (($#)); do
     -L | --label-regex | -R | --tests-regex)
       purposes=(build test)
       [[ ${2:-} != *cluster* ]] || purposes+=(cluster)
+      [[ ${2:-} != *rdma* ]] || purposes+=(rdma)
       [[ ! ${2:-} =~ cli|export|report|install ]] || purposes+=(readers)
       options+=("$1")
       ;;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 #include "compare/steps.hpp"
@@ -68,6 +69,32 @@ std::vector<Pair> pairs_of(const Run& run, Rows rows, Engine library) {
   return pairs;
 }
 
+/// The library's transfers between nodes, each alone, against verbs between the same two GPUs' ports.
+void add_net_pairs(const Run& run, const topology::Machine& machine, const Rows& rows, Comparison& comparison) {
+  const auto is_plain = [](const Case& what) {
+    return what.test == Test::net && what.load == Load::alone && !what.duplex && what.initiator != Initiator::dst;
+  };
+  const auto far_node = [&](const Measurement* row) { return machine.rank(row->task.dst).node; };
+  // Rows come in order of size, so each of these ends with the largest.
+  std::map<std::pair<const Nic*, int>, const Measurement*> writes;
+  std::map<std::pair<int, int>, const Measurement*> sends;
+  for (const Measurement* row : rows) {
+    const Task& task = row->task;
+    if (!is_plain(task.what)) continue;
+    if (task.what.route == Route::direct) writes[{&run.inventory.nics[task.src_port], far_node(row)}] = row;
+    if (task.what.engine == comparison.library) sends[{task.src, task.dst}] = row;
+  }
+  for (const auto& [ends, sent] : sends) {
+    Pair pair{{}, ends.first, ends.second, 0, sent->gbps, sent - run.measurements.data(), Pairing::same_ports};
+    for (const Nic* nic : machine.port_use(*sent, true).nics) {
+      const auto found = writes.find({nic, far_node(sent)});
+      pair.raw_gbps += found == writes.end() ? kUnknown : found->second->gbps;
+      if (found != writes.end()) pair.raw = found->second->task.what;
+    }
+    if (pair.raw_gbps > 0) comparison.pairs.push_back(pair);
+  }
+}
+
 std::vector<std::string> lacking_in(const Run& run, const Rows& rows, const Comparison& comparison) {
   constexpr std::string_view kAdvice = "Run 'fabricvet run --suite compare', or 'sbatch jobs/compare.sbatch'";
   const bool cpu = run.source == Source::cpu;
@@ -128,6 +155,7 @@ Comparison compare(const Run& run) {
   comparison.collectives = bounded_collectives(run, machine, rows, comparison.library);
   comparison.lacking = lacking_in(run, rows, comparison);
   add_reasons(run, machine, comparison);
+  add_net_pairs(run, machine, rows, comparison);
   return comparison;
 }
 

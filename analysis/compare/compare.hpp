@@ -10,12 +10,13 @@
 
 namespace fabricvet::compare {
 
-/// How the library's figure belongs to a pair. Imports have all but the first, with a collective's highest busbw.
+/// How the library's figure belongs to a pair. Imports have the middle three, with a collective's highest busbw.
 enum class Pairing : std::uint8_t {
   same_terms,  ///< The same ends, size, duplex and load.
   neighbour,   ///< The pair is a step of sendrecv's ring, which has one figure for all its steps.
   ring_bound,  ///< The pair is the slowest of the best ring.
-  like_pair    ///< The collective used only some of the node's GPUs, and all their pairs are like this one.
+  like_pair,   ///< The collective used only some of the node's GPUs, and all their pairs are like this one.
+  same_ports   ///< Between nodes: the raw figure is the sum of the verbs writes on the ports that the library used.
 };
 
 /// Imported jobs of different sizes are not alike, though their cases are. -1 for any other row.
@@ -126,7 +127,8 @@ int channels_used(const Measurement& row);
 namespace fabricvet {
 
 template <>
-inline constexpr auto kNames<compare::Pairing> = words("same-terms", "neighbour", "ring-bound", "like-pair");
+inline constexpr auto kNames<compare::Pairing> = words("same-terms", "neighbour", "ring-bound", "like-pair",
+                                                       "same-ports");
 
 template <>
 inline constexpr auto kNames<compare::Code> = words("normal", "latency-bound", "above-wire", "shared-memory", "sockets",

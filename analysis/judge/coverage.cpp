@@ -27,7 +27,7 @@ void require_judged_links(const RunIndex& index, const std::vector<bool>& judged
     const Test test = task.what.test;
     const bool known = judged[place] || index.row(place).status > Status::skipped;
     if (test == Test::net) {
-      if (!topology::went_by_network(index.row(place))) continue;
+      if (!topology::went_by_network(index.row(place)) || task.src == task.dst) continue;
       links[{test, task.src, task.src}] |= known && !is_latency(task.what);
       links[{test, task.dst, task.dst}] |= known && !is_latency(task.what);
     } else if (test == Test::host || test == Test::p2p) {
@@ -53,7 +53,8 @@ void require_network_floor(const RunIndex& index, std::span<const Readings* cons
     for (const Reading& reading : *readings) {
       const bool absolute =
           reading.by == Yardstick::floor || reading.by == Yardstick::criteria || reading.by == Yardstick::baseline;
-      if (absolute && index.task(reading.row).what.test == Test::net &&
+      const Task& task = index.task(reading.row);
+      if (absolute && task.what.test == Test::net && task.src != task.dst &&
           topology::went_by_network(index.row(reading.row)))
         return;
     }
@@ -68,7 +69,8 @@ void note_hindrances(const Run& run, Verdict& verdict) {
   std::map<std::string, std::pair<int, std::string_view>> by_case;
   for (const Measurement& row : run.measurements) {
     if (row.status != Status::skipped || !row.reason.starts_with(mark)) continue;
-    auto& [count, reason] = by_case[std::string(name_of(row.task.what.op))];
+    auto& [count, reason] =
+        by_case[std::string(row.task.src_port >= 0 ? name_of(row.task.what.engine) : name_of(row.task.what.op))];
     if (count++ == 0) reason = std::string_view(row.reason).substr(mark.size());
   }
   for (const auto& [op, hindered] : by_case)

@@ -33,6 +33,7 @@ constexpr std::array kBoundedFigures{
     BoundedFigure{"min_gbps", "max_gbps", &Measurement::gbps, true},
     BoundedFigure{"min_busbw_gbps", "max_busbw_gbps", &Measurement::busbw_gbps, true},
     BoundedFigure{"min_time_us", "max_time_us", &Measurement::time_us, false},
+    BoundedFigure{"min_p99_us", "max_p99_us", &Measurement::p99_us, false},
     BoundedFigure{"min_enqueue_us", "max_enqueue_us", &Measurement::enqueue_us, false},
 };
 
@@ -81,7 +82,7 @@ class LimitReader {
     for (const BoundedFigure& each : kBoundedFigures) add_bounds(map, each, limit.bounds);
     if (limit.bounds.empty()) {
       entry.refuse(
-          "this limit has no bound. Add min_ or max_ of gbps, busbw_gbps, time_us or enqueue_us, "
+          "this limit has no bound. Add min_ or max_ of gbps, busbw_gbps, time_us, p99_us or enqueue_us, "
           "such as 'min_gbps: 48'.");
     }
     return limit;

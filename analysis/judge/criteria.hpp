@@ -12,7 +12,7 @@ namespace fabricvet::judge {
 
 /// A bound on one figure of every row that a limit selects.
 struct Bound {
-  double Measurement::*figure = nullptr;  ///< gbps, busbw_gbps, time_us or enqueue_us.
+  double Measurement::*figure = nullptr;  ///< gbps, busbw_gbps, time_us, p99_us or enqueue_us.
   bool is_minimum = true;
   double value = 0;
   std::string unit;

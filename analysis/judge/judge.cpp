@@ -9,7 +9,7 @@
 #include "judge/checks/checks.hpp"
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
-#include "judge/locate/locate.hpp"
+#include "judge/locate/ladder.hpp"
 #include "judge/resolution.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -63,7 +63,7 @@ void add_unless_told(const RunIndex& index, std::vector<Finding>& findings, std:
       const bool is_missing = state.code == "port-down" && state.nics.empty();
       if (is_missing && state.part == PartKind::nic && !slow.nics.empty()) continue;
       // Of ports that were used together, the state tells which it is.
-      const bool carried_it = slow.row >= 0 && index.task(slow.row).what.engine == Engine::nccl &&
+      const bool carried_it = slow.row >= 0 && index.task(slow.row).what.engine != Engine::mpi &&
                               index.task(slow.row).what.test == Test::net;
       if (state.part == PartKind::nic &&
           (state.code == "port-down" || !carried_it || slow.nics.size() > state.nics.size())) {
@@ -94,7 +94,11 @@ void presume_states(const RunIndex& index, const std::vector<Finding>& states, L
     const int node = nodes.at(state.nodes.front());
     const std::vector<int>& ranks = index.layout().on_node(node);
     std::set<PartId> parts;
-    for (const std::string& name : state.nics) parts.insert(machine.part_of(*machine.find_nic(node, name)));
+    for (const std::string& name : state.nics) {
+      const Nic& nic = *machine.find_nic(node, name);
+      parts.insert(state.code.starts_with("pcie-") && machine.is_tested(nic) ? machine.adapter_of(nic)
+                                                                             : machine.part_of(nic));
+    }
     if (state.part == PartKind::nic && parts.empty()) parts.insert(machine.absent_ports(node));
     for (const PartType type : {PartType::host_link, PartType::nvlinks}) {
       for (const int rank : ranks) {
@@ -123,7 +127,8 @@ void drop_what_a_collapse_explains(std::vector<Finding>& findings, const RunInde
   std::erase_if(findings, [&](const Finding& finding) {
     if (finding.severity != Severity::warn || !finding.code.starts_with("slow-") || finding.row < 0) return false;
     const Task& task = index.task(finding.row);
-    return task.what.route == Route::direct && (everywhere || nodes.contains(index.node_of(task.src).name));
+    return task.what.route == Route::direct && task.what.test != Test::net &&
+           (everywhere || nodes.contains(index.node_of(task.src).name));
   });
 }
 
@@ -172,7 +177,16 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
   explain_in_stages(index, yardsticks, locator);
-  for (Finding& finding : findings_for(locator.culprits(), index.machine(), index))
+  const Ladder ladder(index, yardsticks);
+  std::vector<Culprit> hardware;
+  for (const Culprit& culprit : locator.culprits()) {
+    if (std::optional<Finding> finding = ladder.software_finding(culprit)) {
+      verdict.findings.push_back(std::move(*finding));
+    } else {
+      hardware.push_back(culprit);
+    }
+  }
+  for (Finding& finding : findings_for(hardware, index.machine(), index))
     verdict.findings.push_back(std::move(finding));
   add_unless_told(index, verdict.findings, std::move(states));
   note_lapses(locator.lapses(), index, verdict.findings);

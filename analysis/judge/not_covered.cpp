@@ -22,7 +22,7 @@ void add_tests(const RunIndex& index, Phrases& phrases) {
   std::map<std::string_view, int> skipped;
   bool in_blocks = false;
   for (const Measurement& row : run.measurements) {
-    if (row.status != Status::skipped) tests.insert(row.task.what.test);
+    if (row.status != Status::skipped && row.task.what.route != Route::loopback) tests.insert(row.task.what.test);
     if (row.status == Status::skipped && !row.reason.starts_with(kNotTested)) ++skipped[row.reason];
     in_blocks = in_blocks || row.task.first_node >= 0;
   }
@@ -60,6 +60,9 @@ void add_ports(const RunIndex& index, Phrases& phrases) {
       ports["ports outside the fabric"].insert(nic.name);
     } else if (nic.state != "up") {
       ports["fabric ports that are down"].insert(nic.name);
+    } else if (machine.is_tested(nic)) {
+      if (nic.software) ports["any NIC's speed at software ports"].insert(nic.name);
+      if (!machine.has_met_partner(nic)) ports["the cables of ports that met no partner"].insert(nic.name);
     } else if (names_ports && !machine.is_used(nic)) {
       ports["ports that NCCL did not use"].insert(nic.name);
     } else if (names_ports && machine.part(machine.part_of(nic)).nics.size() > 1) {

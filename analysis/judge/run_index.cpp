@@ -12,22 +12,24 @@
 namespace fabricvet::judge {
 namespace {
 
-/// `time_us` is the case's median.
-Steadiness steadiness_of(const Case& what, double time_us, Source source) {
+/// `time_us` is the case's median, and `by_kernel` whether the kernel's network stack carries it.
+Steadiness steadiness_of(const Case& what, double time_us, Source source, bool by_kernel) {
   using namespace thresholds;
   // The tools that do not print their size copy 40 MB or more by default.
   const bool networked = what.test == Test::net || what.scope > Scope::node;
   const bool large = what.bytes < 0 || (networked && time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
                      (what.bytes >= kLargeBytes && time_us >= kLargeUs);
   if (!large || is_latency(what)) return Steadiness::brief;
-  // MPI picks its own NIC, whichever GPU a rank has. Over TCP, each way's acknowledgements wait behind the other's
+  // MPI picks its own NIC, whichever GPU a rank has. In the kernel, each way's acknowledgements wait behind the other's
   // data.
-  const bool aimless = what.engine == Engine::mpi && (source != Source::cpu || what.duplex);
+  const bool aimless = (what.engine == Engine::mpi && source != Source::cpu) || (by_kernel && what.duplex);
   if (aimless || what.test == Test::staging || what.route == Route::staged || what.numa >= 0 ||
       what.load > Load::together) {
     return Steadiness::uneven;
   }
-  if (what.test == Test::net) return what.load == Load::alone && !what.duplex ? Steadiness::plain : Steadiness::loaded;
+  if (what.test == Test::net)
+    return what.load == Load::alone && !what.duplex && what.initiator != Initiator::dst ? Steadiness::plain
+                                                                                        : Steadiness::loaded;
   // Copies by the CPU share caches and memory with whatever else the machine does.
   if (what.duplex || (source == Source::cpu && what.scope <= Scope::node)) return Steadiness::uneven;
   if (what.test == Test::host && what.engine != Engine::ce) return Steadiness::uneven;
@@ -69,15 +71,18 @@ void RunIndex::number_rows() {
                                                     : ids.try_emplace(each.what, std::ssize(ids)).first->second);
     times.resize(ids.size());
     series.resize(ids.size());
-    const std::int64_t ends =
-        each.src < 0 ? std::max(each.group, each.first_node) : std::int64_t{each.src} * layout().ranks() + each.dst;
+    const std::int64_t ends = each.src < 0 ? std::max(each.group, each.first_node)
+                                           : std::int64_t{each.end(true).id()} << 32U | each.end(false).id();
     series_ids_.push_back(series[id].try_emplace(ends, static_cast<int>(i)).first->second);
     if (row(i).status != Status::ok || !(figure_of(row(i)) > 0)) continue;
     if (row(i).time_us > 0) times[id].push_back(row(i).time_us);
     if (!run_->share_gpu) figures_.push_back(i);
   }
   steadiness_.resize(ids.size());
-  for (const auto& [what, id] : ids) steadiness_[id] = steadiness_of(what, median(std::move(times[id])), run_->source);
+  for (const auto& [what, id] : ids) {
+    const bool by_kernel = what.engine == Engine::mpi || on_software_port(series[id].begin()->second);
+    steadiness_[id] = steadiness_of(what, median(std::move(times[id])), run_->source, by_kernel);
+  }
 }
 
 void RunIndex::find_current() {
@@ -122,10 +127,16 @@ void RunIndex::find_crowding() {
   }
 }
 
+bool RunIndex::on_software_port(std::size_t row) const {
+  return task(row).src_port >= 0 && inventory().nics[task(row).src_port].software;
+}
+
 bool RunIndex::at_mercy_of_scheduler(std::size_t row) const {
   const Task& each = task(row);
   const int node = each.src >= 0 ? layout().node_of(each.src) : each.what.scope == Scope::node ? each.group : 0;
-  return crowded(node) && (each.what.test != Test::net || steadiness(row) == Steadiness::brief);
+  if (each.what.test != Test::net) return crowded(node);
+  const bool by_cpus = crowded(node) || on_software_port(row);
+  return by_cpus && (steadiness(row) == Steadiness::brief || each.src == each.dst || traffic_.path(row).opaque);
 }
 
 }  // namespace fabricvet::judge

@@ -63,7 +63,9 @@ class RunIndex {
 
   /// Whether the machine has fewer cores than ranks. Whatever the CPU drives is then as fast as the scheduler makes it.
   [[nodiscard]] bool crowded(int node) const { return crowded_[node]; }
-  /// Whether a row's speed is the scheduler's doing: on a crowded machine, that of all but large network transfers.
+  [[nodiscard]] bool on_software_port(std::size_t row) const;
+  /// Whether a row's speed is the scheduler's doing: on a crowded machine or a software port, that of all but large
+  /// transfers that are known to cross a link.
   [[nodiscard]] bool at_mercy_of_scheduler(std::size_t row) const;
 
  private:

@@ -62,6 +62,10 @@ inline constexpr double kPatternShare = 0.75;
 inline constexpr double kFloorWarn = 0.7;
 /// A link with half its lanes, or a generation down, stays under half.
 inline constexpr double kFloorFail = 0.5;
+/// Writes by verbs reach 98% of a port's rate, and 92% at an MTU of 1024.
+inline constexpr double kVerbsFloorWarn = 0.85;
+/// What a NIC's packets leave of a PCIe link for their payload.
+inline constexpr double kPciePayloadShare = 0.8;
 /// NVLink fails sooner, since it has no narrower form by design.
 inline constexpr double kNvlinkFloorFail = 0.6;
 /// Memory sets the pace of a copy inside a GPU, and of one over C2C. Healthy ones reach 66 to 90% of their peak rates.

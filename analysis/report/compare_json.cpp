@@ -29,11 +29,12 @@ Entry entry_of(const Run& run, const compare::Pair& pair) {
   entry["route"] = name_of(pair.raw.route);
   entry["transport"] = library.transport;
   if (pair.pairing == compare::Pairing::same_terms) return entry;
+  entry["pairing"] = name_of(pair.pairing);
+  entry["raw_bytes"] = pair.raw.bytes < 0 ? Entry() : Entry(pair.raw.bytes);
+  if (pair.pairing == compare::Pairing::same_ports) return entry;
   entry["op"] = name_of(library.task.what.op);
   entry["ranks"] = library.ranks;
-  entry["pairing"] = name_of(pair.pairing);
   entry["raw_tool"] = name_of(pair.raw.tool);
-  entry["raw_bytes"] = pair.raw.bytes < 0 ? Entry() : Entry(pair.raw.bytes);
   return entry;
 }
 

@@ -72,7 +72,8 @@ void write_pair_table(const Run& run, Engine library, const std::map<std::int64_
     table.add(std::move(line));
   }
   if (worst == nullptr) return;
-  out << fmt::format("\nPairs, {}, {}: median GB/s in one direction\n", worst->raw.duplex ? "duplex" : "one way",
+  out << fmt::format("\n{}, {}, {}: median GB/s in one direction\n",
+                     worst->raw.test == Test::net ? "Between nodes" : "Pairs", worst->raw.duplex ? "duplex" : "one way",
                      name_of(worst->raw.load));
   table.write(out);
   out << paragraph(fmt::format("Lowest at {}: {}, {} {} against {} {} ({:.2f})", format_size(worst->raw.bytes),
@@ -83,9 +84,9 @@ void write_pair_table(const Run& run, Engine library, const std::map<std::int64_
 }
 
 void write_pair_tables(const Run& run, const compare::Comparison& comparison, std::ostream& out) {
-  std::map<std::pair<Load, bool>, std::map<std::int64_t, PairsByEngine>> tables;
+  std::map<std::tuple<Test, Load, bool>, std::map<std::int64_t, PairsByEngine>> tables;
   for (const compare::Pair& pair : comparison.pairs)
-    tables[{pair.raw.load, pair.raw.duplex}][pair.raw.bytes][pair.raw.engine].push_back(&pair);
+    tables[{pair.raw.test, pair.raw.load, pair.raw.duplex}][pair.raw.bytes][pair.raw.engine].push_back(&pair);
   for (const auto& [terms, sizes] : tables) write_pair_table(run, comparison.library, sizes, out);
 }
 

@@ -172,6 +172,10 @@ std::string part_name(const Run& run, const Task& task) {
     if (task.first_node >= 0) return compress_hostlist(nodes_of_world(inventory, task));
     return task.what.scope == Scope::rail ? fmt::format("rail {}", task.group) : world_name(run, task.group);
   }
+  if (task.src_port >= 0) {
+    const std::string source = name_of_port(inventory, task.src_port);
+    return task.src_port == task.dst_port ? source : source + " -> " + name_of_port(inventory, task.dst_port);
+  }
   const auto place = [&](const Rank& rank) {
     return fmt::format("{} {} {}", inventory.nodes.at(rank.node).name, device_word(run), rank.gpu);
   };

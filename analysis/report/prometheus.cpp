@@ -67,6 +67,7 @@ struct MetricSeries {
   double gbps = kUnknown;
   double busbw_gbps = kUnknown;
   double time_us = kUnknown;
+  double p99_us = kUnknown;
 };
 
 void absorb_row(MetricSeries& series, const Measurement& row) {
@@ -75,6 +76,7 @@ void absorb_row(MetricSeries& series, const Measurement& row) {
   series.gbps = std::fmin(series.gbps, row.gbps);
   series.busbw_gbps = std::fmin(series.busbw_gbps, row.busbw_gbps);
   series.time_us = std::fmax(series.time_us, row.time_us);
+  series.p99_us = std::fmax(series.p99_us, row.p99_us);
 }
 
 std::string task_labels(const Inventory& inventory, const Task& task) {
@@ -88,6 +90,10 @@ std::string task_labels(const Inventory& inventory, const Task& task) {
   const Ends ends = ends_of(inventory, task);
   Case::fields(task.what, add);
   Ends::fields(ends, add);
+  if (task.src_port >= 0) {
+    labels += metric_label("src_nic", inventory.nics[task.src_port].name) +
+              metric_label("dst_nic", inventory.nics[task.dst_port].name);
+  }
   return labels += metric_label("group", task.group) + metric_label("first_node", task.first_node);
 }
 
@@ -159,6 +165,8 @@ void put_measurement_gauges(const Run& run, Gauges& gauges) {
   put_figure(&MetricSeries::busbw_gbps, 1e9);
   gauges.begin("time_seconds", "Time of an operation, or a latency: the highest median of the latest attempt.");
   put_figure(&MetricSeries::time_us, 1e-6);
+  gauges.begin("time_p99_seconds", "The 99th percentile of a latency: the highest of the latest attempt.");
+  put_figure(&MetricSeries::p99_us, 1e-6);
 }
 
 }  // namespace

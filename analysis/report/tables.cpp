@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ostream>
 #include <set>
 #include <tuple>
@@ -62,6 +63,16 @@ std::string median_total(const Figures& figures) {
   values.reserve(figures.totals.size());
   for (const NodeTotal& total : figures.totals) values.push_back(total.gbps);
   return format_figure(median(std::move(values)));
+}
+
+void add_tails(const Run& run, std::vector<const Measurement*> rows, TextTable& table) {
+  std::erase_if(rows, [](const Measurement* row) { return std::isnan(row->p99_us); });
+  if (rows.empty()) return;
+  std::sort(rows.begin(), rows.end(), [](const Measurement* a, const Measurement* b) { return a->p99_us < b->p99_us; });
+  const auto cell_at = [&](std::size_t place) { return Cell{format_figure(rows[place]->p99_us)}; };
+  table.add({"  99th percentile",
+             {{}, {fmt::to_string(rows.size())}, cell_at(0), cell_at(rows.size() / 2), cell_at(rows.size() - 1)},
+             part_name(run, rows.back()->task)});
 }
 
 /// Heads each column with its case, a word to a line. Returns the words that all share, which are left out.
@@ -206,6 +217,7 @@ void write_spread(const Run& run, const std::vector<const Figures*>& cases, std:
                 high},
                part_name(run, worst.task) + (failed ? fmt::format(" ({})", name_of(status_of(worst))) : "")});
     if (std::string note = library_note(*figures); !note.empty()) table.add({"", {}, std::move(note)});
+    add_tails(run, rows, table);
     if (const std::vector<NodeTotal>& sums = figures->sums; !sums.empty()) {
       table.add({"  both directions",
                  {{},

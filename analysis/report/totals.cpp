@@ -42,19 +42,21 @@ std::vector<NodeTotal> node_totals(const Run& run) {
 
 std::vector<NodeTotal> duplex_sums(const Run& run) {
   if (run.source == Source::imported) return {};
-  std::map<std::tuple<Case, std::int32_t, std::int32_t, std::int32_t>, std::vector<const Measurement*>> links;
+  std::map<std::tuple<Case, std::int32_t, End, End>, std::vector<const Measurement*>> links;
   for (const Measurement& row : run.measurements) {
     const Task& task = row.task;
     Case what = task.what;
     if (!what.duplex || what.test == Test::collective || is_latency(what)) continue;
     if (what.op == Op::h2d) what.op = Op::d2h;
-    links[{what, task.round, std::min(task.src, task.dst), std::max(task.src, task.dst)}].push_back(&row);
+    links[{what, task.round, std::min(task.end(true), task.end(false)), std::max(task.end(true), task.end(false))}]
+        .push_back(&row);
   }
   std::vector<NodeTotal> sums;
   for (const auto& [key, rows] : links) {
     const auto& [what, round, low, high] = key;
     if (rows.size() != 2) continue;
-    sums.push_back({what, run.inventory.ranks.at(low).node, round, rows.front()->task.attempt, total_gbps(rows), low});
+    sums.push_back(
+        {what, run.inventory.ranks.at(low.rank).node, round, rows.front()->task.attempt, total_gbps(rows), low.rank});
   }
   return sums;
 }

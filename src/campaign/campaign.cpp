@@ -36,7 +36,7 @@ class Campaign {
   Verdict conduct(const judge::Criteria& criteria) {
     run_->complete = false;
     if (request_.suite == Suite::soak) {
-      if (!conductor_.stop_requested()) request_.net_gbps = scout();
+      if (!conductor_.stop_requested()) scout();
       soak(*run_, request_, conductor_, *executor_, *report_);
       executor_->inspect(run_->inventory);
       return judge::judge(*run_, criteria).verdict;
@@ -60,7 +60,7 @@ class Campaign {
   // Here and below, false means that a stop was asked for before the end.
   bool start() {
     if (conductor_.stop_requested()) return false;
-    request_.net_gbps = scout();
+    scout();
     std::vector<Round> rounds = plan::make_plan(run_->inventory, request_);
     for (Round& round : rounds) add_to_plan(round);
     return run_rounds(rounds);
@@ -72,8 +72,8 @@ class Campaign {
     return run_rounds(missing_rounds(*run_)) && (!run_->losses.empty() || narrow(0));
   }
 
-  /// The speed of the network. Of these rounds only the failures are kept, as round -1.
-  double scout() {
+  /// Finds the speed of the network. Of these rounds only the failures are kept, as round -1.
+  void scout() {
     std::vector<Measurement> rows;
     for (Round& round : plan::scouting_rounds(run_->inventory, request_)) {
       for (Task& task : round.tasks) task.round = -1;
@@ -86,7 +86,7 @@ class Campaign {
       place = run_->plan.insert(place, row.task) + 1;
       run_->measurements.push_back(row);
     }
-    return plan::scouted_gbps(rows);
+    plan::learn_from_scouting(rows, request_);
   }
 
   /// Gives the round the next number.
@@ -127,7 +127,7 @@ class Campaign {
     std::optional<Layout> layout;
     for (std::size_t i = first_row; i < run_->measurements.size(); ++i) {
       const Measurement& row = run_->measurements[i];
-      if (row.status != Status::error || !by_library(row.task)) continue;
+      if (row.status != Status::error || !is_between_processes(row.task.what.engine)) continue;
       if (!layout) layout.emplace(run_->inventory);
       for (const int rank : layout->members(row.task)) ranks.insert(rank);
       if (row.fault_rank >= 0) ranks.insert(row.fault_rank);

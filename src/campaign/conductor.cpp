@@ -36,6 +36,10 @@ std::vector<Measurement> Conductor::run(const Round& round) {
   }
   for (Measurement& row : rows) {
     row.elapsed_s = began_s;
+    if (row.task.src_port >= 0) {
+      row.src_nic = run_->inventory.nics[row.task.src_port].name;
+      row.dst_nic = run_->inventory.nics[row.task.dst_port].name;
+    }
     quarantine_.learn(row);
   }
   run_->duration_s = seconds();

@@ -52,11 +52,11 @@ void Quarantine::learn(const Measurement& row) {
   if (!broke_down(row)) return;
   const Task& task = row.task;
   const bool timed_out = row.status == Status::timeout;
-  if (row.fault_rank >= 0 && (timed_out || !by_library(task))) {
+  if (row.fault_rank >= 0 && (timed_out || !is_between_processes(task.what.engine))) {
     retire(row.fault_rank);
   } else if (task.what.test == Test::collective) {
     if (timed_out) hung_groups_.emplace(task.what.scope, task.group);
-  } else if (task.src == task.dst) {
+  } else if (task.src == task.dst && task.src_port < 0) {
     if (timed_out) retire(task.src);
   } else {
     failed_transfers_.push_back(task);
@@ -72,7 +72,7 @@ void Quarantine::retire(int rank) {
     return std::count(ranks.begin(), ranks.end(), rank) > 0;
   };
   if (std::erase_if(failed_transfers_, needed_it) == 0) return;
-  net_ = peer_ = {};
+  net_ = peer_ = ports_ = {};
   failed_rails_.clear();
   node_pairs_.clear();
   for (const Task& task : failed_transfers_) add_path(task);
@@ -83,7 +83,13 @@ std::vector<int> Quarantine::ranks_needed(const Task& task) const {
 }
 
 void Quarantine::add_path(const Task& task) {
-  if (layout_.crosses_nodes(task)) {
+  if (task.src_port >= 0) {
+    ports_.add(task.src_port, task.dst_port);
+    // A library would meet the dead port too, and wait far longer for it.
+    for (const End end : {task.end(true), task.end(false)}) {
+      if (ports_.ends.contains(end.port)) net_.ends.insert(end.rank);
+    }
+  } else if (layout_.crosses_nodes(task)) {
     net_.add(task.src, task.dst);
     const Pair nodes = unordered(layout_.node_of(task.src), layout_.node_of(task.dst));
     std::set<int>& rails = failed_rails_[nodes];
@@ -112,7 +118,7 @@ bool Quarantine::has_bad_rank(int node) const {
 }
 
 std::string Quarantine::obstacle(const Task& task) const {
-  if (retired_.empty() && net_.pairs.empty() && peer_.pairs.empty()) return {};
+  if (retired_.empty() && net_.pairs.empty() && peer_.pairs.empty() && ports_.pairs.empty()) return {};
   return task.what.test == Test::collective ? group_obstacle(task) : transfer_obstacle(task);
 }
 
@@ -121,6 +127,7 @@ std::string Quarantine::transfer_obstacle(const Task& task) const {
   for (const int rank : ranks_needed(task)) {
     if (retired_.contains(rank)) return rank_aside(kItself, rank);
   }
+  if (task.src_port >= 0) return port_obstacle(task);
   if (task.src == task.dst) return {};
   const Paths& paths = crosses ? net_ : peer_;
   for (const int rank : {task.src, task.dst}) {
@@ -130,6 +137,17 @@ std::string Quarantine::transfer_obstacle(const Task& task) const {
   if (node_pairs_.contains(nodes)) return nodes_aside(nodes);
   const Pair ranks = unordered(task.src, task.dst);
   return paths.pairs.contains(ranks) ? pair_aside(ranks) : "";
+}
+
+std::string Quarantine::port_obstacle(const Task& task) const {
+  // A port's loopback shows whether the NIC is at fault or its cable, so it runs unless it has failed itself.
+  for (const int port : {task.src_port, task.dst_port}) {
+    if (ports_.ends.contains(port) && task.src_port != task.dst_port)
+      return fmt::format("{} was set aside", name_of_port(*inventory_, port));
+  }
+  if (!ports_.pairs.contains(unordered(task.src_port, task.dst_port))) return {};
+  return fmt::format("the path between {} and {} was set aside", name_of_port(*inventory_, task.src_port),
+                     name_of_port(*inventory_, task.dst_port));
 }
 
 std::string Quarantine::group_obstacle(const Task& task) const {

@@ -17,9 +17,6 @@ std::vector<bool> lost_nodes(const Run& run);
 /// Whether the row timed out or raised an error. Wrong bytes cost no time, so they set nothing aside.
 inline bool broke_down(const Measurement& row) { return row.status == Status::timeout || row.status == Status::error; }
 
-/// A library's error often surfaces at the healthy end.
-inline bool by_library(const Task& task) { return task.what.engine == Engine::nccl || task.what.engine == Engine::mpi; }
-
 /// The parts that are set aside, so that one bad part costs few timeouts. It accuses nothing: that is the judge's job.
 ///
 /// A pair goes after one failure, but an end only after failing with two partners, which is also what the judge needs
@@ -43,10 +40,10 @@ class Quarantine {
  private:
   using Pair = std::pair<int, int>;  ///< The lower first.
 
-  /// The failed transfers of one kind: between nodes, or inside them.
+  /// The failed transfers of one kind: between nodes, inside them, or between ports.
   struct Paths {
     std::set<Pair> pairs;
-    std::map<int, std::set<int>> partners;  ///< Of each rank, those that are not set aside themselves.
+    std::map<int, std::set<int>> partners;  ///< Of each end, those that are not set aside themselves.
     std::set<int> ends;
 
     void add(int a, int b);
@@ -58,6 +55,7 @@ class Quarantine {
   [[nodiscard]] std::vector<int> ranks_needed(const Task& task) const;
   [[nodiscard]] std::string obstacle(const Task& task) const;
   [[nodiscard]] std::string transfer_obstacle(const Task& task) const;
+  [[nodiscard]] std::string port_obstacle(const Task& task) const;
   [[nodiscard]] std::string group_obstacle(const Task& task) const;
   [[nodiscard]] std::string rank_aside(std::string_view part, int rank) const;
   [[nodiscard]] std::string pair_aside(Pair ranks) const;
@@ -67,9 +65,10 @@ class Quarantine {
   Layout layout_;
   std::vector<bool> lost_;
   std::set<int> retired_;
-  std::vector<Task> failed_transfers_;  ///< What the next four are made from.
+  std::vector<Task> failed_transfers_;  ///< What the next five are made from.
   Paths net_;
   Paths peer_;
+  Paths ports_;
   std::map<Pair, std::set<int>> failed_rails_;  ///< By pair of nodes.
   std::set<Pair> node_pairs_;
   std::set<std::pair<Scope, std::int32_t>> hung_groups_;

@@ -150,6 +150,10 @@ RankMap::RankMap(const Run& earlier, const Inventory& now)
       earlier_of_.at(now_of_[rank]) = rank;
     }
   }
+  std::map<std::pair<int, std::string_view>, int> ports;
+  for (int port = 0; port < std::ssize(now.nics); ++port) ports[{now.nics[port].node, now.nics[port].name}] = port;
+  for (const Nic& nic : earlier.inventory.nics)
+    port_now_.push_back(ports.try_emplace({node_now_[nic.node], nic.name}, -1).first->second);
 }
 
 int RankMap::absent_node(const Task& task) const {
@@ -168,6 +172,7 @@ std::optional<Task> RankMap::task_now(Task task) const {
   if (what.test != Test::collective) {
     task.src = now_of_[task.src];
     task.dst = now_of_[task.dst];
+    for (std::int32_t* port : {&task.src_port, &task.dst_port}) *port = *port < 0 ? -1 : port_now_[*port];
   } else if (what.scope == Scope::node) {
     task.group = node_now_[task.group];
   } else {
@@ -205,6 +210,8 @@ std::vector<Measurement> ResumedExecutor::execute(const Round& round) {
     if (!task) {
       rows[i].status = Status::skipped;
       rows[i].reason = fmt::format("node {} was lost", earlier_nodes_.at(map_.absent_node(round.tasks[i])).name);
+    } else if (task->what.engine == Engine::verbs && std::min(task->src_port, task->dst_port) < 0) {
+      rows[i] = {.status = Status::error, .reason = "a port has gone since the earlier job"};
     } else if (const int faulty = faulty_rank(*task); faulty >= 0) {
       rows[i] = {.status = Status::error, .fault_rank = faulty, .reason = now_.ranks[faulty].fault};
     } else {

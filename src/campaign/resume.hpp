@@ -28,7 +28,7 @@ std::vector<Round> rounds_of(const std::vector<Task>& tasks);
 /// The planned tasks that have no measurement, in their rounds.
 std::vector<Round> missing_rounds(const Run& run);
 
-/// The ranks of an earlier run and those of this job, matched by node name and GPU index.
+/// The ranks of an earlier run and those of this job, matched by node name and GPU index. Ports go by name.
 class RankMap {
  public:
   /// Throws as require_resumable does.
@@ -51,6 +51,7 @@ class RankMap {
   std::vector<int> now_of_;
   std::vector<int> earlier_of_;
   std::vector<int> node_now_;
+  std::vector<int> port_now_;
 };
 
 /// Runs an earlier run's tasks in this job, and answers in the earlier run's ranks.

@@ -62,7 +62,7 @@ std::string first_shortage(const Inventory& inventory, Source backend, const Foo
 
 Sizing fit_memory(const Inventory& inventory, plan::Request request) {
   const Layout layout(inventory);
-  request.net_gbps = kUnknown;
+  request.net_gbps = request.verbs_gbps = kUnknown;
   while (true) {
     std::vector<Round> rounds = plan::make_plan(inventory, request);
     for (Round& round : plan::scouting_rounds(inventory, request)) rounds.push_back(std::move(round));

@@ -111,11 +111,14 @@ double bucket_seconds(const plan::SoakPlan& work, double soak_s) {
 
 /// Scouting may find another speed the second time, and a series must keep its size.
 void keep_net_size(const Run& run, plan::SoakPlan& work) {
-  const auto earlier = std::find_if(run.plan.begin(), run.plan.end(),
-                                    [](const Task& task) { return task.what.test == Test::net && task.round >= 0; });
-  if (earlier == run.plan.end()) return;
+  std::map<Engine, std::int64_t> earlier;
+  for (const Task& task : run.plan) {
+    if (task.what.test == Test::net && task.round >= 0) earlier[task.what.engine] = task.what.bytes;
+  }
   for (Round& round : work.matchings) {
-    for (Task& task : round.tasks) task.what.bytes = std::min(task.what.bytes, earlier->what.bytes);
+    for (Task& task : round.tasks) {
+      if (earlier.contains(task.what.engine)) task.what.bytes = std::min(task.what.bytes, earlier[task.what.engine]);
+    }
   }
 }
 

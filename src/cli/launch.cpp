@@ -18,7 +18,8 @@
 #include "probe/node.hpp"
 #include "probe/nvml.hpp"
 #include "probe/wiring.hpp"
-#include "topology/ports.hpp"
+#include "topology/machine.hpp"
+#include "verbs/engine.hpp"
 
 namespace fabricvet::cli {
 
@@ -43,8 +44,8 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
     : job_(&job),
       environment_(&environment),
       gpus_(gpus),
+      options_(&options),
       share_gpu_(options.request.share_gpu),
-      nics_(options.nics),
       mpi_engine_(mpi::make_engine(job.rank())) {
   find_nodes(options.backend);
 }
@@ -58,6 +59,25 @@ void Launch::open() {
   });
   take_inventory();
   find_links();
+  try_gpudirect();
+}
+
+/// Finds out whether each GPU's memory can be registered, which decides the memory that the plan gives its ports.
+void Launch::try_gpudirect() {
+  std::vector<std::string> own_ports(inventory_.ranks.size());
+  if (job_->rank() == 0 && source_ == Source::cuda) {
+    const topology::Machine machine(inventory_, source_);
+    for (int rank = 0; rank < job_->size(); ++rank) {
+      for (const Nic* nic : machine.own_nics(rank)) {
+        if (nic->mtu > 0) own_ports[rank] = nic->name;
+      }
+    }
+  }
+  const std::string port = job_->broadcast(own_ports).at(job_->rank());
+  together(*job_, [&] {
+    or_retire([&] { rank_.no_gpudirect = port.empty() ? "" : verbs::try_gpudirect(options_->verbs, port, *backend_); });
+  });
+  take_inventory();
 }
 
 void Launch::or_retire(const std::function<void()>& step) {
@@ -210,15 +230,15 @@ void Launch::inspect_hardware() {
   for (Nic& nic : nics) nic.node = rank_.node;
   // A site's wrapper script may give each rank a list of its own.
   std::vector<std::string> lists;
-  for (const auto& entry : share_on_node(source_ == Source::cuda ? gpus_->users_settings()["NCCL_IB_HCA"] : ""))
-    lists.push_back(entry.second);
-  probe::choose_nics(lists, nics_, nics);
+  for (const auto& entry : share_on_node(options_->users_nics)) lists.push_back(entry.second);
+  probe::choose_nics(lists, options_->nics, nics);
+  verbs::examine_ports(options_->verbs, nics);
   // Nodes are numbered in the order of their first ranks, so this sorts the NICs by node.
   for (const std::vector<Nic>& of_rank : job_->gather(nics)) {
     inventory_.nics.insert(inventory_.nics.end(), of_rank.begin(), of_rank.end());
   }
   together(*job_, [&] {
-    if (job_->rank() == 0) probe::require_listed_nics(nics_, inventory_.nics);
+    if (job_->rank() == 0) probe::require_listed_nics(options_->nics, inventory_.nics);
   });
 }
 
@@ -285,6 +305,9 @@ void Launch::reserve(const Footprint& footprint) {
     if (source_ == Source::cuda) or_retire([&] { measure::warm_up(exercise, *inspector_, rank_); });
   });
   take_inventory();
+  std::vector<verbs::PortName> ports;
+  for (const Nic& nic : inventory_.nics) ports.push_back({nic.name, nic.software});
+  verbs_engine_ = verbs::make_engine(options_->verbs, job_->broadcast(ports), *job_, *backend_);
   // Only now, so that what a link counts while it wakes up is not taken for errors under load.
   mpi::gather_health(*job_, *inspector_, inventory_);
 }
@@ -295,7 +318,8 @@ measure::Bench Launch::bench() const {
           mpi_engine_.get(),
           inspector_.get(),
           &layout_,
-          share_gpu_ ? measure::kFunctionalEffort : measure::Effort{}};
+          share_gpu_ ? measure::kFunctionalEffort : measure::Effort{},
+          verbs_engine_.get()};
 }
 
 }  // namespace fabricvet::cli

@@ -48,14 +48,15 @@ class Launch {
   /// Gives every rank the layout of the inventory at rank 0.
   void share_layout();
   void find_links();
+  void try_gpudirect();
   /// The text of each of the node's ranks, by MPI rank.
   std::map<int, std::string> share_on_node(const std::string& text);
 
   mpi::Job* job_;
   const probe::Environment* environment_;
   GpuAccess* gpus_;
+  const RunOptions* options_;
   bool share_gpu_;
-  std::string nics_;
   Source source_ = Source::cpu;
   Node node_;
   Rank rank_;
@@ -69,6 +70,7 @@ class Launch {
   std::unique_ptr<probe::Inspector> inspector_;
   std::unique_ptr<TransferFactory> mpi_engine_;
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<TransferFactory> verbs_engine_;
 };
 
 }  // namespace fabricvet::cli

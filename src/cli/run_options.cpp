@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "model/error.hpp"
+#include "nccl_log/settings.hpp"
 #include "probe/nic_list.hpp"
 
 namespace fabricvet::cli {
@@ -34,9 +35,9 @@ Syntax run_syntax() {
            {"switch-map", "FILE", "The leaf switch that each node or NIC is cabled to, where Slurm does not tell"},
            {"nics", "LIST", "The fabric's ports, written as for NCCL_IB_HCA, which is the default"},
            {"op", "OP,...", "copy, h2d, all_reduce, chase, ...; 'fabricvet list' has each test's values", kSelection},
-           {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu", kSelection},
+           {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu, verbs", kSelection},
            {"initiator", "I,...", "src (or write), dst (or read)", kSelection},
-           {"route", "R,...", "direct, staged", kSelection},
+           {"route", "R,...", "direct, staged, loopback", kSelection},
            {"memory", "M,...", "pinned, pageable, staged, registered, write_combined, device", kSelection},
            {"load", "L,...", "alone, together, pair, fan_in, fan_out", kSelection},
            {"scope", "S,...", "Of a collective: node, rail, world", kSelection},
@@ -49,6 +50,8 @@ Syntax run_syntax() {
            {"numa", "N,...", "Where host memory lies: near, each, or NUMA node numbers", kSelection},
            {"gpu", "N,...", "These GPUs of each node, in host, staging, local and latency", kSelection},
            {"pair", "A:B,...", "From GPU A to GPU B of each node, in p2p and latency", kSelection},
+           {"qps", "N", "Queue pairs of a verbs transfer (default: NCCL_IB_QPS_PER_CONNECTION, else 1)", kSelection},
+           {"flow-label", "N", "Their first RoCE flow label, 1 to 16383 (default: one for each transfer)", kSelection},
            {"node-pairs", "P", "For net: sampled (the default) or all", kSelection}})};
 }
 
@@ -144,6 +147,12 @@ RunOptions parse_run_options(Words words) {
   options.switch_map = arguments.text("switch-map");
   options.nics = arguments.text("nics");
   if (arguments.has("nics")) probe::require_nic_list(options.nics);
+  options.users_nics = nccl_log::users_setting("NCCL_IB_HCA");
+  options.verbs = verbs::read_settings(nccl_log::users_setting);
+  options.request.queue_pairs =
+      parse_whole(trim(arguments.text("qps", std::to_string(options.verbs.queue_pairs))), "qps", 1, kMostQueuePairs);
+  if (arguments.has("flow-label"))
+    options.request.flow_label = parse_whole(trim(arguments.text("flow-label")), "flow-label", 1, kFlowLabels);
   options.resume = arguments.text("resume");
   if (arguments.has("duration")) {
     if (options.request.suite != Suite::soak) throw UsageError("--duration is for a soak. Add --suite soak.");

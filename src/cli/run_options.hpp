@@ -7,6 +7,7 @@
 #include "cli/arguments.hpp"
 #include "cli/standards.hpp"
 #include "plan/request.hpp"
+#include "verbs/settings.hpp"
 
 namespace fabricvet::cli {
 
@@ -18,12 +19,14 @@ struct RunOptions {
   std::filesystem::path switch_map;  ///< Empty for none.
   std::filesystem::path resume;      ///< The file of a run to go on with; empty for a new run.
   std::string nics;                  ///< Empty for NCCL_IB_HCA.
+  std::string users_nics;            ///< NCCL_IB_HCA, from the environment or an nccl.conf.
+  verbs::Settings verbs;
   bool force = false;
   bool dry_run = false;
   double timeout_s = 60;
 };
 
-/// Throws UsageError or HelpWanted.
+/// Throws UsageError or HelpWanted. It reads NCCL's settings, so call it while there is one thread.
 RunOptions parse_run_options(Words words);
 
 }  // namespace fabricvet::cli

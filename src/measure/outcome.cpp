@@ -44,6 +44,7 @@ void merge(Measurement& into, Measurement&& seen) {
   into.throttle = either_known(into.throttle, seen.throttle);
   into.channels = lowest_known(into.channels, seen.channels);
   into.enqueue_us = std::fmax(into.enqueue_us, seen.enqueue_us);
+  into.p99_us = std::fmax(into.p99_us, seen.p99_us);
   for (const auto text :
        {&Measurement::transport, &Measurement::src_nic, &Measurement::dst_nic, &Measurement::src_transport,
         &Measurement::dst_transport, &Measurement::algorithm, &Measurement::protocol}) {

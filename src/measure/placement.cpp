@@ -28,7 +28,7 @@ Slots slots_for(const Case& what, std::size_t members, std::uint64_t window) {
     most = members == 1 && !what.in_place && !what.graph ? 64 : 1;
   }
   if (what.op == Op::first_touch) return {bytes, bytes, 1};
-  if (is_latency(what)) most = 1;
+  if (is_latency(what) || what.engine == Engine::verbs) most = 1;
   return {bytes, stride, std::clamp<std::uint64_t>((window + stride - 1) / stride, 1, most)};
 }
 
@@ -39,6 +39,7 @@ Place kind_of_place(const Case& what, bool on_host) {
     if (what.memory == Memory::none) return {Space::pageable, true};
     return {what.memory == Memory::device ? Space::device : Space::pinned, true};
   }
+  if (what.engine == Engine::verbs) return {what.memory == Memory::device ? Space::device : Space::pinned};
   if (!on_host) return {Space::device};
   if (what.memory == Memory::pinned) return {Space::pinned, what.numa >= 0};
   return {what.memory == Memory::write_combined ? Space::pinned : Space::pageable, true};

@@ -107,8 +107,11 @@ class RoundRunner {
                                      *bench_.backend);
           assignment.legs.push_back(team.payloads.back().leg());
         }
-        const bool by_mpi = team.placed.front().task.what.engine == Engine::mpi;
-        team.transfer = (by_mpi ? bench_.mpi : bench_.backend)->transfer(assignment);
+        const Engine engine = team.placed.front().task.what.engine;
+        TransferFactory* factory = engine == Engine::mpi     ? bench_.mpi
+                                   : engine == Engine::verbs ? bench_.verbs
+                                                             : bench_.backend;
+        team.transfer = factory->transfer(assignment);
       });
     }
   }
@@ -204,8 +207,7 @@ class RoundRunner {
           raise(idle, -ballot.values.at(3));
           raise(top_team, team.key);
           raise(low_team, -team.key);
-          raise(ranks, flag(task.what.engine == Engine::nccl || task.what.engine == Engine::mpi ||
-                            task.what.route == Route::staged));
+          raise(ranks, flag(is_between_processes(task.what.engine) || task.what.route == Route::staged));
           raise(unsteady, flag(std::abs(team.operation_s - before) > 0.02 * before));
           raise(unsettled, flag(!is_settled(samples)));
           raise(broke, ballot.values.at(4));

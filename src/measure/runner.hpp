@@ -18,6 +18,7 @@ struct Bench {
   Telemetry* telemetry = nullptr;
   const Layout* layout = nullptr;
   Effort effort;
+  TransferFactory* verbs = nullptr;  ///< The same for every backend too.
 };
 
 /// Runs this rank's share of a round: connects, fills, warms up, samples and verifies. Collective over the order's

@@ -20,9 +20,12 @@ bool destination_is_host(const Case& what) { return what.op == Op::d2h || stays_
 
 bool is_latency(const Case& what) { return what.test == Test::latency || what.op == Op::pingpong; }
 
+int trips_in(const Case& what) { return what.engine == Engine::verbs && what.bytes <= 4096 ? 40 : 1; }
+
 int steps_in(const Case& what) {
   if (what.op == Op::chase) return kChaseLoads;
-  return what.op == Op::pingpong && what.initiator != Initiator::dst ? 2 : 1;
+  if (what.op != Op::pingpong) return 1;
+  return trips_in(what) * (what.initiator == Initiator::dst ? 1 : 2);
 }
 
 std::string describe(const Case& what) {

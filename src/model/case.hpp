@@ -52,6 +52,11 @@ enum class Engine : std::uint8_t { ce, sm, tma, nccl, mpi, cpu, verbs };
 template <>
 inline constexpr auto kNames<Engine> = words("ce", "sm", "tma", "nccl", "mpi", "cpu", "verbs");
 
+/// Whether it joins ranks by a protocol. Its errors often surface at the healthy end.
+inline bool is_between_processes(Engine engine) {
+  return engine == Engine::nccl || engine == Engine::mpi || engine == Engine::verbs;
+}
+
 /// Which end of a pair does the work: the source writes, or the destination reads.
 enum class Initiator : std::uint8_t { none, src, dst };
 template <>
@@ -156,8 +161,11 @@ bool is_latency(const Case& what);
 /// The dependent loads in one operation of a pointer chase.
 inline constexpr int kChaseLoads = 1024;
 
-/// How many of the steps whose time is reported make one operation: a chase's loads, or a ping-pong's two trips.
-/// An RDMA read is one step, though it goes there and back.
+/// The round trips in one operation of a ping-pong. Those of verbs are timed singly, and a percentile needs many.
+int trips_in(const Case& what);
+
+/// How many of the steps whose time is reported make one operation: a chase's loads, or both ways of
+/// a ping-pong's trips. An RDMA read is one step, though it goes there and back.
 int steps_in(const Case& what);
 
 /// The case in a few words, without its size: "p2p sm read together".

@@ -29,6 +29,11 @@ std::string name_of_rank(const Inventory& inventory, int rank) {
   return fmt::format("{} GPU {}", inventory.nodes.at(found.node).name, found.gpu);
 }
 
+std::string name_of_port(const Inventory& inventory, int port) {
+  const Nic& found = inventory.nics.at(port);
+  return fmt::format("{} {}", inventory.nodes.at(found.node).name, found.name);
+}
+
 std::vector<std::string> nodes_of_world(const Inventory& inventory, int group) {
   std::vector<std::string> names;
   for (const Member& member : inventory.members) {

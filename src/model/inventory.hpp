@@ -36,6 +36,9 @@ const PeerLink* find_link(const Inventory& inventory, int from, int to);
 /// "node03 GPU 5".
 std::string name_of_rank(const Inventory& inventory, int rank);
 
+/// "node03 mlx5_2".
+std::string name_of_port(const Inventory& inventory, int port);
+
 /// The names of the nodes that a collective of world scope has in this group, or in this task's block.
 std::vector<std::string> nodes_of_world(const Inventory& inventory, int group);
 std::vector<std::string> nodes_of_world(const Inventory& inventory, const Task& task);

@@ -22,6 +22,7 @@ struct End {
 
 /// RoCE folds a flow label into so many UDP source ports. Label 0 would leave the port to chance.
 inline constexpr int kFlowLabels = 16383;
+inline constexpr int kMostQueuePairs = 128;  ///< As in NCCL.
 
 /// One case on particular ranks: a transfer, or one group's collective.
 struct Task {

@@ -87,8 +87,30 @@ Products latency_products(Source backend) {
   return products;
 }
 
+/// The steps of the ladder, each of which adds parts to the one before.
+Products verbs_products(Source backend) {
+  Selection way{.ops = {Op::copy},
+                .engines = {Engine::verbs},
+                .initiators = {Initiator::src},
+                .routes = {Route::loopback},
+                .memories = {Memory::pinned, Memory::device},
+                .loads = {Load::alone}};
+  if (backend == Source::cpu) way.memories.pop_back();
+  Products products{way};
+  way.routes = {Route::direct};
+  way.initiators.push_back(Initiator::dst);
+  way.loads.push_back(Load::together);
+  way.duplex = {0, 1};
+  products.push_back(way);
+  way.ops = {Op::pingpong};
+  way.loads = {Load::alone};
+  way.duplex = {};
+  products.push_back(way);
+  return products;
+}
+
 Products net_products(Source backend) {
-  Products products;
+  Products products = verbs_products(backend);
   const auto add = [&](Op op, const std::vector<Load>& loads) {
     products.push_back({.ops = {op}, .engines = {library_engine(backend)}, .loads = loads});
     if (backend == Source::cpu) return;

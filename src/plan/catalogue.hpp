@@ -11,7 +11,9 @@ namespace fabricvet::plan {
 std::vector<Case> catalogue(Test test, Source backend, const std::vector<int>& threads, const std::vector<int>& numas);
 
 /// Whether the case runs on two GPUs of one node.
-inline bool is_pair_case(const Case& what) { return what.test == Test::p2p || what.route != Route::none; }
+inline bool is_pair_case(const Case& what) {
+  return what.test == Test::p2p || (what.test == Test::latency && what.route != Route::none);
+}
 
 /// What copies inside a node on any hardware, the plainest first.
 std::vector<Engine> copy_engines(Source backend);

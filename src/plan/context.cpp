@@ -41,9 +41,12 @@ void require_gpus(const Context& context) {
 }  // namespace
 
 Context make_context(const Inventory& inventory, const Request& request) {
-  Context context{inventory,           request,      topology::Machine(inventory, request.backend),
-                  Layout(inventory),   request.only, {},
-                  request.only.threads};
+  Context context{.inventory = inventory,
+                  .request = request,
+                  .machine = {inventory, request.backend},
+                  .layout = Layout(inventory),
+                  .only = request.only,
+                  .threads = request.only.threads};
   if (context.threads.empty()) context.threads = usual_threads(inventory);
   require_gpus(context);
 

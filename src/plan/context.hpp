@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "plan/request.hpp"
-#include "topology/machine.hpp"
+#include "topology/rails.hpp"
 
 namespace fabricvet::plan {
 
@@ -12,6 +12,7 @@ struct Context {
   const Inventory& inventory;
   const Request& request;
   topology::Machine machine;
+  topology::AllRails rails{machine};
   Layout layout;
   Selection only;            ///< The request's, with kEachNuma spelled out.
   std::vector<int> numas;    ///< Those of any node, in order.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plan/context.hpp"
@@ -13,13 +14,18 @@ namespace fabricvet::plan {
 void add_one_gpu_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 /// p2p, and the latencies of a pair.
 void add_pair_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+void add_loopback_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+/// The cases are all of verbs, or all of libraries.
 void add_net_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 
 /// The pairs of nodes that the request samples.
 std::vector<Matching> node_matchings(const Context& context);
 
-/// One small transfer on the first rail of each pair of one matching.
-Round net_scouting_round(const Context& context);
+/// A transfer between two nodes on one rail, as the request has it; none if they do not share the rail.
+std::optional<Task> net_task(const Context& context, const Case& what, int from, int to, int rail);
+
+/// One small transfer on the first rail of each pair of one matching. On one node, a loopback.
+Round net_scouting_round(const Context& context, Engine engine);
 
 }  // namespace fabricvet::plan

@@ -7,6 +7,7 @@
 
 #include "model/units.hpp"
 #include "plan/schedule.hpp"
+#include "topology/rails.hpp"
 
 namespace fabricvet::plan {
 namespace {
@@ -41,15 +42,17 @@ Task narrowing_copy(const Inventory& inventory, Source backend, const Task& fail
 }
 
 /// The node's planned transfers with `gone`, with `partner` in its place.
-std::vector<Round> with_partner(const Run& run, const Layout& layout, int node, int gone, int partner) {
+std::vector<Round> with_partner(const Run& run, const Layout& layout, const topology::AllRails& all_rails, int node,
+                                int gone, int partner) {
   std::map<int, Round> by_number;
-  for (Task task : run.plan) {
+  for (const Task& task : run.plan) {
     if (task.what.test != Test::net || task.attempt > 0 || task.round < 0) continue;
     const bool outward = layout.node_of(task.src) == node;
-    std::int32_t& far = outward ? task.dst : task.src;
+    const int far = outward ? task.dst : task.src;
     if (layout.node_of(outward ? task.src : task.dst) != node || layout.node_of(far) != gone) continue;
-    far = layout.at(partner, layout.rail_of(far));
-    if (far >= 0) by_number[task.round].tasks.push_back(task);
+    const topology::Rails& rails = all_rails.of(task.what.engine);
+    const std::optional<Task> other = rails.between(task.what, node, partner, rails.rail_of(task.end(true)));
+    if (other) by_number[task.round].tasks.push_back(outward ? *other : topology::reversed(*other));
   }
   std::vector<Round> rounds;
   rounds.reserve(by_number.size());
@@ -112,7 +115,7 @@ std::vector<Round> narrowing_samples(const Inventory& inventory, Source backend,
   bool any_library = false;
   for (const Round& round : rounds) {
     for (const Task& task : round.tasks) {
-      any_library = any_library || task.what.engine == Engine::nccl || task.what.engine == Engine::mpi;
+      any_library = any_library || is_between_processes(task.what.engine);
       if (task.what.test != Test::collective || !seen.emplace(task.what.engine, narrowing_bytes(task)).second) continue;
       for (int rail = 0; rail < layout.rails(); ++rail) {
         const std::vector<int> on_rail = layout.group(Scope::rail, rail);
@@ -141,10 +144,11 @@ std::vector<Round> stand_in_rounds(const Run& run, const std::vector<bool>& lost
     if (task.what.test != Test::net || task.attempt > 0 || task.round < 0) continue;
     const int a = layout.node_of(task.src);
     const int b = layout.node_of(task.dst);
-    if (!lost[a] && !lost[b]) partnered.insert({a, b});
+    if (!lost[a] && !lost[b] && a != b) partnered.insert({a, b});
     if (lost[a] != lost[b]) orphans.try_emplace(lost[a] ? b : a, lost[a] ? a : b);
   }
   std::vector<Round> rounds;
+  const topology::AllRails all_rails(topology::Machine(run.inventory, run.source));
   for (const auto& [node, gone] : orphans) {
     if (partnered.contains(node)) continue;
     // Best is a node that has all the rails, and then one that needs a partner too.
@@ -160,7 +164,7 @@ std::vector<Round> stand_in_rounds(const Run& run, const std::vector<bool>& lost
     if (partner < 0) continue;
     partnered.insert(node);
     if (layout.on_node(partner).size() <= rails) partnered.insert(partner);
-    for (Round& round : with_partner(run, layout, node, gone, partner)) rounds.push_back(std::move(round));
+    for (Round& round : with_partner(run, layout, all_rails, node, gone, partner)) rounds.push_back(std::move(round));
   }
   return rounds;
 }

@@ -4,6 +4,7 @@
 #include "plan/axes.hpp"
 #include "plan/catalogue.hpp"
 #include "plan/families.hpp"
+#include "plan/plan.hpp"
 #include "plan/schedule.hpp"
 #include "plan/sizes.hpp"
 #include "plan/suites.hpp"
@@ -18,27 +19,21 @@ std::vector<std::string> leaf_names(const Context& context) {
   return names;
 }
 
-std::vector<int> shared_rails(const Layout& layout, const Pair& pair) {
-  std::vector<int> rails;
-  for (const int rank : layout.on_node(pair.a)) {
-    if (layout.at(pair.b, layout.rail_of(rank)) >= 0) rails.push_back(layout.rail_of(rank));
-  }
-  return rails;
-}
-
 /// One way over `pairs`: one round if the rails run together, else one for each rail.
 void add_transfers(RoundWriter& out, const Context& context, Case what, const Matching& pairs, bool backwards) {
-  // A ping-pong loads no link, so each rail is alone even when all run.
-  const bool together = what.load == Load::together || what.op == Op::pingpong;
+  const topology::Rails& rails = context.rails.of(what.engine);
+  // A ping-pong loads no link, so each rail is alone even when all run. A rank can answer only one at a time.
+  const auto step_of = [&](int rail) {
+    return what.op == Op::pingpong ? rails.ordinal(rail) : what.load == Load::together ? 0 : rail;
+  };
   for (const std::int64_t bytes : sizes_for(what, context.request, true)) {
     what.bytes = bytes;
     out.next_block();
     for (const Pair& pair : pairs) {
-      for (const int rail : shared_rails(context.layout, pair)) {
-        Task task{.what = what, .src = context.layout.at(pair.a, rail), .dst = context.layout.at(pair.b, rail)};
-        if (backwards) std::swap(task.src, task.dst);
-        out.add(together ? 0 : rail, task);
-        if (what.duplex) out.add(0, {.what = what, .src = task.dst, .dst = task.src});
+      for (int rail = 0; rail < rails.count(); ++rail) {
+        const std::optional<Task> task = net_task(context, what, pair.a, pair.b, rail);
+        if (task && (!backwards || what.duplex)) out.add(step_of(rail), *task);
+        if (task && (backwards || what.duplex)) out.add(step_of(rail), topology::reversed(*task));
       }
     }
   }
@@ -55,19 +50,21 @@ bool loads_uplinks(const Context& context, const Matching& pairs) {
 }
 
 void add_matching(RoundWriter& out, const Context& context, const std::vector<Case>& cases, const Matching& pairs) {
+  if (cases.empty()) return;
+  const topology::Rails& rails = context.rails.of(cases.front().engine);
   Matching several_rails;
   Matching one_rail;
-  for (const Pair& pair : pairs)
-    (shared_rails(context.layout, pair).size() > 1 ? several_rails : one_rail).push_back(pair);
+  for (const Pair& pair : pairs) (rails.shared(pair.a, pair.b).size() > 1 ? several_rails : one_rail).push_back(pair);
   const bool both_ways = loads_uplinks(context, pairs);
   for (const bool backwards : {false, true}) {
     for (const Case& what : cases) {
       Case run_as = what;
-      run_as.duplex = both_ways && what.load == Load::together && what.op == Op::copy;
+      run_as.duplex = what.duplex || (both_ways && what.load == Load::together && what.initiator != Initiator::dst);
+      if (run_as != what && holds(cases, run_as)) continue;
       if (!backwards || !(run_as.duplex || what.op == Op::pingpong)) {  // Those have gone both ways already.
         add_transfers(out, context, run_as, what.load == Load::together ? several_rails : pairs, backwards);
       }
-      if (backwards && what.op == Op::pingpong) continue;
+      if (backwards && (what.duplex || what.op == Op::pingpong)) continue;
       // A single rail has no "together". Where a suite has nothing else, it is measured alone instead.
       Case alone = what;
       alone.load = Load::alone;
@@ -78,7 +75,58 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
   }
 }
 
+/// Marks the ends of the pairs as met, and returns the pairs that have one that was not.
+Matching with_new_ends(const topology::Rails& rails, const Matching& pairs, std::vector<bool>& met) {
+  Matching fresh;
+  for (const Pair& pair : pairs) {
+    bool is_new = false;
+    for (const int rail : rails.shared(pair.a, pair.b)) {
+      for (const int node : {pair.a, pair.b}) {
+        is_new = is_new || !met[rails.at(node, rail).id()];
+        met[rails.at(node, rail).id()] = true;
+      }
+    }
+    if (is_new) fresh.push_back(pair);
+  }
+  return fresh;
+}
+
+/// Also for a port that verbs cannot use, so that its row says why.
+std::optional<Task> loopback_task(const Context& context, Case what, int port) {
+  const Nic& nic = context.inventory.nics[port];
+  const bool tells_why = !nic.no_verbs.empty() && what.memory != Memory::device;
+  if (context.machine.role_of(nic) != PortRole::fabric || (nic.mtu <= 0 && !tells_why)) return std::nullopt;
+  const int rank = context.machine.driver_of(nic);
+  what.queue_pairs = context.request.queue_pairs;
+  return Task{.what = what, .src = rank, .dst = rank, .src_port = port, .dst_port = port};
+}
+
 }  // namespace
+
+std::optional<Task> net_task(const Context& context, const Case& what, int from, int to, int rail) {
+  std::optional<Task> task = context.rails.of(what.engine).between(what, from, to, rail);
+  if (!task || what.engine != Engine::verbs) return task;
+  task->what.queue_pairs = is_latency(what) ? 1 : context.request.queue_pairs;
+  if (context.request.flow_label > 0) task->flow_label = context.request.flow_label;
+  if (what.memory == Memory::device && context.only.memories.empty() &&
+      !why_not_from_gpu(context.inventory, *task).empty())
+    task->what.memory = Memory::pinned;
+  return task;
+}
+
+void add_loopback_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
+  for (Case what : cases) {
+    for (const std::int64_t bytes : sizes_for(what, context.request, true)) {
+      what.bytes = bytes;
+      out.next_block();
+      std::vector<int> steps(context.layout.nodes());
+      for (int port = 0; port < std::ssize(context.inventory.nics); ++port) {
+        if (const std::optional<Task> task = loopback_task(context, what, port))
+          out.add(steps[context.inventory.nics[port].node]++, *task);
+      }
+    }
+  }
+}
 
 std::vector<Matching> node_matchings(const Context& context) {
   if (context.request.all_node_pairs) return round_robin(context.layout.nodes());
@@ -94,24 +142,38 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
   if (cases.empty()) return;
   const std::int64_t nodes = context.layout.nodes();
   if (context.request.all_node_pairs) out.require_room(nodes * (nodes - 1) / 2);
+  const topology::Rails& rails = context.rails.of(cases.front().engine);
   std::vector<Case> remaining = cases;
+  std::vector<bool> met(rails.ids());
   for (const Matching& matching : node_matchings(context)) {
-    add_matching(out, context, remaining, matching);
+    const Matching fresh = with_new_ends(rails, matching, met);
+    std::array<std::vector<Case>, 2> by_need;
+    for (const Case& what : remaining)
+      by_need.at(int{fresh.size() < matching.size() && needs_one_partner(context, what)}).push_back(what);
+    add_matching(out, context, by_need[0], matching);
+    add_matching(out, context, by_need[1], fresh);
     std::erase_if(remaining, [&](const Case& what) { return runs_on_one_matching(context, what); });
   }
 }
 
-Round net_scouting_round(const Context& context) {
-  const Case what{
-      .test = Test::net, .engine = library_engine(context.request.backend), .load = Load::alone, .bytes = kMiB};
-  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context), 1);
+Round net_scouting_round(const Context& context, Engine engine) {
+  Case what{.test = Test::net, .engine = engine, .load = Load::alone, .bytes = kMiB};
+  if (engine == Engine::verbs) {
+    what.initiator = Initiator::src;
+    what.route = Route::direct;
+    what.memory = Memory::pinned;
+  }
+  const topology::Rails& rails = context.rails.of(engine);
   Round round;
-  for (const Pair& pair : matchings.at(0)) {
-    const std::vector<int> rails = shared_rails(context.layout, pair);
-    if (rails.empty()) continue;
-    round.tasks.push_back({.what = what,
-                           .src = context.layout.at(pair.a, rails.front()),
-                           .dst = context.layout.at(pair.b, rails.front())});
+  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context), 1);
+  for (const Pair& pair : matchings.empty() ? Matching() : matchings.front()) {
+    const std::vector<int> shared = rails.shared(pair.a, pair.b);
+    if (!shared.empty())
+      round.tasks.push_back(net_task(context, what, pair.a, pair.b, shared.front()).value_or(Task()));
+  }
+  what.route = Route::loopback;
+  for (int port = 0; engine == Engine::verbs && round.tasks.empty() && port < rails.ids(); ++port) {
+    if (const std::optional<Task> task = loopback_task(context, what, port)) round.tasks.push_back(*task);
   }
   return round;
 }

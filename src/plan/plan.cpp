@@ -1,6 +1,8 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "model/error.hpp"
 #include "model/statistics.hpp"
@@ -22,7 +24,15 @@ void write_rounds(const Context& context, const std::vector<Case>& chosen, Round
       if (what.test == test) (is_pair_case(what) ? pairs : cases).push_back(what);
     }
     if (test == Test::net) {
-      add_net_rounds(context, cases, out);
+      const auto by_route = [&](Route route) {
+        std::vector<Case> some = cases;
+        std::erase_if(some, [&](const Case& what) { return what.route != route; });
+        return some;
+      };
+      // The ladder: verbs inside each NIC, verbs between ports, and then the libraries, which have no route.
+      add_loopback_rounds(context, by_route(Route::loopback), out);
+      add_net_rounds(context, by_route(Route::direct), out);
+      add_net_rounds(context, by_route(Route::none), out);
     } else if (test == Test::collective) {
       add_collective_rounds(context, cases, out);
     } else {
@@ -54,21 +64,27 @@ std::vector<Round> make_plan(const Inventory& inventory, const Request& request)
 }
 
 std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request) {
-  if (inventory.nodes.size() < 2 || !request.sizes.empty()) return {};
+  if (!request.sizes.empty()) return {};
   const Context context = make_context(inventory, request);
+  std::set<Engine, std::greater<>> engines;  // Verbs first: they find a dead port sooner.
   for (const Case& what : chosen_cases(context)) {
     const bool crosses = what.test == Test::net || what.scope == Scope::rail || what.scope == Scope::world;
-    if (crosses && !is_latency(what)) return {net_scouting_round(context)};
+    if (crosses && !is_latency(what))
+      engines.insert(what.engine == Engine::verbs ? Engine::verbs : library_engine(request.backend));
   }
-  return {};
+  std::vector<Round> rounds;
+  for (const Engine engine : engines) rounds.push_back(net_scouting_round(context, engine));
+  std::erase_if(rounds, [](const Round& round) { return round.tasks.empty(); });
+  return rounds;
 }
 
-double scouted_gbps(const std::vector<Measurement>& rows) {
-  std::vector<double> rates;
+void learn_from_scouting(const std::vector<Measurement>& rows, Request& request) {
+  std::map<bool, std::vector<double>> rates;
   for (const Measurement& row : rows) {
-    if (row.status == Status::ok && row.gbps > 0) rates.push_back(row.gbps);
+    if (row.status == Status::ok && row.gbps > 0) rates[row.task.what.engine == Engine::verbs].push_back(row.gbps);
   }
-  return median(std::move(rates));
+  request.net_gbps = median(rates[false]);
+  request.verbs_gbps = median(rates[true]);
 }
 
 }  // namespace fabricvet::plan

@@ -14,6 +14,8 @@ namespace {
 
 std::string missing_ranks(const Context& context, const Case& what) {
   if (what.test == Test::collective) return "the scope 'rail' needs at least two nodes";
+  if (what.engine == Engine::verbs && context.rails.of(Engine::verbs).count() == 0)
+    return "verbs needs an RDMA port that is up";
   if (what.test == Test::net && context.layout.nodes() < 2) return "net needs at least two nodes";
   if (what.test == Test::p2p) return "p2p needs at least two ranks on one node";
   if (what.load == Load::alone)
@@ -53,10 +55,10 @@ std::vector<std::string> missing_cases(const Context& context, const std::vector
 
 std::string_view advice(const Context& context, const std::vector<Case>& chosen) {
   if (!chosen.empty()) return "Select other cases, or start more ranks.";
-  const auto is_of_cpu = [](Engine engine) { return engine == Engine::cpu || engine == Engine::mpi; };
+  const auto is_of_cpu = [](Engine engine) { return engine >= Engine::mpi; };
   if (context.request.backend == Source::cpu &&
       !std::all_of(context.only.engines.begin(), context.only.engines.end(), is_of_cpu))
-    return "This backend has the engines cpu and mpi.";
+    return "This backend has the engines cpu, mpi and verbs.";
   return "See 'fabricvet list' for each test's values.";
 }
 

@@ -55,10 +55,15 @@ struct Request {
   std::vector<int> gpus;       ///< For the work of one GPU: these, in each node. Empty: all.
   std::vector<GpuPair> pairs;  ///< For the work of two GPUs of a node. Empty: all.
   bool all_node_pairs = false;
+  int queue_pairs = 1;  ///< Of verbs transfers, as is the next.
+  int flow_label = -1;  ///< -1: each pair of ports has its own.
   int repeat = 1;
   double soak_s = 3600;                         ///< How long the soak suite lasts.
   std::int64_t largest_default = kLargestSize;  ///< Caps the suite's sizes, to fit small memories.
   double net_gbps = kUnknown;                   ///< What scouting found. Slow links get smaller default sizes.
+  double verbs_gbps = kUnknown;                 ///< The same for verbs: a library may take another network.
+
+  [[nodiscard]] double scouted_gbps(Engine engine) const { return engine == Engine::verbs ? verbs_gbps : net_gbps; }
 };
 
 }  // namespace fabricvet::plan

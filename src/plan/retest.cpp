@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 #include <tuple>
 
-#include "topology/machine.hpp"
+#include "topology/rails.hpp"
 
 namespace fabricvet::plan {
 namespace {
 
+using topology::AllRails;
 using topology::Machine;
+using topology::Rails;
 
 // However much is wrong, an attempt takes no longer than the suite did. What is left over waits for the next.
 constexpr std::size_t kMostRounds = 200;
@@ -22,10 +25,11 @@ class Packer {
 
   /// The tasks have one case and the same nodes, and run together.
   void add(const std::vector<Task>& tasks) {
+    if (tasks.empty()) return;
     const Task& first = tasks.front();
     std::set<int> needs{machine_->rank(first.src).node, machine_->rank(first.dst).node};
     if (first.what.load == Load::alone && machine_->crosses_leaves(first))
-      needs.insert({~machine_->leaf_of(first.src), ~machine_->leaf_of(first.dst)});
+      needs.insert({~machine_->leaf_of(first.end(true)), ~machine_->leaf_of(first.end(false))});
     auto bin = std::find_if(bins_.begin(), bins_.end(), [&](const Bin& each) {
       return each.round.tasks.front().what == first.what &&
              std::none_of(needs.begin(), needs.end(), [&](int need) { return each.busy.contains(need); });
@@ -81,16 +85,19 @@ std::vector<Round> repeats(const Run& run, const Layout& layout, const std::vect
 /// Finds partners that would tell an end of a slow transfer from whatever else that crossed.
 class Partners {
  public:
-  Partners(const Run& run, const Machine& machine) : machine_(&machine), uses_(machine.layout().nodes()) {
+  Partners(const Run& run, const Machine& machine, const AllRails& rails)
+      : machine_(&machine), rails_(&rails), uses_(machine.layout().nodes()) {
     for (const Measurement& row : run.measurements) {
       const Task& task = row.task;
       if (task.what.test != Test::net) continue;
-      met_.emplace(task.what, task.src, task.dst);
+      const int src = task.end(true).id();
+      const int dst = task.end(false).id();
+      met_.emplace(task.what, src, dst);
       if (row.status != Status::ok) continue;
       std::vector<std::array<double, 2>>& best = best_[task.what];
-      best.resize(machine.layout().ranks());
-      best[task.src][0] = std::fmax(best[task.src][0], row.gbps);
-      best[task.dst][1] = std::fmax(best[task.dst][1], row.gbps);
+      best.resize(rails.of(task.what.engine).ids());
+      best[src][0] = std::fmax(best[src][0], row.gbps);
+      best[dst][1] = std::fmax(best[dst][1], row.gbps);
     }
   }
 
@@ -100,22 +107,27 @@ class Partners {
     constexpr double kAsWell = 0.95;
     const Layout& layout = machine_->layout();
     const Task& task = row.task;
-    const int rank = for_source ? task.src : task.dst;
-    const int old = layout.node_of(for_source ? task.dst : task.src);
+    const Rails& rails = rails_->of(task.what.engine);
+    const End own = task.end(for_source);
     std::vector<std::array<double, 2>>& best = best_[task.what];
-    best.resize(layout.ranks());
-    const auto rate_of = [&](int other) { return best[other][for_source ? 1 : 0]; };
-    std::vector<int> others = layout.group(Scope::rail, layout.rail_of(rank));
-    std::erase_if(
-        others, [&](int other) { return other == rank || layout.node_of(other) == old || rate_of(other) < row.gbps; });
+    best.resize(rails.ids());
+    const auto end_at = [&](int node) { return rails.at(node, rails.rail_of(own)); };
+    const auto rate_of = [&](int other) { return best[end_at(other).id()][for_source ? 1 : 0]; };
+    std::vector<int> others(layout.nodes());
+    std::iota(others.begin(), others.end(), 0);
+    std::erase_if(others, [&](int other) {
+      return other == layout.node_of(task.src) || other == layout.node_of(task.dst) || end_at(other).rank < 0 ||
+             rate_of(other) < row.gbps;
+    });
     double top = 0;
     for (const int other : others) top = std::max(top, rate_of(other));
     const auto pair_with = [&](int other) {
-      return for_source ? std::tuple(task.what, rank, other) : std::tuple(task.what, other, rank);
+      const int id = end_at(other).id();
+      return for_source ? std::tuple(task.what, own.id(), id) : std::tuple(task.what, id, own.id());
     };
     const auto flaws = [&](int other) {
-      return std::tuple(rate_of(other) < kAsWell * top, machine_->leaf_of(other) != machine_->leaf_of(rank),
-                        uses_[layout.node_of(other)]);
+      return std::tuple(rate_of(other) < kAsWell * top, machine_->leaf_of(end_at(other)) != machine_->leaf_of(own),
+                        uses_[other]);
     };
     std::vector<std::pair<decltype(flaws(0)), int>> ranked;
     for (const int other : others) ranked.emplace_back(flaws(other), other);
@@ -124,52 +136,82 @@ class Partners {
       std::pop_heap(ranked.begin(), end, std::greater());
       const int other = (end - 1)->second;
       if (!met_.insert(pair_with(other)).second && !may_have_met) continue;
-      ++uses_[layout.node_of(other)];
-      return layout.node_of(other);
+      ++uses_[other];
+      return other;
     }
     return -1;
   }
 
  private:
   const Machine* machine_;
+  const AllRails* rails_;
   std::set<std::tuple<Case, int, int>> met_;
-  std::map<Case, std::vector<std::array<double, 2>>> best_;  ///< By rank: its best rate out, and in.
+  std::map<Case, std::vector<std::array<double, 2>>> best_;  ///< By end: its best rate out, and in.
   std::vector<int> uses_;                                    ///< By node.
 };
 
 /// The task's case from one node to another: on its own rail, or under load on all that the two share.
-std::vector<Task> between(const Task& task, const Layout& layout, int from, int to) {
+std::vector<Task> between(const Task& task, const Rails& rails, int from, int to) {
   std::vector<Task> tasks;
-  for (int rail = 0; rail < layout.rails(); ++rail) {
-    const int src = layout.at(from, rail);
-    const int dst = layout.at(to, rail);
-    if (src < 0 || dst < 0 || (task.what.load != Load::together && rail != layout.rail_of(task.src))) continue;
-    tasks.push_back({.what = task.what, .src = src, .dst = dst});
-    if (task.what.duplex) tasks.push_back({.what = task.what, .src = dst, .dst = src});
+  for (int rail = 0; rail < rails.count(); ++rail) {
+    const std::optional<Task> each = rails.between(task.what, from, to, rail);
+    if (!each || (task.what.load != Load::together && rail != rails.rail_of(task.end(true)))) continue;
+    tasks.push_back(*each);
+    if (task.what.duplex) tasks.push_back(topology::reversed(*each));
   }
   return tasks;
 }
 
-void add_partners(const Run& run, const Machine& machine, const std::vector<Suspect>& suspects, Packer& packer) {
+/// Verbs ran before the library, so a port may have gone bad in between. Only now can they vouch for it.
+void add_verbs_beneath(const Run& run, const Machine& machine, const Rails& ports, const std::vector<Suspect>& suspects,
+                       Packer& packer) {
+  std::map<int, Case> plain_writes;  // By port.
+  for (const Task& task : run.plan) {
+    const Case& what = task.what;
+    if (what.engine == Engine::verbs && what.route == Route::direct && what.op == Op::copy &&
+        what.initiator == Initiator::src && what.load == Load::alone && !what.duplex && task.round >= 0)
+      plain_writes[task.src_port] = what;
+  }
+  std::set<Task> tasks;
+  for (const Suspect& suspect : suspects) {
+    const Task& task = run.measurements[suspect.row].task;
+    if (task.what.test != Test::net || task.what.engine != Engine::nccl || suspect.repeats == 0) continue;
+    for (const Nic* nic : machine.own_nics(task.src)) {
+      const End end{task.src, static_cast<int>(nic - run.inventory.nics.data())};
+      if (!plain_writes.contains(end.port)) continue;
+      const auto each =
+          ports.between(plain_writes[end.port], nic->node, machine.rank(task.dst).node, ports.rail_of(end));
+      if (each && tasks.insert(*each).second) packer.add({*each});
+    }
+  }
+}
+
+void add_partners(const Run& run, const Machine& machine, const AllRails& rails, const std::vector<Suspect>& suspects,
+                  Packer& packer) {
   const Layout& layout = machine.layout();
-  Partners partners(run, machine);
+  Partners partners(run, machine, rails);
   std::set<std::tuple<Case, int, bool>> served;
   for (const Suspect& suspect : suspects) {
     const Measurement& row = run.measurements[suspect.row];
     const Task& task = row.task;
     for (const bool outward : {true, false}) {
-      if (task.what.test != Test::net || !(outward ? suspect.src_in_doubt : suspect.dst_in_doubt)) continue;
+      if (task.what.test != Test::net || task.src == task.dst ||
+          !(outward ? suspect.src_in_doubt : suspect.dst_in_doubt))
+        continue;
       const int rank = outward ? task.src : task.dst;
       // Under load, one round serves all of the node's rails.
-      if (!served.emplace(task.what, task.what.load == Load::together ? layout.node_of(rank) : rank, outward).second)
+      if (!served
+               .emplace(task.what, task.what.load == Load::together ? layout.node_of(rank) : task.end(outward).id(),
+                        outward)
+               .second)
         continue;
       // What is looked for many times may meet the same partner again.
       const int times = std::max(1, suspect.repeats / 2);
       for (int time = 0; time < times; ++time) {
         const int other = partners.find(row, outward, times > 1);
         if (other >= 0)
-          packer.add(outward ? between(task, layout, layout.node_of(rank), other)
-                             : between(task, layout, other, layout.node_of(rank)));
+          packer.add(outward ? between(task, rails.of(task.what.engine), layout.node_of(rank), other)
+                             : between(task, rails.of(task.what.engine), other, layout.node_of(rank)));
       }
     }
   }
@@ -205,7 +247,9 @@ std::vector<Round> retest_rounds(const Run& run, const std::vector<Suspect>& sus
       packer.add({task});
     }
   }
-  add_partners(run, machine, suspects, packer);
+  const AllRails rails(machine);
+  add_partners(run, machine, rails, suspects, packer);
+  add_verbs_beneath(run, machine, rails.of(Engine::verbs), suspects, packer);
 
   std::vector<Round> rounds;
   for (const std::vector<Task>& chosen : under_load) {

@@ -12,9 +12,10 @@ namespace {
 std::int64_t plateau_size(const Case& what, const Request& request) {
   // Engines that are compared take the library's size.
   const bool library = what.engine == Engine::nccl || what.engine == Engine::mpi ||
-                       (what.test == Test::p2p && request.suite == Suite::compare);
-  if (request.share_gpu) return library ? kMiB : 16 * kMiB;
+                       ((what.test == Test::p2p || what.test == Test::net) && request.suite == Suite::compare);
+  if (request.share_gpu) return library || what.test == Test::net ? kMiB : 16 * kMiB;
   if (request.backend == Source::cpu) return library ? 8 * kMiB : 32 * kMiB;
+  if (what.engine == Engine::verbs && !library) return 32 * kMiB;
   // NCCL gives a send all of its channels only from 512 MiB.
   if (what.test == Test::collective || (what.test == Test::p2p && request.suite == Suite::compare)) return kGiB;
   if (what.test == Test::local) return 512 * kMiB;
@@ -44,10 +45,11 @@ std::vector<std::int64_t> sizes_for(const Case& what, const Request& request, bo
   if (is_latency(what) && !sized_pingpong) return {latency_size(what.op)};
   if (!request.sizes.empty()) return request.sizes;
   std::int64_t largest = std::min(plateau_size(what, request), request.largest_default);
-  if (crosses_nodes && request.net_gbps > 0) largest = std::min(largest, size_for_network(what, request.net_gbps));
+  if (const double gbps = request.scouted_gbps(what.engine); crosses_nodes && gbps > 0)
+    largest = std::min(largest, size_for_network(what, gbps));
 
   std::vector<std::int64_t> sizes;
-  if (is_swept(request) && what.test != Test::staging) {
+  if (is_swept(request) && what.test != Test::staging && what.test != Test::net) {
     const int factor = request.backend == Source::cpu || request.share_gpu ? 16 : 4;
     for (std::int64_t size = kKiB; size < largest; size *= factor) sizes.push_back(size);
   } else if (what.test == Test::collective && request.suite != Suite::quick) {

@@ -90,10 +90,28 @@ std::string short_of_files(const Inventory& inventory, const Task& task) {
   return {};
 }
 
+/// A port that verbs cannot use leaves a gap if they can use others.
+std::string why_not_by_verbs(const Inventory& inventory, const Task& task) {
+  const Nic& own = inventory.nics.at(task.src_port);
+  if (own.no_verbs.empty()) return task.what.memory == Memory::device ? why_not_from_gpu(inventory, task) : "";
+  const auto is_like_and_usable = [&](const Nic& nic) { return nic.mtu > 0 && nic.link_layer == own.link_layer; };
+  if (std::none_of(inventory.nics.begin(), inventory.nics.end(), is_like_and_usable)) return own.no_verbs;
+  return fmt::format("{}on {}, {}", kNotTested, inventory.nodes[own.node].name, own.no_verbs);
+}
+
 }  // namespace
+
+std::string why_not_from_gpu(const Inventory& inventory, const Task& task) {
+  for (const End end : {task.end(true), task.end(false)}) {
+    std::string reason = topology::why_no_gpudirect(inventory.ranks.at(end.rank), inventory.nics.at(end.port));
+    if (!reason.empty()) return reason;
+  }
+  return {};
+}
 
 std::string why_skipped(const Inventory& inventory, Source backend, const Task& task) {
   const Case& what = task.what;
+  if (what.engine == Engine::verbs) return why_not_by_verbs(inventory, task);
   if (std::string reason = missing_in_library(what); !reason.empty()) return reason;
   if (what.numa >= 0 && !holds(memory_nodes(inventory.nodes.at(inventory.ranks.at(task.src).node)), what.numa)) {
     return fmt::format("the job cannot allocate on NUMA node {} here", what.numa);

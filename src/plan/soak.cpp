@@ -84,18 +84,19 @@ Round soak_shift(const Context& context, std::size_t step) {
   return round;
 }
 
-Round soak_matching(const Context& context, const Matching& pairs) {
-  const Case what = with_soak_size(
-      {.test = Test::net, .engine = library_engine(context.request.backend), .load = Load::together, .duplex = true},
-      context.request);
+Round soak_matching(const Context& context, const Matching& pairs, Engine engine) {
+  Case what{.test = Test::net, .engine = engine, .load = Load::together, .duplex = true};
+  if (engine == Engine::verbs) {
+    what.initiator = Initiator::src;
+    what.route = Route::direct;
+    what.memory = context.request.backend == Source::cpu ? Memory::pinned : Memory::device;
+  }
+  what = with_soak_size(what, context.request);
   Round round;
   for (const Pair& pair : pairs) {
-    for (int rail = 0; rail < context.layout.rails(); ++rail) {
-      const int a = context.layout.at(pair.a, rail);
-      const int b = context.layout.at(pair.b, rail);
-      if (a < 0 || b < 0) continue;
-      round.tasks.push_back({.what = what, .src = a, .dst = b});
-      round.tasks.push_back({.what = what, .src = b, .dst = a});
+    for (int rail = 0; rail < context.rails.of(engine).count(); ++rail) {
+      if (const std::optional<Task> task = net_task(context, what, pair.a, pair.b, rail))
+        round.tasks.insert(round.tasks.end(), {*task, topology::reversed(*task)});
     }
   }
   return round;
@@ -125,7 +126,10 @@ SoakPlan plan_soak(const Inventory& inventory, const Request& request) {
   const int shifts = is_soaked(context, Test::p2p) ? std::max(context.layout.rails() - 1, 1) : 1;
   for (int step = 0; step < shifts; ++step) soak.shifts.push_back(soak_shift(context, step));
   if (is_soaked(context, Test::net) && context.layout.nodes() > 1) {
-    for (const Matching& pairs : node_matchings(context)) soak.matchings.push_back(soak_matching(context, pairs));
+    for (const Matching& pairs : node_matchings(context)) {
+      for (const Engine engine : {Engine::verbs, library_engine(request.backend)})
+        soak.matchings.push_back(soak_matching(context, pairs, engine));
+    }
     std::erase_if(soak.matchings, [](const Round& round) { return round.tasks.empty(); });
   }
   if (soak.matchings.empty()) soak.matchings.emplace_back();

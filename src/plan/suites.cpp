@@ -47,6 +47,27 @@ Selection writes(const std::vector<Engine>& engines, const std::vector<Load>& lo
   return {.engines = engines, .initiators = {Initiator::src}, .loads = loads};
 }
 
+/// Verbs cases are admitted only by an entry of that engine. Between nodes they use GPU memory where they can.
+Selection by_verbs(const Context& context, Selection usual) {
+  usual.engines = {Engine::verbs};
+  if (usual.memories.empty())
+    usual.memories = {context.request.backend == Source::cpu ? Memory::pinned : Memory::device};
+  return usual;
+}
+
+/// The ladder, and then `others`.
+Defaults with_verbs(const Context& context, const Defaults& others) {
+  const std::vector<Op> copy{Op::copy};
+  const std::vector<Initiator> write{Initiator::src};
+  Defaults all{by_verbs(context, {.routes = {Route::loopback}, .memories = {Memory::pinned, Memory::device}}),
+               by_verbs(context, {.ops = copy, .initiators = write}),
+               by_verbs(context, {.ops = copy, .initiators = {Initiator::dst}, .loads = {Load::together}}),
+               by_verbs(context, {.ops = copy, .initiators = write, .loads = {Load::together}, .duplex = {1}}),
+               by_verbs(context, {.ops = {Op::pingpong}})};
+  all.insert(all.end(), others.begin(), others.end());
+  return all;
+}
+
 /// For a test that the user named.
 Defaults wide_defaults(const Context& context, Test test) {
   const std::vector<Engine> copiers = copy_engines(context.request.backend);
@@ -56,7 +77,7 @@ Defaults wide_defaults(const Context& context, Test test) {
     case Test::staging: return {Selection{.numas = distinct_numas(context)}};
     case Test::p2p:
     case Test::latency: return {Selection{.engines = copiers, .loads = {Load::alone}}};
-    case Test::net: return {Selection{.ops = {Op::copy}, .memories = {Memory::pinned}}};
+    case Test::net: return with_verbs(context, {Selection{.ops = {Op::copy}, .memories = {Memory::pinned}}});
     case Test::collective: return {Selection{.scopes = distinct_scopes(context.layout)}};
   }
   return {};
@@ -94,10 +115,11 @@ Defaults acceptance_defaults(const Context& context, Test test) {
       if (context.request.backend == Source::cpu) return {};
       return {Selection{.ops = {Op::copy}, .engines = {Engine::ce}, .loads = {Load::together}}};
     case Test::net:
-      return {
-          Selection{.engines = {library}, .memories = {Memory::pinned}},
-          Selection{
-              .ops = {Op::copy}, .engines = {Engine::mpi}, .memories = {Memory::pinned}, .loads = {Load::together}}};
+      return with_verbs(
+          context,
+          {Selection{.engines = {library}, .memories = {Memory::pinned}},
+           Selection{
+               .ops = {Op::copy}, .engines = {Engine::mpi}, .memories = {Memory::pinned}, .loads = {Load::together}}});
     case Test::collective:
       return {
           Selection{.ops = {Op::all_reduce, Op::all_gather, Op::alltoall}, .scopes = distinct_scopes(context.layout)}};
@@ -112,6 +134,11 @@ Defaults compare_defaults(const Context& context, Test test) {
   pairs.duplex = {0, 1};
   if (test == Test::p2p) return {pairs};
   if (test == Test::host && context.layout.rails() < 2) return {Selection{.engines = engines, .loads = {Load::alone}}};
+  if (test == Test::net && context.rails.of(Engine::verbs).count() > 0) {
+    const Selection alone{
+        .ops = {Op::copy}, .engines = {engines.back()}, .initiators = {Initiator::src}, .loads = {Load::alone}};
+    return {by_verbs(context, alone), alone};
+  }
   if (test != Test::collective) return {};
   return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter, Op::alltoall, Op::sendrecv},
                     .scopes = {Scope::node}}};
@@ -142,6 +169,7 @@ Defaults full_defaults(const Context& context, Test test) {
            Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter}, .scopes = scope, .in_place = {1}},
            Selection{.ops = {Op::all_reduce}, .scopes = scope, .graph = {1}}});
       break;
+    case Test::net: return with_verbs(context, {by_verbs(context, {}), Selection{}});
     case Test::staging: break;
     default: return {Selection{}};
   }
@@ -170,7 +198,12 @@ std::vector<Case> admitted_cases(const Context& context, Test test, const Defaul
   std::vector<int> numas = context.numas;
   numas.insert(numas.begin(), kNearNuma);
   std::vector<Case> cases = catalogue(test, request.backend, context.threads, numas);
-  std::erase_if(cases, [&](const Case& what) { return !is_selected(what, context.only); });
+  const bool verbs_wanted = holds(context.only.engines, Engine::verbs) || holds(context.only.routes, Route::loopback) ||
+                            std::any_of(context.inventory.nics.begin(), context.inventory.nics.end(),
+                                        [](const Nic& nic) { return nic.mtu > 0 || !nic.no_verbs.empty(); });
+  std::erase_if(cases, [&](const Case& what) {
+    return !is_selected(what, context.only) || (what.engine == Engine::verbs && !verbs_wanted);
+  });
 
   Selection only = context.only;
   const auto placed = [&](const Case& what) { return is_placed(request, what); };
@@ -187,6 +220,7 @@ std::vector<Case> admitted_cases(const Context& context, Test test, const Defaul
   for (const Selection& entry : defaults) {
     const Selection usual = plain(entry);
     for (const Case& what : cases) {
+      if (holds(entry.engines, Engine::verbs) != (what.engine == Engine::verbs)) continue;
       if (is_usual(what, usual, only) && seen.insert(what).second) admitted.push_back(what);
     }
   }
@@ -228,10 +262,18 @@ std::vector<Case> chosen_cases(const Context& context) {
   return chosen;
 }
 
+bool needs_one_partner(const Context& context, const Case& what) {
+  const Request& request = context.request;
+  if (request.all_node_pairs || request.suite == Suite::full) return false;
+  // Writes under load meet all the partners, which tells a port from its first one.
+  const bool loaded_write = what.load == Load::together && what.initiator == Initiator::src && !what.duplex;
+  return what.engine == Engine::verbs ? !loaded_write : request.suite == Suite::compare && request.tests.empty();
+}
+
 bool runs_on_one_matching(const Context& context, const Case& what) {
   const Request& request = context.request;
   return request.suite == Suite::acceptance && request.tests.empty() && request.only.engines.empty() &&
-         request.only.memories.empty() && what.engine != library_engine(request.backend);
+         request.only.memories.empty() && what.engine == Engine::mpi && request.backend != Source::cpu;
 }
 
 }  // namespace fabricvet::plan

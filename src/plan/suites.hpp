@@ -9,6 +9,9 @@ namespace fabricvet::plan {
 /// The cases to run, without sizes, test by test: the suite's or the named tests', as the selection changes them.
 std::vector<Case> chosen_cases(const Context& context);
 
+/// Whether one partner for each end is enough for a net case.
+bool needs_one_partner(const Context& context, const Case& what);
+
 /// Whether a net case is a cross-check that one matching of the nodes is enough for.
 bool runs_on_one_matching(const Context& context, const Case& what);
 

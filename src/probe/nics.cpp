@@ -91,9 +91,9 @@ void read_verbs_counters(const std::filesystem::path& port, Nic& nic) {
   nic.errors.after =
       sum_of_counters(port / "counters", {"symbol_error", "port_rcv_errors", "local_link_integrity_errors"});
   nic.link_downs.after = sum_of_counters(port / "counters", {"link_downed"});
-  nic.retransmits.after =
-      sum_of_counters(port / "hw_counters", {"local_ack_timeout_err", "packet_seq_err", "roce_adp_retrans",
-                                             "retrans_timeout_events", "unresponsive_remote_events"});
+  nic.retransmits.after = sum_of_counters(
+      port / "hw_counters", {"local_ack_timeout_err", "packet_seq_err", "roce_adp_retrans", "retrans_timeout_events",
+                             "unresponsive_remote_events", "completer_retry_err"});
   const std::int64_t words = sum_of_counters(port / "counters", {"port_xmit_data"});
   nic.sent.after = words >= 0 ? 4 * words : sum_of_counters(port / "hw_counters", {"tx_bytes"});
   // InfiniBand gives these 16, 4 and 8 bits, and they stop at the top.
@@ -115,7 +115,9 @@ void add_verbs_ports(const std::filesystem::path& entry, const Nic& device, std:
     nic.state = rdma_state(read_text(port / "state"));
     const std::string rate = read_text(port / "rate");  // "400 Gb/sec (4X NDR)". A port that is down shows a default.
     const int gbit = int_of(rate.substr(0, rate.find_first_of(". ")));
-    nic.rate_gbit = nic.state != "down" && gbit > 0 ? gbit : -1;
+    // Soft-RoCE names the interface that it runs on. Such a device makes its rate up.
+    nic.software = hardware_of(entry).empty() || !read_text(entry / "parent").empty();
+    nic.rate_gbit = nic.state != "down" && gbit > 0 && !nic.software ? gbit : -1;
     nic.link_layer = nic.card.starts_with("1d0f:") ? "EFA" : read_text(port / "link_layer");
     read_verbs_counters(port, nic);
     if (nic.link_layer == "InfiniBand") {

@@ -34,10 +34,12 @@ void refuse_keys(const input::Map& keys, const Fault& fault, std::span<const std
                  std::string_view wanted) {
   for (const std::string_view key : unfit) {
     if (const auto value = keys.find(key))
-      value->refuse(fmt::format(
-          "{} {} has no {}; name its {}",
-          fault.part == Site::uplink || fault.part == Site::nvlink || fault.part == Site::nvswitch ? "an" : "a",
-          name_of(fault.part), key, wanted));
+      value->refuse(fmt::format("{} {} has no {}; name its {}",
+                                fault.part == Site::uplink || fault.part == Site::nvlink ||
+                                        fault.part == Site::nvswitch || fault.part == Site::nccl
+                                    ? "an"
+                                    : "a",
+                                name_of(fault.part), key, wanted));
   }
 }
 

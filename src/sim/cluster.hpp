@@ -14,8 +14,22 @@ enum class NodeType : std::uint8_t { hgx_h100, hgx_a100, cube_mesh_v100, pcie_du
 enum class Cabling : std::uint8_t { tor, rail };
 /// Whether a flow spreads over all spines, or is hashed onto one.
 enum class Routing : std::uint8_t { adaptive, ecmp };
-/// Where a fault can lie. Those up to `nvswitch` are in a node.
-enum class Site : std::uint8_t { pcie, nvlink, nic, pcie_switch, memory, nvswitch, uplink, cable, spine };
+/// Where a fault can lie. Those before `uplink` are in a node. `nic` is the port with its cable, `nic_pcie` the card
+/// with its PCIe link, and `nccl` slows only NCCL's traffic between nodes.
+enum class Site : std::uint8_t {
+  pcie,
+  nvlink,
+  nic,
+  pcie_switch,
+  memory,
+  nvswitch,
+  nic_pcie,
+  gpudirect,
+  nccl,
+  uplink,
+  cable,
+  spine
+};
 /// As seen from the GPU, or from the part of the cluster that the GPU is in. Host memory is read `in`.
 enum class Way : std::uint8_t { out, in };
 /// In order of gravity: a transfer through two faulty parts shows the later one.
@@ -83,8 +97,8 @@ inline constexpr auto kNames<sim::Routing> = words("adaptive", "ecmp");
 template <>
 inline constexpr auto kNames<sim::Way> = words("out", "in");
 template <>
-inline constexpr auto kNames<sim::Site> = words("pcie", "nvlink", "nic", "pcie-switch", "memory", "nvswitch", "uplink",
-                                                "cable", "spine");
+inline constexpr auto kNames<sim::Site> = words("pcie", "nvlink", "nic", "pcie-switch", "memory", "nvswitch",
+                                                "nic-pcie", "gpudirect", "nccl", "uplink", "cable", "spine");
 template <>
 inline constexpr auto kNames<sim::Effect> = words("", "corrupt", "hang");
 

@@ -74,7 +74,8 @@ class Collective {
   void across_nodes() {
     const double share = is_exchange() ? 0.88 : 0.97;
     for (const int rank : members_) {
-      use_both_ways(Hop::nic, rank, share / nic_load());
+      for (const Hop hop : {Hop::nic, Hop::adapter, Hop::gpudirect, Hop::nccl})
+        use_both_ways(hop, rank, share / nic_load());
       if (per_node_ == 1 || design_.wiring != Wiring::pcie) use_both_ways(Hop::pcie, rank, share / nic_load());
     }
     if (what_.op == Op::alltoall) return exchange_across_leaves(share);

@@ -16,7 +16,8 @@ constexpr int kSlots = kFirstMeshSlot + kGpusPerNode;
 constexpr std::array kWays{Way::out, Way::in};
 
 /// By Site, for those in a node.
-constexpr std::array kHops{Hop::pcie, Hop::nvlink, Hop::nic, Hop::pcie_switch, Hop::host_memory, Hop::nvlink};
+constexpr std::array kHops{Hop::pcie,   Hop::nvlink,  Hop::nic,       Hop::pcie_switch, Hop::host_memory,
+                           Hop::nvlink, Hop::adapter, Hop::gpudirect, Hop::nccl};
 
 /// Calls `visit` with the chosen index, or with every `step`-th if all are chosen.
 void for_chosen(int chosen, int count, int step, auto&& visit) {
@@ -48,7 +49,10 @@ void Fabric::begin_round(std::uint64_t round) {
 int Fabric::ranks_behind(Hop hop) const {
   switch (hop) {
     case Hop::pcie_switch: return design().gpus_per_switch;
-    case Hop::nic: return design().gpus_per_nic;
+    case Hop::nic:
+    case Hop::adapter:
+    case Hop::gpudirect:
+    case Hop::nccl: return design().gpus_per_nic;
     case Hop::socket_link:
     case Hop::host_memory: return kGpusPerSocket;
     default: return 1;
@@ -69,7 +73,9 @@ int Fabric::uplink(int leaf, int route, Way way) const {
   return cable(leaf, cluster_.routing == Routing::ecmp ? route : cluster_.spines, way);
 }
 
-int Fabric::route_of(int src, int dst) const { return Random(cluster_.seed, Stream::route, src, dst).below(routes()); }
+int Fabric::route_of(int src, int dst, int flow_label) const {
+  return Random(cluster_.seed, Stream::route, src, dst, flow_label).below(routes());
+}
 
 Effect Fabric::effect_on(const Flow& flow) const {
   Effect effect = Effect::none;
@@ -99,6 +105,12 @@ void Fabric::add_healthy_parts() {
   add(Hop::device_memory, node.local_copy, node.local_copy);
   add(Hop::nvlink, node.nvlink, node.nvlink);
   add(Hop::nic, node.nic, node.nic);
+  // What lies behind a healthy port never holds it back, and a fault there costs what its factor says.
+  for (int rank = 0; rank < cluster_.ranks(); rank += ranks_behind(Hop::nic)) {
+    for (const Hop hop : {Hop::adapter, Hop::gpudirect, Hop::nccl}) {
+      for (const Way way : kWays) healthy_[resource(hop, way, rank)] = healthy_[resource(Hop::nic, way, rank)];
+    }
+  }
 }
 
 /// Without oversubscription, exactly what the NICs of a full leaf can carry. No way up is narrower than a port.

@@ -11,7 +11,19 @@
 namespace fabricvet::sim {
 
 /// The kinds of shared resource. Each has two directions.
-enum class Hop : std::uint8_t { pcie, pcie_switch, socket_link, host_memory, device_memory, nvlink, nic, mesh };
+enum class Hop : std::uint8_t {
+  pcie,
+  pcie_switch,
+  socket_link,
+  host_memory,
+  device_memory,
+  nvlink,
+  nic,
+  adapter,
+  gpudirect,
+  nccl,
+  mesh
+};
 
 constexpr int node_of(int rank) { return rank / kGpusPerNode; }
 constexpr int gpu_of(int rank) { return rank % kGpusPerNode; }
@@ -35,7 +47,7 @@ class Fabric {
   [[nodiscard]] int mesh_link(int from, int to) const;
   /// The ways up from a leaf that a flow is held to: one for each spine if flows are hashed, else all as one.
   [[nodiscard]] int routes() const { return cluster_.routing == Routing::ecmp ? cluster_.spines : 1; }
-  [[nodiscard]] int route_of(int src, int dst) const;
+  [[nodiscard]] int route_of(int src, int dst, int flow_label) const;
   [[nodiscard]] int uplink(int leaf, int route, Way way) const;
   /// Whether one resource of this kind serves both ranks.
   [[nodiscard]] bool shares(Hop hop, int a, int b) const { return a / ranks_behind(hop) == b / ranks_behind(hop); }

@@ -197,6 +197,7 @@ Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu)
           .link_downs = kCleanCounter,
           .role = PortRole::fabric,
           .card = std::string(design.nic_card),
+          .mtu = 4096,
           .link_layer = "InfiniBand"};
 }
 

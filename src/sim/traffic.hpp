@@ -19,12 +19,13 @@ struct Traffic {
   void use(int resource, double share = 1) { flow.uses.push_back({resource, 1 / share}); }
 
   /// Up from one rank's leaf and down to the other's, unless they have the same.
-  void cross_leaves(const Fabric& fabric, int src, int dst, double share) {
+  void cross_leaves(const Fabric& fabric, int src, int dst, double share, int flow_label = -1) {
     const int from = fabric.cluster().leaf_of(src);
     const int to = fabric.cluster().leaf_of(dst);
     if (from == to) return;
-    use(fabric.uplink(from, fabric.route_of(src, dst), Way::out), share);
-    use(fabric.uplink(to, fabric.route_of(src, dst), Way::in), share);
+    const int route = fabric.route_of(src, dst, flow_label);
+    use(fabric.uplink(from, route, Way::out), share);
+    use(fabric.uplink(to, route, Way::in), share);
   }
 };
 

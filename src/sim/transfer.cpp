@@ -187,18 +187,33 @@ class TransferModel {
     const bool lower = Random(fabric_.cluster().seed, Stream::level, Hop::mesh, std::min(node_of(src_), node_of(dst_)),
                               std::max(node_of(src_), node_of(dst_)))
                            .below(2) == 0;
-    const double share = (nccl ? 1 : 0.96) * (lower ? 1 - fabric_.cluster().spread / 2 : 1);
-    if (nccl || what_.memory == Memory::device) {
+    const bool verbs = what_.engine == Engine::verbs;
+    const bool loopback = what_.route == Route::loopback;
+    const bool on_gpu = nccl || what_.memory == Memory::device;
+    const bool reads = what_.initiator == Initiator::dst;
+    const double share = (what_.engine == Engine::mpi ? 0.96
+                          : reads                     ? 0.99
+                                                      : 1) *
+                         (lower && !loopback ? 1 - fabric_.cluster().spread / 2 : 1);
+    if (on_gpu) {
       use_both(Hop::pcie, 1);
+      use_both(Hop::gpudirect, share);
     } else {
       use(Hop::host_memory, Way::in, src_);
       use(Hop::host_memory, Way::out, dst_);
     }
-    use_both(Hop::nic, share);
-    traffic_.startup_us = nccl ? 12 : what_.memory == Memory::device ? 3.5 : 1.8;
-    traffic_.cross_leaves(fabric_, src_, dst_, share);
+    if (verbs && !on_gpu) {
+      use(Hop::pcie_switch, Way::in, src_);
+      use(Hop::pcie_switch, Way::out, dst_);
+    }
+    use_both(Hop::adapter, share);
+    if (!loopback) use_both(Hop::nic, share);
+    traffic_.startup_us = nccl ? 12 : (on_gpu ? 3.5 : 1.8) * (verbs && !reads ? 0.7 : 1);
+    traffic_.cross_leaves(fabric_, src_, dst_, share, row_.task.flow_label);
     if (fabric_.cluster().leaf_of(src_) != fabric_.cluster().leaf_of(dst_)) traffic_.startup_us += 0.6;
+    if (verbs) row_.transport = on_gpu ? "VERBS/IB/GDRDMA/DMABUF" : "VERBS/IB/HOST";
     if (!nccl) return;
+    use_both(Hop::nccl, share);
     row_.transport = "NET/IB/GDRDMA";
     row_.algorithm = "P2P";
     row_.channels = 8;

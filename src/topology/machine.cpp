@@ -22,7 +22,10 @@ Machine::Machine(const Inventory& inventory, Source source, std::span<const Meas
       nics_on_node_(inventory.nodes.size()),
       ties_(tie_ports(inventory)),
       used_(inventory.nics.size()),
+      tested_(inventory.nics.size()),
+      partnered_(inventory.nics.size()),
       ports_(inventory.nics.size(), kNoPart),
+      adapters_(inventory.nics.size(), {kNoPart, kNoPart}),
       absent_ports_(inventory.nodes.size(), kNoPart) {
   for (auto& parts : serving_) parts.fill(kNoPart);
   for (int nic = 0; nic < std::ssize(inventory.nics); ++nic) nics_on_node_[inventory.nics[nic].node].push_back(nic);
@@ -37,6 +40,7 @@ Machine::Machine(const Inventory& inventory, Source source, std::span<const Meas
   for (int node = 0; node < layout_.nodes(); ++node) add_node(node);
   learn_port_uses(rows);
   for (int node = 0; node < layout_.nodes(); ++node) add_ports(node);
+  for (int node = 0; node < layout_.nodes(); ++node) add_adapters(node);
   add_uplinks();
   add_groups();
 }
@@ -102,19 +106,22 @@ void Machine::add_node(int node) {
 void Machine::add_groups() {
   // In two nodes, the same position at fault is as likely two faults as one.
   constexpr std::size_t kNodesForPosition = 3;
-  std::map<std::tuple<PartType, Extent, int>, std::vector<PartId>> sets;
+  std::map<std::tuple<PartType, Extent, int, int>, std::vector<PartId>> sets;
+  std::map<std::pair<PartType, int>, int> at_rank;  // Where a GPU has several ports, each has a position of its own.
   for (PartId id = 0; id < parts(); ++id) {
     const Part& each = part(id);
     // A port that no transfer takes would only water a group down.
     if (each.type == PartType::port && !uplinks_of_port_.contains(id)) continue;
-    sets[{each.type, Extent::cluster, -1}].push_back(id);
+    sets[{each.type, Extent::cluster, -1, 0}].push_back(id);
     if (each.ranks.empty()) continue;
-    sets[{each.type, Extent::node, each.node}].push_back(id);
-    sets[{each.type, Extent::position, layout_.rail_of(each.ranks.front())}].push_back(id);
+    sets[{each.type, Extent::node, each.node, 0}].push_back(id);
+    const bool singly = !each.nics.empty() && tested_[each.nics.front()];
+    const int ordinal = singly ? at_rank[{each.type, each.ranks.front()}]++ : 0;
+    sets[{each.type, Extent::position, layout_.rail_of(each.ranks.front()), ordinal}].push_back(id);
   }
   for (const auto& [key, members] : sets) {
-    const auto [type, extent, place] = key;
-    const bool whole = members.size() == sets.at({type, Extent::cluster, -1}).size();
+    const auto [type, extent, place, ordinal] = key;
+    const bool whole = members.size() == sets.at({type, Extent::cluster, -1, 0}).size();
     if (members.size() < 2 || (extent == Extent::cluster && layout_.nodes() < 2)) continue;
     if (extent == Extent::position && (whole || members.size() < kNodesForPosition)) continue;
     Part group{.type = type, .extent = extent, .members = members};
@@ -132,14 +139,16 @@ PartId Machine::group_of(PartId id, Extent extent) const {
   return id;
 }
 
-int Machine::leaf_of(int rank) const {
-  const PartId uplinks = part_at(rank, PartType::uplinks);
+int Machine::leaf_of(End end) const {
+  const PartId uplinks = end.port >= 0 ? uplinks_of_nic_[end.port] : part_at(end.rank, PartType::uplinks);
   return uplinks == kNoPart ? -1 : part(uplinks).index;
 }
 
 bool Machine::crosses_leaves(const Task& task) const {
-  return task.what.test == Test::net && leaf_of(task.src) >= 0 && leaf_of(task.dst) >= 0 &&
-         leaf_of(task.src) != leaf_of(task.dst);
+  if (task.what.test != Test::net) return false;
+  const int from = leaf_of(task.end(true));
+  const int to = leaf_of(task.end(false));
+  return from >= 0 && to >= 0 && from != to;
 }
 
 std::string Machine::leaves_of(int node) const {

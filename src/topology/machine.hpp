@@ -84,12 +84,23 @@ class Machine {
   [[nodiscard]] PortRole role_of(const Nic& nic) const { return ties_.roles[index_of(nic)]; }
   /// As Nic::gpu.
   [[nodiscard]] int gpu_of(const Nic& nic) const { return ties_.gpus[index_of(nic)]; }
-  /// Whether a transfer between nodes has named it.
+  /// The rank that tests it by verbs: that of its GPU, or else its node's first.
+  [[nodiscard]] int driver_of(const Nic& nic) const;
+  /// Whether verbs have tested it, or any port.
+  [[nodiscard]] bool is_tested(const Nic& nic) const { return tested_[index_of(nic)]; }
+  [[nodiscard]] bool has_verbs() const { return has_verbs_; }
+  /// Whether that was with another port, and so took in its cable.
+  [[nodiscard]] bool has_met_partner(const Nic& nic) const { return partnered_[index_of(nic)]; }
+  /// Whether a library's transfer between nodes has named it.
   [[nodiscard]] bool is_used(const Nic& nic) const { return used_[index_of(nic)]; }
   /// Whether it is of the fabric by design or by use. No other port can fail a node.
-  [[nodiscard]] bool is_fabric(const Nic& nic) const { return role_of(nic) == PortRole::fabric || is_used(nic); }
+  [[nodiscard]] bool is_fabric(const Nic& nic) const {
+    return role_of(nic) == PortRole::fabric || is_used(nic) || is_tested(nic);
+  }
   /// kNoPart unless it is of the fabric.
   [[nodiscard]] PartId part_of(const Nic& nic) const { return ports_[index_of(nic)]; }
+  /// kNoPart unless verbs have tested it.
+  [[nodiscard]] PartId adapter_of(const Nic& nic) const { return adapters_[index_of(nic)][0]; }
   /// What stands for the ports that like nodes have and this one lacks, or kNoPart.
   [[nodiscard]] PartId absent_ports(int node) const { return absent_ports_[node]; }
   /// Those that the rank's transfers between nodes take as a rule.
@@ -99,7 +110,8 @@ class Machine {
 
   [[nodiscard]] const std::vector<std::string>& leaves() const { return leaves_; }
   /// The leaf of the rank's own port, as an index into `leaves`; -1 if unknown.
-  [[nodiscard]] int leaf_of(int rank) const;
+  [[nodiscard]] int leaf_of(int rank) const { return leaf_of(End{rank}); }
+  [[nodiscard]] int leaf_of(End end) const;
   [[nodiscard]] bool crosses_leaves(const Task& task) const;
   /// The leaves of the node's rails, joined by commas. Nodes with the same reach each other without an uplink.
   [[nodiscard]] std::string leaves_of(int node) const;
@@ -126,7 +138,7 @@ class Machine {
   [[nodiscard]] std::string name_of(PartId id) const;
   /// "node03 GPU 5", "node03 GPU 1,2", or "node03" for all of its ranks. They are on one node.
   [[nodiscard]] std::string name_of_ranks(const std::vector<int>& ranks) const;
-  /// "node03 GPU 1 to node03 GPU 2", or a collective's node, rail or world.
+  /// "node03 GPU 1 to node03 GPU 2", "node03 mlx5_1 to node04 mlx5_1", or a collective's node, rail or world.
   [[nodiscard]] std::string name_of_ends(const Task& task) const;
 
  private:
@@ -140,6 +152,7 @@ class Machine {
   void learn_port_uses(std::span<const Measurement> rows);
   [[nodiscard]] PortUse use_of(int rank, const std::string& names) const;
   void add_ports(int node);
+  void add_adapters(int node);
   void add_uplinks();
   [[nodiscard]] std::size_t index_of(const Nic& nic) const { return &nic - inventory_->nics.data(); }
   void add_groups();
@@ -155,8 +168,13 @@ class Machine {
   std::vector<Bridges> bridges_;
   std::vector<std::vector<int>> nics_on_node_;
   PortTies ties_;
-  std::vector<bool> used_;  ///< By NIC, as is the next.
+  bool has_verbs_ = false;
+  std::vector<bool> used_;  ///< By NIC, as are the next five.
+  std::vector<bool> tested_;
+  std::vector<bool> partnered_;
   std::vector<PartId> ports_;
+  std::vector<std::array<PartId, 2>> adapters_;  ///< Its card, and the way from there to its GPU.
+  std::vector<PartId> uplinks_of_nic_;
   std::vector<PartId> absent_ports_;             ///< By node.
   std::vector<std::vector<PortUse>> port_uses_;  ///< By rank. The first is that of a row without names.
   std::map<PartId, PartId> uplinks_of_port_;
@@ -166,6 +184,9 @@ class Machine {
   std::set<std::string_view> models_with_nvlink_;
   std::unordered_map<std::uint64_t, PartId> routes_;
 };
+
+/// The line rate of its PCIe link, or NaN.
+double nic_pcie_gbps(const Nic& nic);
 
 /// What these RDMA ports carry together, each card's PCIe link counted once. NaN if that is unknown.
 double line_gbps_of(std::span<const Nic* const> nics);

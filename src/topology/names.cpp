@@ -24,6 +24,8 @@ constexpr std::array kTypeWords{
     TypeWords{PartKind::host, "the link between the sockets of ", "the link between sockets"},
     TypeWords{PartKind::nvlink, "NVLink at ", "NVLink"},
     TypeWords{PartKind::nic, "the network at ", "the network"},
+    TypeWords{PartKind::nic, "the NIC or its PCIe link at ", "the NIC or its PCIe link"},
+    TypeWords{PartKind::pcie, "the GPUDirect path of ", "the GPUDirect path"},
     TypeWords{PartKind::leaf, "the uplink of switch ", "the leaf's uplink"},
     TypeWords{PartKind::node, "", "the communication library"},
     TypeWords{PartKind::pair, "the path between ", ""},
@@ -59,8 +61,12 @@ std::string Machine::name_of(PartId id) const {
   if (!each.nics.empty()) {
     std::vector<std::string_view> names;
     for (const int nic : each.nics) names.emplace_back(inventory_->nics[nic].name);
-    return fmt::format("{} {} of {}", names.size() == 1 ? "the NIC" : "one of the NICs", fmt::join(names, ", "),
-                       name_of_ranks(each.ranks));
+    const std::string place = name_of_ranks(each.ranks);
+    if (each.type == PartType::adapter)
+      return fmt::format("the NIC or PCIe link of {} at {}", fmt::join(names, ", "), place);
+    if (each.type == PartType::gpudirect)
+      return fmt::format("the path between {} and its NIC {}", place, names.front());
+    return fmt::format("{} {} of {}", names.size() == 1 ? "the NIC" : "one of the NICs", fmt::join(names, ", "), place);
   }
   const auto place_of = [&](PartId end) { return name_of_ranks(part(end).ranks); };
   std::string place;
@@ -90,8 +96,11 @@ std::string Machine::name_of_ends(const Task& task) const {
   if (task.what.scope == Scope::node) return inventory_->nodes[task.group].name;
   if (task.what.scope == Scope::rail) return fmt::format("rail {}", task.group);
   if (task.what.scope == Scope::world) return compress_hostlist(nodes_of_world(*inventory_, task));
-  if (task.src == task.dst) return name_of_ranks({task.src});
-  return fmt::format("{} to {}", name_of_ranks({task.src}), name_of_ranks({task.dst}));
+  const auto name_of_end = [&](End end) {
+    return end.port < 0 ? name_of_ranks({end.rank}) : name_of_port(*inventory_, end.port);
+  };
+  if (task.src == task.dst) return name_of_end(task.end(true));
+  return fmt::format("{} to {}", name_of_end(task.end(true)), name_of_end(task.end(false)));
 }
 
 }  // namespace fabricvet::topology

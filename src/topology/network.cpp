@@ -7,28 +7,20 @@
 #include "topology/machine.hpp"
 
 namespace fabricvet::topology {
-namespace {
 
-/// By default NCCL uses it inside a PCIe switch, and over C2C. A virtual machine hides its switches, and is taken to
-/// have them, except that AWS shows them wherever EFA can use them.
-bool allows_gpudirect(const Rank& gpu, const Nic& nic) {
-  const Nearness near = nearness(gpu, nic);
-  const bool hidden = gpu.pci_path.find('/') == std::string::npos && nic.link_layer != "EFA";
-  return near.shares_switch() || (near.numa >= 0 && (gpu.c2c || hidden));
+double nic_pcie_gbps(const Nic& nic) {
+  // A NIC's link does not slow down when it is idle, so it shows what a hidden slot can do.
+  return std::fmin(pcie_capable_gbps(nic.pcie),
+                   nic.pcie.slot_gen > 0 ? kUnknown : pcie_line_gbps(nic.pcie.gen, nic.pcie.width));
 }
-
-}  // namespace
 
 double line_gbps_of(std::span<const Nic* const> nics) {
   std::map<std::string_view, std::pair<double, double>> cards;  // Its ports, and its link.
   for (const Nic* nic : nics) {
     if (!nic->rdma || nic->rate_gbit <= 0) return kUnknown;
-    auto& [ports, link] =
-        cards[nic->pci.empty() ? nic->name : std::string_view(nic->pci).substr(0, nic->pci.find('.'))];
+    auto& [ports, link] = cards[card_of(*nic)];
     ports += nic->rate_gbit / 8.0;
-    // A NIC's link does not slow down when it is idle, so it shows what a hidden slot can do.
-    link = std::fmin(pcie_capable_gbps(nic->pcie),
-                     nic->pcie.slot_gen > 0 ? kUnknown : pcie_line_gbps(nic->pcie.gen, nic->pcie.width));
+    link = nic_pcie_gbps(*nic);
   }
   double sum = nics.empty() ? kUnknown : 0;
   for (const auto& [card, rates] : cards) sum += std::fmin(rates.first, rates.second);
@@ -98,23 +90,36 @@ PortUse Machine::use_of(int index, const std::string& names) const {
 void Machine::learn_port_uses(std::span<const Measurement> rows) {
   port_uses_.assign(layout_.ranks(), std::vector<PortUse>(1));
   std::set<std::pair<const GpuSpec*, int>> with_gpudirect;  // By model and rail.
-  for (const Measurement& row : rows) {
-    for (const bool source : {true, false}) {
-      const int end = source ? row.task.src : row.task.dst;
-      const std::string& names = source ? row.src_nic : row.dst_nic;
-      if (row.task.what.test != Test::net || names.empty() || port_use(row, source).names == names) continue;
-      const PortUse& use = port_uses_[end].emplace_back(use_of(end, names));
-      for (const Nic* nic : use.nics) used_[index_of(*nic)] = used_[index_of(*nic)] || use.known;
-      if (has_gpudirect(row, source) && !use.borrowed) with_gpudirect.emplace(spec(end), layout_.rail_of(end));
+  const auto learn_from = [&](bool verbs) {
+    for (const Measurement& row : rows) {
+      if (row.task.what.test != Test::net || (row.task.what.engine == Engine::verbs) != verbs) continue;
+      for (const bool source : {true, false}) {
+        const End end = row.task.end(source);
+        const std::string& names = source ? row.src_nic : row.dst_nic;
+        if (verbs && row.status != Status::skipped) {
+          tested_[end.port] = has_verbs_ = true;
+          if (row.task.what.route != Route::loopback) partnered_[end.port] = true;
+        }
+        if (names.empty() || port_use(row, source).names == names || (verbs && !tested_[end.port])) continue;
+        const PortUse& use = port_uses_[end.rank].emplace_back(use_of(end.rank, names));
+        if (verbs) continue;
+        for (const Nic* nic : use.nics) used_[index_of(*nic)] = used_[index_of(*nic)] || use.known;
+        if (has_gpudirect(row, source) && !use.borrowed)
+          with_gpudirect.emplace(spec(end.rank), layout_.rail_of(end.rank));
+      }
     }
-  }
-  std::map<std::tuple<std::size_t, bool, bool, bool, std::string_view>, int> designs;
+  };
+  learn_from(false);
   for (int index = 0; index < layout_.ranks(); ++index) {
     std::vector<PortUse>& uses = port_uses_[index];
     // A row that names no port, as one that hung, most likely took those that the rank's other rows did.
     uses.front() = uses.size() > 1 ? uses[1] : use_of(index, "");
     uses.front().names.clear();
-    for (PortUse& use : uses) {
+  }
+  learn_from(true);
+  std::map<std::tuple<std::size_t, bool, bool, bool, std::string_view>, int> designs;
+  for (int index = 0; index < layout_.ranks(); ++index) {
+    for (PortUse& use : port_uses_[index]) {
       const bool rdma = !use.nics.empty() && use.nics.front()->rdma;
       const bool as_elsewhere = rdma && role_of(*use.nics.front()) == PortRole::fabric &&
                                 with_gpudirect.contains({spec(index), layout_.rail_of(index)});
@@ -125,6 +130,29 @@ void Machine::learn_port_uses(std::span<const Measurement> rows) {
                                     std::ssize(designs))
                        .first->second;
     }
+  }
+}
+
+int Machine::driver_of(const Nic& nic) const {
+  const std::vector<int>& ranks = layout_.on_node(nic.node);
+  const auto own = std::find_if(ranks.begin(), ranks.end(), [&](int each) { return rank(each).gpu == gpu_of(nic); });
+  return own == ranks.end() ? ranks.front() : *own;
+}
+
+void Machine::add_adapters(int node) {
+  std::map<std::string_view, PartId> cards;
+  for (const int index : nics_on_node_[node]) {
+    if (!tested_[index]) continue;
+    const Nic& nic = inventory_->nics[index];
+    const auto [card, is_new] = cards.try_emplace(card_of(nic));
+    if (is_new)
+      card->second = add({.type = PartType::adapter, .node = node, .capacity = nic_pcie_gbps(nic), .arbitrated = true});
+    Part& adapter = parts_[adapters_[index][0] = card->second];
+    adapter.nics.push_back(index);
+    if (adapter.ranks.empty() || adapter.ranks.back() != driver_of(nic)) adapter.ranks.push_back(driver_of(nic));
+    if (has_gpus_ && why_no_gpudirect(rank(driver_of(nic)), nic).empty())
+      adapters_[index][1] =
+          add({.type = PartType::gpudirect, .node = node, .ranks = {driver_of(nic)}, .nics = {index}});
   }
 }
 
@@ -157,9 +185,7 @@ void Machine::add_ports(int node) {
     std::vector<const Nic*> together;
     for (const int each : port.nics) together.push_back(&inventory_->nics[each]);
     port.capacity = line_gbps_of(together);
-    if (!idle) continue;
-    const auto own = std::find_if(ranks.begin(), ranks.end(), [&](int each) { return rank(each).gpu == gpu_of(nic); });
-    port.ranks = {own == ranks.end() ? ranks.front() : *own};
+    if (idle) port.ranks = {driver_of(nic)};
   }
   if (fabric_ports > 0) absent_ports_[node] = add({.type = PartType::port, .node = node, .ranks = ranks});
   PartId unseen = kNoPart;
@@ -181,20 +207,24 @@ void Machine::add_ports(int node) {
 
 void Machine::add_uplinks() {
   std::map<std::string_view, PartId> known;
-  std::map<PartId, double> below;
-  double fullest = kUnknown;
-  const auto link_up = [&](PartId port) {
-    const auto [entry, is_new] = uplinks_of_port_.try_emplace(port, kNoPart);
-    const std::string& of_node = inventory_->nodes[part(port).node].leaf;
-    const std::string& of_port = part(port).nics.empty() ? of_node : inventory_->nics[part(port).nics.front()].leaf;
-    const std::string& leaf = of_port.empty() ? of_node : of_port;
-    if (!is_new || leaf.empty()) return;
+  const auto uplinks_above = [&](int node, const Nic* nic) {
+    const std::string& leaf = nic != nullptr && !nic->leaf.empty() ? nic->leaf : inventory_->nodes[node].leaf;
+    if (leaf.empty()) return kNoPart;
     if (!known.contains(leaf)) {
       known[leaf] = add({.type = PartType::uplinks, .index = static_cast<int>(leaves_.size())});
       leaves_.push_back(leaf);
     }
-    entry->second = known[leaf];
-    if (part(port).capacity > 0) fullest = std::fmax(fullest, below[entry->second] += part(port).capacity);
+    return known[leaf];
+  };
+  std::map<PartId, double> below;
+  double fullest = kUnknown;
+  const auto link_up = [&](PartId port) {
+    if (uplinks_of_port_.contains(port)) return;
+    const std::vector<int>& nics = part(port).nics;
+    const PartId uplinks = uplinks_above(part(port).node, nics.empty() ? nullptr : &inventory_->nics[nics.front()]);
+    uplinks_of_port_[port] = uplinks;
+    if (uplinks != kNoPart && part(port).capacity > 0)
+      fullest = std::fmax(fullest, below[uplinks] += part(port).capacity);
   };
   for (int node = 0; node < layout_.nodes(); ++node) {
     for (const int index : layout_.on_node(node)) {
@@ -202,6 +232,9 @@ void Machine::add_uplinks() {
       serving_[index][static_cast<int>(PartType::uplinks)] = uplinks_of_port_.at(part_at(index, PartType::port));
     }
   }
+  for (const Nic& nic : inventory_->nics)
+    uplinks_of_nic_.push_back(is_fabric(nic) && (nic.mtu > 0 || is_tested(nic)) ? uplinks_above(nic.node, &nic)
+                                                                                : kNoPart);
   // A job may hold only some of a leaf's nodes, so every leaf is taken to be as large as the fullest.
   for (const auto& [leaf, uplinks] : known) parts_[uplinks].capacity = fullest;
 }

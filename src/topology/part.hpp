@@ -20,8 +20,11 @@ enum class PartType : std::uint8_t {
   socket_link,
   nvlinks,  ///< All those of one GPU.
   port,     ///< With its cable; or several, if nothing tells them apart.
-  uplinks,  ///< All those of one leaf.
-  node,     ///< Whatever in a node a library may use, and its software.
+  // These two are parts only where verbs have tested a port, since nothing else tells them from it.
+  adapter,    ///< The card that holds ports, with its PCIe link.
+  gpudirect,  ///< The way between a port's card and its GPU.
+  uplinks,    ///< All those of one leaf.
+  node,       ///< Whatever in a node a library may use, and its software.
   // The rest are routes: what lies between the ends of a task, and is no part of either.
   path,  ///< Between two GPUs of a node, such as an NVLink bridge, or between two ports.
   rail,  ///< Between the members of a rail's collective.
@@ -43,7 +46,8 @@ struct Part {
   std::vector<int> ranks;       ///< The GPUs that it serves.
   std::vector<PartId> members;  ///< Of a group; or the two ends of a path.
   std::vector<PartId> groups;   ///< Those that it is in.
-  /// Of a port: its index in Inventory::nics, and those of the ports that every transfer used together with it.
+  /// Of a port: its index in Inventory::nics, and those of the ports that every transfer used together with it. Of an
+  /// adapter or the way to it: the ports that it serves.
   std::vector<int> nics;
 
   [[nodiscard]] bool is_route() const { return type >= PartType::path; }

@@ -14,6 +14,7 @@ class PathFinder {
   /// Whether the path is opaque.
   bool find() {
     if (what_.test == Test::collective) return collective();
+    if (what_.route == Route::loopback) return loopback();
     if (what_.test == Test::net) return between_nodes();
     if (src_ != dst_) return between_gpus();
     on_one_gpu();
@@ -103,13 +104,47 @@ class PathFinder {
     return false;
   }
 
-  /// Between a GPU and its port. Traffic turns round in the PCIe switch that holds both, and else goes through the CPU.
-  void to_port(int rank, const PortUse& use, Way way) {
-    cross(at(rank, PartType::host_link), way);
-    const std::string_view own = pcie_switch_of(machine_->rank(rank).pci_path);
-    if (!use.nics.empty() && own != pcie_switch_of(use.nics.front()->pci_path))
-      cross(at(rank, PartType::switch_uplink), way);
-    cross(at(rank, PartType::gpu), way);
+  /// The cards that hold the ports, or else the ways from them to the rank's GPU.
+  void cross_cards(int rank, const PortUse& use, Way way, bool to_gpu) {
+    const auto first = std::ssize(*hops_);
+    for (const Nic* nic : use.nics) {
+      const PartId id = machine_->adapters_[machine_->index_of(*nic)][int{to_gpu}];
+      if (id == kNoPart || (to_gpu && machine_->part(id).ranks.front() != rank)) continue;
+      auto hop = std::find_if(hops_->begin() + first, hops_->end(), [&](const Hop& each) { return each.part == id; });
+      if (hop == hops_->end()) hop = hops_->insert(hop, {id, way, 0});
+      hop->flows += 1 / static_cast<float>(use.nics.size());
+    }
+  }
+
+  /// Between a port and the memory. GPU traffic turns round in the PCIe switch that holds both, and else goes through
+  /// the CPU.
+  void to_port(bool source) {
+    const int rank = source ? src_ : dst_;
+    const Way way = source ? Way::out : Way::in;
+    const PortUse& use = machine_->port_use(*row_, source);
+    const bool on_host = what_.engine == Engine::verbs && what_.memory != Memory::device;
+    const bool one_switch =
+        use.nics.empty() || pcie_switch_of(machine_->rank(rank).pci_path) == pcie_switch_of(use.nics.front()->pci_path);
+    if (!on_host && (what_.engine == Engine::verbs || row_->transport.empty() || has_gpudirect(*row_, source)))
+      cross_cards(rank, use, way, true);
+    cross_cards(rank, use, way, false);
+    if (on_host) {
+      const Way from_host = source ? Way::in : Way::out;
+      if (one_switch) cross(at(rank, PartType::switch_uplink), from_host);
+      if (machine_->has_gpus_) cross(at(rank, PartType::memory), from_host);
+    } else if (machine_->has_gpus_) {
+      cross(at(rank, PartType::host_link), way);
+      if (!one_switch) cross(at(rank, PartType::switch_uplink), way);
+      cross(at(rank, PartType::gpu), way);
+    }
+  }
+
+  bool loopback() {
+    to_port(true);
+    to_port(false);
+    if (!machine_->is_tested(machine_->inventory().nics[row_->task.src_port]))
+      cross(at(src_, PartType::node), Way::out);
+    return false;
   }
 
   bool between_nodes() {
@@ -121,7 +156,7 @@ class PathFinder {
       return false;
     }
     // MPI picks its own ports, whichever GPU a rank has.
-    if (what_.engine == Engine::mpi && machine_->has_gpus_) {
+    if (what_.engine == Engine::mpi && (machine_->has_gpus_ || machine_->has_verbs())) {
       if (what_.memory != Memory::device) {
         cross(at(src_, PartType::memory), Way::in);
         cross(at(dst_, PartType::memory), Way::out);
@@ -137,9 +172,8 @@ class PathFinder {
       cross(up, Way::out);
       cross(down, Way::in);
     }
-    if (!machine_->has_gpus_) return false;
-    to_port(src_, machine_->port_use(*row_, true), Way::out);
-    to_port(dst_, machine_->port_use(*row_, false), Way::in);
+    to_port(true);
+    to_port(false);
     return false;
   }
 
@@ -186,7 +220,7 @@ bool Machine::may_slow(PartId id, const Path& path) const {
            (cause.type == PartType::path && crosses(cause.members.front()) && crosses(cause.members.back()));
   }
   const bool of_network =
-      cause.type == PartType::port || cause.type == PartType::uplinks || cause.type == PartType::rail;
+      (cause.type >= PartType::port && cause.type <= PartType::uplinks) || cause.type == PartType::rail;
   if (cause.type == PartType::job || (of_network && !between_nodes)) return false;
   if (cause.type == PartType::rail) return part(path.hops.front().part).type == PartType::job;
   return cause.node < 0 || visits(id);

@@ -108,9 +108,6 @@ class Design {
 
  private:
   static std::string kind_of(const Nic* nic) { return nic->card + nic->link_layer; }
-  static std::string card_of(const Nic* nic) {
-    return nic->pci.empty() ? nic->name : nic->pci.substr(0, nic->pci.find('.'));
-  }
   /// The best that any node of the design has negotiated there; 0 if the port is down on all.
   [[nodiscard]] int rate_of(const Nic* nic) const { return rates_.at(nic->place()); }
   [[nodiscard]] const Rank& rank_of(int gpu) const {
@@ -154,13 +151,13 @@ class Design {
   /// Slower cards of the fabric's kind are for storage, if the others come out even among the GPUs without them.
   [[nodiscard]] Ports without_slower(const Ports& ports, std::size_t gpus) const {
     const int top = rate_of(best_of(ports, [&](const Nic* nic) { return rate_of(nic); }).front());
-    std::set<std::string> fast_cards;
+    std::set<std::string_view> fast_cards;
     for (const Nic* nic : ports) {
       const bool may_be_fast = rate_of(nic) == 0 && !nic->card.empty();
-      if (rate_of(nic) == top || may_be_fast || nic->link_layer == "EFA") fast_cards.insert(card_of(nic));
+      if (rate_of(nic) == top || may_be_fast || nic->link_layer == "EFA") fast_cards.insert(card_of(*nic));
     }
     Ports fast = ports;
-    std::erase_if(fast, [&](const Nic* nic) { return !fast_cards.contains(card_of(nic)); });
+    std::erase_if(fast, [&](const Nic* nic) { return !fast_cards.contains(card_of(*nic)); });
     return fast.size() % gpus == 0 || !ports.front()->rdma ? fast : ports;
   }
 
@@ -175,7 +172,7 @@ class Design {
   void find_nic_groups(const Ports& fabric) {
     for (const auto& [near, gpus] : by_nearest(fabric, true)) {
       // NCCL merges the ports of a card, so it has nothing to share out unless there are two cards.
-      if (gpus.size() < 2 || !near.front()->rdma || card_of(near.front()) == card_of(near.back())) continue;
+      if (gpus.size() < 2 || !near.front()->rdma || card_of(*near.front()) == card_of(*near.back())) continue;
       if (would_lack_channels(near, gpus)) continue;
       for (const Rank* gpu : gpus) nic_group[gpu->gpu] = gpus.front()->gpu;
     }
@@ -219,6 +216,21 @@ Nearness nearness(const Rank& gpu, const Nic& nic) {
   const auto end = std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first;
   const int numa = gpu.numa < 0 || nic.numa < 0 ? 0 : gpu.numa == nic.numa ? 1 : -1;
   return {gpu.pci_path.empty() ? 0 : static_cast<int>(std::count(a.begin(), end, '/')), numa};
+}
+
+bool allows_gpudirect(const Rank& gpu, const Nic& nic) {
+  const Nearness near = nearness(gpu, nic);
+  const bool hidden = gpu.pci_path.find('/') == std::string::npos && nic.link_layer != "EFA";
+  return !nic.software && (near.shares_switch() || (near.numa >= 0 && (gpu.c2c || hidden)));
+}
+
+std::string why_no_gpudirect(const Rank& gpu, const Nic& nic) {
+  if (nic.gpu >= 0 && nic.gpu != gpu.gpu) return "the job does not hold the GPU that this port serves";
+  return allows_gpudirect(gpu, nic) ? gpu.no_gpudirect : "GPUDirect needs a NIC on the GPU's own PCIe switch";
+}
+
+std::string_view card_of(const Nic& nic) {
+  return nic.pci.empty() ? nic.name : std::string_view(nic.pci).substr(0, nic.pci.find('.'));
 }
 
 PortTies tie_ports(const Inventory& inventory) {

@@ -4,6 +4,8 @@
 // dead port keeps its role and its GPU.
 
 #include <compare>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/inventory.hpp"
@@ -24,6 +26,16 @@ struct Nearness {
 };
 
 Nearness nearness(const Rank& gpu, const Nic& nic);
+
+/// By default NCCL uses it inside a PCIe switch, and over C2C. A virtual machine hides its switches, and is taken to
+/// have them, except that AWS shows them wherever EFA can use them.
+bool allows_gpudirect(const Rank& gpu, const Nic& nic);
+
+/// Why a verbs transfer through the port cannot use the GPU's memory; empty if it can.
+std::string why_no_gpudirect(const Rank& gpu, const Nic& nic);
+
+/// The same for the ports of one card.
+std::string_view card_of(const Nic& nic);
 
 struct PortTies {
   std::vector<PortRole> roles;  ///< By NIC, as is the next.

@@ -25,13 +25,33 @@ double factor_losing(double least, double most, Random& random) {
 std::vector<int> gpus_of(const Cluster& cluster, const Fault& fault) {
   const Design& design = design_of(cluster.node_type);
   int count = 1;
-  if (fault.part == Site::nic) count = design.gpus_per_nic;
+  if (fault.part == Site::nic || fault.part == Site::nccl) count = design.gpus_per_nic;
   if (fault.part == Site::pcie_switch) count = design.gpus_per_switch;
   if (fault.part == Site::memory) count = kGpusPerSocket;
   if (fault.gpu == kAll) count = kGpusPerNode;
   std::vector<int> gpus;
+  // Verbs test a shared NIC from the first of its GPUs.
+  if (fault.part == Site::nic_pcie || fault.part == Site::gpudirect)
+    return {fault.gpu - fault.gpu % design.gpus_per_nic};
   for (int i = 0; i < count; ++i) gpus.push_back(std::max(0, fault.gpu) / count * count + i);
   return gpus;
+}
+
+/// For the parts that the ladder tells apart, the finding has to name the step too.
+bool has_kind_of(const Finding& finding, Site part) {
+  const auto broke_at = [&](const char* step) {
+    return std::any_of(finding.evidence.begin(), finding.evidence.end(), [&](const std::string& line) {
+      return line.starts_with(fmt::format("The first step that broke is {}", step));
+    });
+  };
+  switch (part) {
+    case Site::memory: return finding.part == PartKind::host;
+    case Site::nic_pcie: return finding.part == PartKind::nic && broke_at("loopback from host");
+    case Site::gpudirect:
+      return finding.part == PartKind::pcie && finding.nics.size() == 1 && broke_at("loopback from GPU");
+    case Site::nccl: return finding.code == "slow-software" && broke_at("NCCL");
+    default: return name_of(finding.part) == name_of(part) && !(part == Site::nic && broke_at("loopback"));
+  }
 }
 
 bool is_about(const Cluster& cluster, const Finding& finding, const Fault& fault) {
@@ -57,8 +77,7 @@ bool is_about(const Cluster& cluster, const Finding& finding, const Fault& fault
       return std::count(own.begin(), own.end(), gpu) > 0;
     });
   };
-  return name_of(finding.part) == (fault.part == Site::memory ? "host" : name_of(fault.part)) &&
-         finding.nodes == std::vector{node_name(fault.node)} &&
+  return has_kind_of(finding, fault.part) && finding.nodes == std::vector{node_name(fault.node)} &&
          std::includes(finding.gpus.begin(), finding.gpus.end(), gpus.begin(), gpus.end()) &&
          std::all_of(finding.gpus.begin(), finding.gpus.end(), is_planted);
 }
@@ -109,7 +128,8 @@ auto unless_exact(Severity least, double share = 1) {
       if (std::none_of(cluster.faults.begin(), cluster.faults.end(),
                        [&](const Fault& fault) { return is_about(cluster, finding, fault); }))
         return "a healthy part is accused: " + finding.summary;
-      if (finding.severity == Severity::fail) failed.insert(finding.nodes.begin(), finding.nodes.end());
+      if (finding.severity == Severity::fail && finding.code != "slow-software")
+        failed.insert(finding.nodes.begin(), finding.nodes.end());
     }
     if (alarms.size() > cluster.faults.size())
       return fmt::format("{} findings for {} faults", alarms.size(), cluster.faults.size());

@@ -9,6 +9,7 @@
 namespace fabricvet::sim {
 
 inline constexpr std::array kLinks{Site::pcie, Site::nvlink, Site::nic};
+inline constexpr std::array kLadderSteps{Site::nic_pcie, Site::gpudirect, Site::nccl};
 inline constexpr std::array kSharedParts{Site::pcie_switch, Site::memory, Site::nvswitch, Site::uplink};
 
 /// One part is slow, with its link state looking normal, and costs some planned transfer 15% or more. The routing is

@@ -24,6 +24,10 @@ TEST(Verdicts, NameASlowPartThatSeveralGpusShare) {
   for (const Site part : kSharedParts) expect_holds(slow_part(part), 10);
 }
 
+TEST(Verdicts, SayWhichStepOfTheLadderBroke) {
+  for (const Site part : kLadderSteps) expect_holds(slow_part(part), 8);
+}
+
 TEST(Verdicts, NameAPartThatIsSlowOneWayOrAtTimes) {
   for (const Site part : kLinks) {
     expect_holds(slow_one_way(part), 6);

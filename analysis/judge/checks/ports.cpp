@@ -155,6 +155,25 @@ void note_shared_nics(const RunIndex& index, std::vector<Finding>& findings) {
   shared.report(findings);
 }
 
+/// A connection takes the lower MTU of its two ports, and small packets carry less.
+void check_mtus(const RunIndex& index, std::vector<Finding>& findings) {
+  Finding model = port_finding(Severity::warn, "port-mtu", "a port has another MTU than the fabric's others.");
+  model.unit = "B";
+  model.action = "Set the same MTU on all ports and their switch ports. RoCE needs 4200 on the interface for 4096.";
+  Sightings odd(index, model);
+  std::map<std::string_view, std::map<int, int>> counts;
+  const auto counts_for = [&](const Nic& nic) { return nic.mtu > 0 && index.machine().is_fabric(nic); };
+  for (const Nic& nic : index.inventory().nics) {
+    if (counts_for(nic)) ++counts[nic.link_layer][nic.mtu];
+  }
+  for (const Nic& nic : index.inventory().nics) {
+    if (!counts_for(nic)) continue;
+    if (const int usual = commonest(counts[nic.link_layer]); nic.mtu != usual)
+      odd.add(nic, fmt::format("{} has an MTU of {}, where most have {}.", nic.name, nic.mtu, usual), nic.mtu, usual);
+  }
+  odd.report(findings);
+}
+
 }  // namespace
 
 void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
@@ -170,6 +189,7 @@ void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
   PortCheck check(index);
   for (const auto& [model, like] : kinds) check.look(like);
   check.report(findings);
+  check_mtus(index, findings);
   note_shared_nics(index, findings);
 }
 

@@ -43,6 +43,12 @@ class TransportCheck {
           sightings.add(node_at(row, source), -1, went_by(row, topology::transport_at(row, source)));
       }
     }
+    for (const Nic& nic : index_->inventory().nics) {
+      if (detour != Detour::host_memory || !machine_->is_tested(nic)) continue;
+      const Rank& gpu = index_->rank(machine_->driver_of(nic));
+      if (!gpu.no_gpudirect.empty() && topology::allows_gpudirect(gpu, nic))
+        sightings.add(nic.node, -1, fmt::format("Verbs used host memory, since {}.", gpu.no_gpudirect));
+    }
     std::vector<Finding> causes;
     sightings.report(causes);
     for (Finding& cause : causes) {
@@ -79,12 +85,13 @@ class TransportCheck {
          .code = "nic-unused",
          .part = PartKind::nic,
          .basis = Basis::peers,
-         .summary = "NCCL did not use this GPU's own NIC, which is therefore untested.",
+         .summary = "NCCL did not use this GPU's own NIC.",
          .action = "Check the NIC's state, NCCL_IB_HCA, and NCCL's view of the topology (NCCL_TOPO_DUMP_FILE)."});
     std::vector<const topology::PortUse*> uses(index_->layout().ranks());
     for (const std::size_t place : index_->current()) {
       const Measurement& row = index_->row(place);
-      if (row.task.what.test == Test::net && !row.src_nic.empty()) uses[row.task.src] = &machine_->port_use(row, true);
+      if (row.task.what.test == Test::net && row.task.src_port < 0 && !row.src_nic.empty())
+        uses[row.task.src] = &machine_->port_use(row, true);
     }
     for (int rank = 0; rank < std::ssize(uses); ++rank) {
       if (uses[rank] == nullptr || !uses[rank]->known) continue;
@@ -107,7 +114,8 @@ class TransportCheck {
     unused.report(verdict_->findings);
   }
 
-  /// Tells of the rows that fit, if any do. They make the acceptance suite incomplete.
+  /// Tells of the rows that fit, if any do. They make the acceptance suite incomplete, unless verbs have tested
+  /// their ports.
   void find_untested(const Finding& model, const char* gap, const auto& evidence_in) const {
     Sightings sightings(*index_, model);
     bool any = false;
@@ -117,7 +125,10 @@ class TransportCheck {
       for (const bool source : {true, false}) {
         const std::string evidence = evidence_in(row, source, place);
         if (!evidence.empty()) sightings.add(node_at(row, source), -1, evidence);
-        any = any || !evidence.empty();
+        if (evidence.empty() || any) continue;
+        const std::vector<const Nic*> own = machine_->own_nics(row.task.end(source).rank);
+        any = row.task.what.test != Test::net || own.empty() ||
+              !std::all_of(own.begin(), own.end(), [&](const Nic* nic) { return machine_->has_met_partner(*nic); });
       }
     }
     sightings.report(verdict_->findings);
@@ -134,7 +145,7 @@ class TransportCheck {
 
  private:
   [[nodiscard]] Detour detour_at(const Measurement& row, bool source) const {
-    if (row.task.what.test != Test::net || (source ? row.src_nic : row.dst_nic).empty() ||
+    if (row.task.what.test != Test::net || row.task.src_port >= 0 || (source ? row.src_nic : row.dst_nic).empty() ||
         !has_rdma_[node_at(row, source)])
       return Detour::none;
     const topology::PortUse& use = machine_->port_use(row, source);
@@ -170,11 +181,11 @@ void put_down_to_settings(const RunIndex& index, Verdict& verdict) {
   }
   bool any = false;
   for (Finding& slow : verdict.findings) {
-    if (settings.empty() || slow.code != "slow-cluster" || slow.basis != Basis::hardware || slow.row < 0 ||
-        index.task(slow.row).what.engine != Engine::nccl) {
+    if (settings.empty() || (slow.code != "slow-cluster" && slow.code != "slow-software") ||
+        slow.basis != Basis::hardware || slow.row < 0 || index.task(slow.row).what.engine != Engine::nccl) {
       continue;
     }
-    any = any || slow.severity == Severity::fail;
+    any = any || (slow.severity == Severity::fail && slow.code == "slow-cluster");
     slow.severity = Severity::warn;
     slow.evidence.insert(slow.evidence.begin(),
                          fmt::format("The job has {}, which can cause this.", fmt::join(settings, " ")));
@@ -195,7 +206,7 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
                                     "Make the verbs devices and libraries or NCCL's network plugin visible to the job, "
                                     "and check NCCL_IB_DISABLE, NCCL_IB_HCA and NCCL_NET."));
   check.find_detours(Detour::host_memory,
-                     choice_finding(Severity::warn, "no-gpudirect", "NCCL's RDMA traffic goes through host memory.",
+                     choice_finding(Severity::warn, "no-gpudirect", "RDMA traffic goes through host memory.",
                                     "Load nvidia-peermem or enable DMA-BUF, and check NCCL_NET_GDR_LEVEL."));
   check.find_staged_pairs();
   check.find_unused_nics();
@@ -211,7 +222,7 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
   }
   check.find_untested(
       choice_finding(
-          Severity::warn, "few-channels", "NCCL had too few channels to test the NICs at their rate.",
+          Severity::warn, "few-channels", "NCCL had too few channels to reach the NICs' rate.",
           "Unset NCCL_NCHANNELS_PER_NET_PEER, NCCL_MAX_NCHANNELS and NCCL_MAX_CTAS, or use NCCL 2.28 or later."),
       "NCCL had too few channels to test some NICs at their rate",
       [&](const Measurement& row, bool, std::size_t place) {
@@ -220,7 +231,7 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
         return fmt::format("{} had {}.", describe(row.task.what), counted(row.channels, "channel"));
       });
   check.find_untested(
-      choice_finding(Severity::warn, "nic-bypassed", "NCCL went between nodes by NVLink, so the NICs are untested.",
+      choice_finding(Severity::warn, "nic-bypassed", "NCCL went between nodes by NVLink, and not by the NICs.",
                      "Set NCCL_MNNVL_ENABLE=0."),
       "some NICs carried nothing, since NCCL went by NVLink", [&](const Measurement& row, bool, std::size_t) {
         return row.task.what.test == Test::net && !topology::went_by_network(row)

@@ -49,7 +49,7 @@ class Fabric {
   void find_limit(const std::vector<const Reading*>& flows);
 
   const RunIndex* index_;
-  std::vector<std::array<double, 2>> ends_;                       ///< By rank: its best ratio out, and in.
+  std::vector<std::array<double, 2>> ends_;                       ///< By end: its best ratio out, and in.
   double uplink_gbps_ = std::numeric_limits<double>::infinity();  ///< What one leaf's uplinks are to carry.
   double offered_gbps_ = kUnknown;  ///< What the busiest leaf's flows would carry if nothing held them back.
   double design_gbps_ = kUnknown;   ///< As much of that as the stated oversubscription lets through.

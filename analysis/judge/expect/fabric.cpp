@@ -22,6 +22,9 @@ std::vector<const Hop*> shared_uplinks(const Reading& flow, const topology::Mach
   return hops;
 }
 
+/// Ports and ranks in one list.
+int place_of(End end) { return 2 * end.id() + int{end.port >= 0}; }
+
 /// Whether no one thing is in all of the sets.
 bool have_nothing_in_common(const std::set<std::set<int>>& sets) {
   return !sets.empty() && std::none_of(sets.begin()->begin(), sets.begin()->end(), [&](int thing) {
@@ -35,13 +38,15 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
   if (index.machine().leaves().size() < 2) return;
   std::vector<const Reading*> flows;
   for (const Reading& reading : of_peers) {
-    if (index.task(reading.row).what.test == Test::net && index.steadiness(reading.row) <= Steadiness::loaded)
+    const Task& task = index.task(reading.row);
+    if (task.what.test == Test::net && task.src != task.dst && index.steadiness(reading.row) <= Steadiness::loaded)
       flows.push_back(&reading);
   }
-  ends_.resize(index.layout().ranks());
+  ends_.resize(2 * std::max(index.inventory().ranks.size(), index.inventory().nics.size()));
   for (const Reading* flow : flows) {
     const Task& task = index.task(flow->row);
-    for (double* best : {&ends_[task.src].front(), &ends_[task.dst].back()}) *best = std::max(*best, flow->ratio);
+    for (double* best : {&ends_[place_of(task.end(true))].front(), &ends_[place_of(task.end(false))].back()})
+      *best = std::max(*best, flow->ratio);
   }
   find_hashing(flows);
   find_limit(flows);
@@ -49,7 +54,7 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
 
 double Fabric::ends_allow(const Reading& flow) const {
   const Task& task = index_->task(flow.row);
-  return std::min({1.0, ends_[task.src].front(), ends_[task.dst].back()});
+  return std::min({1.0, ends_[place_of(task.end(true))].front(), ends_[place_of(task.end(false))].back()});
 }
 
 /// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
@@ -80,7 +85,7 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);
     if (is_crowded_out(flow))
-      crowded.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
+      crowded.insert({index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))});
   }
   const bool several_crowded = have_nothing_in_common(crowded);
   double crossing = 0;
@@ -135,7 +140,7 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
       const bool full = hop->gbps >= (hashed ? thresholds::kFullWhenHashed : 1 - thresholds::kNormReach) * carried;
       if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps * ends_allow(*flow))
-        leaves.insert({index_->machine().leaf_of(task.src), index_->machine().leaf_of(task.dst)});
+        leaves.insert({index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))});
     }
   }
   const double ratio = index_->criteria().oversubscription;

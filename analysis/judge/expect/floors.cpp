@@ -50,11 +50,29 @@ std::optional<Floor> pair_floor(const topology::Machine& machine, const Measurem
   return Floor{line, thresholds::kPeerCopyFloor * line, 0};
 }
 
+/// The least of both ports' rates and what their PCIe paths can carry.
+std::optional<Floor> verbs_floor(const topology::Machine& machine, const Task& task) {
+  double line = HUGE_VAL;
+  bool near = true;
+  for (const End end : {task.end(true), task.end(false)}) {
+    const Nic& nic = machine.inventory().nics[end.port];
+    const Rank& rank = machine.rank(end.rank);
+    if (nic.rate_gbit <= 0) return std::nullopt;
+    const bool on_gpu = task.what.memory == Memory::device;
+    const double to_gpu = rank.c2c ? c2c_line_gbps(rank) : pcie_capable_gbps(rank.pcie);
+    const double pcie = std::fmin(topology::nic_pcie_gbps(nic), on_gpu ? to_gpu : kUnknown);
+    line = std::fmin(std::min(line, nic.rate_gbit / 8.0), thresholds::kPciePayloadShare * pcie);
+    near = near && (on_gpu || nic.numa < 0 || rank.memory_numa == nic.numa);
+  }
+  return near ? Floor{line, thresholds::kVerbsFloorWarn * line, kFloorFail * line} : presumed(line);
+}
+
 std::optional<Floor> floor_of(const topology::Machine& machine, const Measurement& row) {
   const Task& task = row.task;
   if (task.what.test == Test::host) return host_floor(machine.rank(task.src), machine.spec(task.src));
-  if (row.time_us < (task.what.test == Test::net ? thresholds::kShortestNcclUs : thresholds::kShortestCopyUs))
+  if (row.time_us < (task.what.engine == Engine::nccl ? thresholds::kShortestNcclUs : thresholds::kShortestCopyUs))
     return std::nullopt;
+  if (task.what.engine == Engine::verbs) return verbs_floor(machine, task);
   if (task.what.test == Test::local) return memory_floor(local_copy_line_gbps(machine.rank(task.src)));
   if (task.what.test == Test::p2p) return pair_floor(machine, row);
   return lacks_channels(machine, row) ? std::nullopt : net_floor(machine, row);
@@ -115,9 +133,9 @@ bool lacks_channels(const topology::Machine& machine, const Measurement& row) {
 
 Readings against_floors(const RunIndex& index) {
   Readings readings;
-  if (index.run().source == Source::cpu) return readings;
   for (const std::size_t row : index.figures()) {
     if (index.steadiness(row) != Steadiness::plain) continue;
+    if (index.run().source == Source::cpu && index.task(row).what.engine != Engine::verbs) continue;
     const std::optional<Floor> floor = floor_of(index.machine(), index.row(row));
     if (!floor) continue;
     Reading& reading = readings.emplace_back(reading_of(index, row, Yardstick::floor));

@@ -34,7 +34,7 @@ class LinksAlone {
       : index_(&index),
         machine_(&index.machine()),
         layout_(&index.layout()),
-        alone_(machine_->parts(), {kUnknown, kUnknown}),
+        alone_(machine_->parts(), {kUnknown, kUnknown, kUnknown, kUnknown}),
         slowest_flows_(layout_->ranks(), kUnknown) {
     for (const std::size_t row : index.current()) learn(row);
     for (int node = 0; node < layout_->nodes(); ++node) add_node(node);
@@ -53,7 +53,7 @@ class LinksAlone {
     for (const Hop& hop : path.hops) {
       const topology::Part& part = machine_->part(hop.part);
       if (part.arbitrated || part.is_route()) {
-        double alone = alone_[hop.part][static_cast<int>(hop.way)];
+        double alone = alone_[hop.part][way_of(task, hop)];
         if (std::isnan(alone) && part.type == PartType::port) {
           if (std::isnan(part.capacity)) return {};
           alone = part.capacity;
@@ -68,14 +68,19 @@ class LinksAlone {
   }
 
  private:
+  /// Verbs are held against verbs: a library that is slow throughout is not slow under load.
+  static int way_of(const Task& task, const Hop& hop) {
+    return static_cast<int>(hop.way) + (task.what.engine == Engine::verbs ? 2 : 0);
+  }
+
   void learn(std::size_t row) {
     const Task& task = index_->task(row);
     const topology::Path& path = index_->traffic().path(row);
     const double gbps = index_->row(row).gbps;
-    if (index_->steadiness(row) > Steadiness::loaded || path.opaque) return;
+    if (index_->steadiness(row) > Steadiness::loaded || path.opaque || task.what.route == Route::loopback) return;
     if (index_->steadiness(row) == Steadiness::plain) {
       for (const Hop& hop : path.hops) {
-        double& best = alone_[hop.part][static_cast<int>(hop.way)];
+        double& best = alone_[hop.part][way_of(task, hop)];
         best = std::fmax(best, gbps);
       }
     }
@@ -83,7 +88,7 @@ class LinksAlone {
       // A suite that has no pair alone still has a ring of copies to go by.
       double& best = pairs_[std::int64_t{task.src} * layout_->ranks() + task.dst];
       best = std::max(best, gbps);
-    } else if (task.what.test == Test::net) {
+    } else if (task.what.test == Test::net && task.what.engine != Engine::verbs) {
       // Under a collective all rails run at once, through whatever held any of these flows back.
       for (const int rank : {task.src, task.dst}) {
         const auto sharers =
@@ -149,7 +154,7 @@ class LinksAlone {
   const RunIndex* index_;
   const topology::Machine* machine_;
   const Layout* layout_;
-  std::vector<std::array<double, 2>> alone_;  ///< By part and way.
+  std::vector<std::array<double, 4>> alone_;  ///< By part, and as `way_of` says.
   std::unordered_map<std::int64_t, double> pairs_;
   std::vector<double> slowest_flows_;  ///< By rank.
   std::vector<Allowance> rings_;       ///< By node, as is the next.
@@ -163,6 +168,7 @@ Readings against_links_alone(const RunIndex& index) {
   Readings readings;
   for (const std::size_t row : index.figures()) {
     if (index.steadiness(row) != Steadiness::loaded || index.at_mercy_of_scheduler(row)) continue;
+    if (index.on_software_port(row)) continue;  // Under load such ports share the CPU.
     const Allowance allowance = links.allowance_for(row);
     if (!(allowance.gbps > 0)) continue;
     const Case& what = index.task(row).what;

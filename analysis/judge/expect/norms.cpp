@@ -24,7 +24,8 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   if (index.run().source == Source::cpu && criteria.states_tolerance && steadiness != Steadiness::brief)
     return tolerance;
   const auto has_own_port = [&] {
-    return index.machine().part(index.machine().part_at(task.src, topology::PartType::port)).ranks.size() == 1;
+    return task.src_port >= 0 ||
+           index.machine().part(index.machine().part_at(task.src, topology::PartType::port)).ranks.size() == 1;
   };
   if (steadiness == Steadiness::loaded && (task.what.test != Test::net || !has_own_port()))
     at_least({kLoadedFactor * criteria.warn, kLoadedFactor * criteria.fail});

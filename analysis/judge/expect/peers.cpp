@@ -84,6 +84,7 @@ class Classifier {
       key.shape = !topology::went_by_network(row)    ? -1
                   : has_few_channels(*machine_, row) ? 1 + row.channels
                                                      : int{is_latency(task.what) && machine_->crosses_leaves(task)};
+      if (task.what.route == Route::loopback) key.shape = index_->inventory().nics[task.src_port].rate_gbit;
       key.layout_matters = reading.path->opaque;
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
@@ -133,6 +134,8 @@ void even_out_shares(const Members& members, const std::vector<float>& alone, co
     most = std::max<double>(most, alone[hop->part]);
   }
   if (median(std::move(fills)) > 1) return;  // It is wider than it was taken to be.
+  // So it is if each got as much as any does alone, as two ports of a wide card do.
+  if (most > 0 && median(totals) > (1 - thresholds::kAlike) * most * fullest(members.front())->flows) return;
   // Where shares move from sample to sample, the medians can add up to more than the link that one transfer fills.
   if (median(std::move(totals)) > (1 + thresholds::kAlike) * most) most = HUGE_VAL;
   for (Reading* reading : members)
@@ -142,7 +145,7 @@ void even_out_shares(const Members& members, const std::vector<float>& alone, co
 /// Over TCP, which of the two ways gets ahead means nothing either.
 void even_out_ways(const Members& members, const RunIndex& index) {
   const Case& what = index.task(members.front()->row).what;
-  if (!what.duplex || index.run().source != Source::cpu || what.test != Test::net) return;
+  if (!what.duplex || what.engine != Engine::mpi || what.test != Test::net || index.run().source != Source::cpu) return;
   std::map<std::pair<int, int>, Reading*> one_way;
   for (Reading* reading : members) {
     const Task& task = index.task(reading->row);
@@ -222,7 +225,8 @@ class PeerJudge {
     if (task.src < 0) return {task.group, task.group};
     if (reading->path->opaque && task.what.test != Test::net)
       return {index_->layout().node_of(task.src), index_->layout().node_of(task.src)};
-    return {task.src, task.src == task.dst ? task.src : ~task.dst};
+    const int src = task.end(true).id();
+    return {src, task.src == task.dst ? src : ~task.end(false).id()};
   }
 
   /// A pair is as slow as its slower end, so each end counts by its best figure. What its others lack beyond their
@@ -296,6 +300,12 @@ Readings against_peers(const RunIndex& index) {
   readings.reserve(index.figures().size());
   for (const std::size_t row : index.figures()) {
     if (!index.at_mercy_of_scheduler(row)) readings.push_back(reading_of(index, row, Yardstick::peers));
+  }
+  for (Reading& reading : readings) {
+    // Inside a NIC, traffic may outrun its port, by a margin that means nothing.
+    const Task& task = index.task(reading.row);
+    if (task.what.route == Route::loopback && index.inventory().nics[task.src_port].rate_gbit > 0)
+      reading.measured = std::min(reading.measured, index.inventory().nics[task.src_port].rate_gbit / 8.0);
   }
   std::vector<float> alone(index.machine().parts());
   for (const Reading& reading : readings) {

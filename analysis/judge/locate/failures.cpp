@@ -50,9 +50,9 @@ bool has_failed(const Measurement& row) { return row.status > Status::skipped ||
 /// Whether a rank has owned up to the failure. A library's error often surfaces at the healthy end, so it does not
 /// count.
 bool is_owned(const Measurement& row, const Layout& layout) {
-  const bool by_library = row.task.what.engine == Engine::nccl || row.task.what.engine == Engine::mpi;
   return row.fault_rank >= 0 && row.fault_rank < layout.ranks() &&
-         (row.status == Status::timeout || (row.status == Status::error && !by_library));
+         (row.status == Status::timeout ||
+          (row.status == Status::error && !is_between_processes(row.task.what.engine)));
 }
 
 /// The stalls that overlap in time, as indices.

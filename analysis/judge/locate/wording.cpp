@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "judge/locate/locate.hpp"
+#include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
 #include "model/units.hpp"
 
@@ -59,7 +59,12 @@ std::string line_for(const Reading& reading, const RunIndex& index) {
   return fmt::format("{}: {} {}", head, format_figure(reading.measured), unit_for(reading, index));
 }
 
-const char* action_for(const Finding& finding) {
+const char* action_for(const Finding& finding, PartType type) {
+  if (type == PartType::adapter)
+    return "Check the NIC's PCIe link (lspci -vv), firmware and temperature; reseat it, then replace it. It is not the "
+           "cable.";
+  if (type == PartType::gpudirect)
+    return "Check ACS, ATS and the IOMMU on the bridges between the GPU and its NIC, and relaxed ordering on the NIC.";
   switch (finding.part) {
     case PartKind::gpu:
       return "Check its clocks, temperature and power (nvidia-smi -q); reset it, and replace it if that does not help.";
@@ -188,6 +193,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   const Reading& typical = *culprit.telling().typical;
   const bool failed = typical.by == Yardstick::outcome;
   for (const Reading* reading : shown) evidence.push_back(line_for(*reading, index));
+  if (std::string step = step_that_broke(culprit, index); !step.empty()) evidence.push_back(std::move(step));
   if (culprit.moments > 0 && !failed)
     evidence.push_back(
         fmt::format("It was slow in {} of {} rounds, and not in the others.", culprit.slow_moments, culprit.moments));
@@ -216,7 +222,8 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
     evidence.push_back(fmt::format("A GPU was throttled meanwhile, to {} MHz.", row.sm_mhz));
   const Part& part = index.machine().part(culprit.part);
-  if (part.nics.size() > 1) evidence.emplace_back("NCCL used these ports together, so none was tested singly.");
+  if (part.type == PartType::port && part.nics.size() > 1)
+    evidence.emplace_back("NCCL used these ports together, so none was tested singly.");
   if (part.type != PartType::host_link || part.extent != Extent::single) return;
   const PcieLink& link = index.rank(part.ranks.front()).pcie;
   if (link.gen > 0 && !index.rank(part.ranks.front()).c2c)
@@ -232,7 +239,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   if (failed && machine.part(culprit.part).type == PartType::process && machine.part(culprit.part).node >= 0)
     finding.part = PartKind::gpu;
   place(finding, culprit, machine, index);
-  finding.action = action_for(finding);
+  finding.action = action_for(finding, machine.part(culprit.part).type);
   for (const PartId other : culprit.alternatives) {
     std::string name = machine.name_of(other);
     if (name.ends_with(',')) name.pop_back();

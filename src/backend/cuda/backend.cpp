@@ -63,6 +63,8 @@ class CudaBackend : public Backend {
     gpu_.finish_service();
   }
 
+  int export_dma_buf(std::byte* pages, std::uint64_t bytes) override { return dma_buf_of(pages, bytes); }
+
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
     gpu_.require_unstuck();
     if (!place.own) {

@@ -1,5 +1,8 @@
 #include "cuda/runtime.hpp"
 
+#include <cuda.h>
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -40,6 +43,20 @@ DeviceMemory allocate_device(std::uint64_t bytes) {
   void* memory = nullptr;
   FABRICVET_CUDA(cudaMalloc(&memory, std::max(kPage, (bytes + kPage - 1) / kPage * kPage)));
   return DeviceMemory(static_cast<std::byte*>(memory));
+}
+
+int dma_buf_of(std::byte* pages, std::uint64_t bytes) {
+  // The runtime has no such call, and has loaded the driver by now. To link that would keep the program from starting
+  // where there is none.
+  static const auto export_range = [] {
+    void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    return reinterpret_cast<decltype(&cuMemGetHandleForAddressRange)>(
+        driver == nullptr ? nullptr : dlsym(driver, "cuMemGetHandleForAddressRange"));
+  }();
+  int file = -1;
+  const bool exported = export_range != nullptr && export_range(&file, reinterpret_cast<CUdeviceptr>(pages), bytes,
+                                                                CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0) == CUDA_SUCCESS;
+  return exported ? file : -1;
 }
 
 DriverPinnedMemory allocate_write_combined(std::uint64_t bytes) {

@@ -44,6 +44,9 @@ Event make_event(unsigned flags = cudaEventDefault);
 /// Rounded up to whole 2 MiB pages, because IPC shares whole pages.
 DeviceMemory allocate_device(std::uint64_t bytes);
 
+/// As Backend::export_dma_buf.
+int dma_buf_of(std::byte* pages, std::uint64_t bytes);
+
 DriverPinnedMemory allocate_write_combined(std::uint64_t bytes);
 
 /// Records what `enqueue` puts on the stream, without running it.

@@ -2,26 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <thread>
-
 #include "cuda/gpu.hpp"
-#include "measure/stopwatch.hpp"
+#include "support/lone_comm.hpp"
 
 namespace fabricvet::cuda {
-
-class LoneComm : public Comm {
- public:
-  [[nodiscard]] int rank() const override { return 0; }
-  std::vector<Ballot> agree(BarrierGroup /*barrier_group*/, std::vector<Ballot> ballots) override { return ballots; }
-  bool wait_until(const std::function<bool()>& done, Polling /*polling*/) override {
-    for (const measure::Stopwatch waited; !done(); std::this_thread::yield()) {
-      if (waited.seconds() > 60) return false;
-    }
-    return true;
-  }
-  void renew_wait() override {}
-  [[nodiscard]] double timeout_s() const override { return 60; }
-};
 
 class OnGpu : public testing::Test {
  protected:

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <set>
 
 #include "cuda/copy_transfer.hpp"
@@ -31,6 +33,24 @@ void run_burst(Comm& comm, std::vector<Transfer*> transfers, const Burst& burst)
 }
 
 }  // namespace
+
+/// What a NIC's driver would be handed. It tells its size by seeking, as every dma-buf does.
+TEST_F(OnGpu, WholePagesOfAnArenaAreExportedAsADmaBuf) {
+  constexpr auto kHasDmaBuf = static_cast<cudaDeviceAttr>(124);  // The runtime's header leaves it unnamed.
+  int supported = 0;
+  FABRICVET_CUDA(cudaDeviceGetAttribute(&supported, kHasDmaBuf, 0));
+  const DeviceMemory arena = allocate_device(8 * kMiB);
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  EXPECT_EQ(dma_buf_of(arena.get() + 256, page), -1) << "it is not aligned";
+  const int file = dma_buf_of(arena.get() + 3 * page, 4 * kMiB + page);
+  if (supported == 0) {
+    EXPECT_EQ(file, -1);
+    GTEST_SKIP() << "this driver exports no dma-buf";
+  }
+  ASSERT_GE(file, 0);
+  EXPECT_EQ(lseek(file, 0, SEEK_END), 4 * kMiB + page);
+  EXPECT_EQ(close(file), 0);
+}
 
 class CopyOnGpu : public OnGpu, public testing::WithParamInterface<std::uint64_t> {
  protected:

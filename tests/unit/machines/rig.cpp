@@ -117,6 +117,15 @@ class Links : public Executor {
     return ports;
   }
 
+  /// Its cable, and then its card's PCIe link.
+  void add_port(const Nic& nic, char way, double share, Needs& needs) const {
+    const auto fault = job_->slow.find({nic.node, nic.name});
+    needs.push_back({fmt::format("{} {} {}", nic.node, nic.name, way),
+                     0.97 * nic.rate_gbit / 8 * (fault == job_->slow.end() ? 1 : fault->second), share});
+    needs.push_back({fmt::format("{} {} {}", nic.node, device_of(nic), way),
+                     0.88 * pcie_line_gbps(nic.pcie.gen, nic.pcie.width), share});
+  }
+
   /// Returns the ports' names as NCCL logs them, and its transport.
   std::pair<std::string, std::string> add_end(int rank, const std::vector<int>& members, char way, Needs& needs) const {
     const Device ports = ports_of(rank, members);
@@ -125,12 +134,8 @@ class Links : public Executor {
     const double share = 1 / static_cast<double>(ports.size());
     std::vector<std::string> names;
     for (const Nic* nic : ports) {
-      const auto fault = job_->slow.find({nic->node, nic->name});
       const double gbps = 0.97 * nic->rate_gbit / 8;
-      needs.push_back({fmt::format("{} {} {}", nic->node, nic->name, way),
-                       gbps * (fault == job_->slow.end() ? 1 : fault->second), share});
-      needs.push_back({fmt::format("{} {} {}", nic->node, device_of(*nic), way),
-                       0.88 * pcie_line_gbps(nic->pcie.gen, nic->pcie.width), share});
+      add_port(*nic, way, share, needs);
       if (!direct)
         needs.push_back({fmt::format("staging {} {}", rank, way), (near == 1 ? 0.75 : 0.45) * gbps / share, share});
       names.push_back(nic->name);
@@ -160,6 +165,17 @@ class Links : public Executor {
     const Task& task = row.task;
     Needs needs;
     if (task.what.test == Test::collective) return {{fmt::format("group {}", task.group), collective_gbps(row)}};
+    if (task.what.engine == Engine::verbs) {
+      for (const bool source : {true, false}) {
+        const Nic& nic = inventory_.nics[task.end(source).port];
+        const char way = source ? '>' : '<';
+        add_port(nic, way, 1, needs);
+        if (task.what.route == Route::loopback) needs.erase(needs.end() - 2);
+        if (task.what.memory == Memory::device)
+          needs.push_back({fmt::format("host {} {}", task.end(source).rank, way), host_gbps(task.end(source).rank)});
+      }
+      return needs;
+    }
     if (task.what.test == Test::net) {
       const std::vector<int> members = job_->lone_members ? layout_.members(task) : layout_.communicator_of(task);
       const auto from = add_end(task.src, members, '>', needs);
@@ -204,6 +220,7 @@ Inventory probe_job(const Job& job) {
       rank.pci = on_bus[index];
       rank.pci_path = probe::pci_path(rank.pci, root);
       rank.numa = probe::int_of(probe::read_text(probe::pci_folder(rank.pci, root) / "numa_node"));
+      rank.memory_numa = rank.numa;
       rank.pcie = probe::read_pcie_link(rank.pci, root);
     }
     for (int from = first; from < std::ssize(inventory.ranks); ++from) {
@@ -213,7 +230,12 @@ Inventory probe_job(const Job& job) {
     }
     std::vector<Nic> nics = probe::probe_nics(root);
     probe::choose_nics(std::array{job.nccl_ib_hca}, job.nics, nics);
-    for (const Nic& nic : nics) inventory.nics.emplace_back(nic).node = node;
+    for (Nic& nic : nics) {
+      const bool connects = nic.link_layer == "InfiniBand" || nic.link_layer == "Ethernet";
+      if (job.verbs && nic.rdma && nic.state == "up" && connects) nic.mtu = 4096;
+      if (job.verbs && !connects) nic.no_verbs = "no reliable connections";
+      inventory.nics.emplace_back(nic).node = node;
+    }
   }
   probe::require_listed_nics(job.nics, inventory.nics);
   probe::line_up_gpus(inventory);

@@ -22,6 +22,7 @@ struct Job {
   std::string nics;  ///< As --nics.
   std::string criteria;
   bool gpudirect_anywhere = false;  ///< As where a topology file or NCCL_NET_GDR_LEVEL lets NCCL use it in a socket.
+  bool verbs = false;               ///< The job can use the verbs engine on its InfiniBand and RoCE ports.
   bool lone_members = false;        ///< A pair's communicator has its two ends alone.
   std::map<std::pair<int, std::string>, double> slow;  ///< By node and port: the share of its speed that it keeps.
 };

@@ -58,6 +58,28 @@ TEST_P(EachShape, ASlowPortIsNamedAloneOrWithThoseThatNcclNeverPartsItFrom) {
   EXPECT_EQ(testing::Value(accepted.verdict.not_covered, Contains(HasSubstr("used together"))), in_set);
 }
 
+TEST_P(EachShape, WithVerbsHealthyPassesAndEachSlowOrDeadPortIsNamedByItself) {
+  const bool connects = GetParam().name != kEfaGroups.name && GetParam().name != kSlingshot.name;
+  for (const int nodes : {1, 2, 5}) {
+    Cluster cluster(GetParam(), nodes);
+    cluster.job.verbs = true;
+    const Accepted accepted = accept(cluster.job);
+    EXPECT_THAT(accepted.told(), IsEmpty()) << nodes;
+    EXPECT_THAT(accepted.verdict.gaps, IsEmpty()) << nodes;
+    EXPECT_EQ(testing::Value(accepted.verdict.not_covered, Contains(HasSubstr("no reliable connections"))), !connects);
+  }
+  const std::vector<int> ports = connects ? live_ports(GetParam()) : std::vector<int>();
+  for (const int port : ports) {
+    Cluster cluster(GetParam());
+    cluster.job.verbs = true;
+    cluster.job.slow[{3, fmt::format("port{}", port)}] = 0.8;
+    EXPECT_THAT(cluster.told(), ElementsAre(fmt::format("fail slow-nic n4 port{}", port)));
+    cluster.job.slow.clear();
+    cluster.nodes[1].set_rate(port, ports.size() > 1 ? 0 : 50);
+    EXPECT_THAT(cluster.told(), ElementsAre(testing::EndsWith(fmt::format(" n2 port{}", port))));
+  }
+}
+
 TEST(Shapes, ASlowPortThatGpusShareAccusesNothingElse) {
   for (const auto& [port, factor] : {std::pair("port0", 0.2), {"port1", 0.4}, {"port1", 0.8}}) {
     Cluster cluster(kFarGpus);

@@ -140,8 +140,17 @@ TEST(Scouting, RunsOnlyWhereItCanChangeASize) {
 }
 
 TEST(Scouting, TakesTheMedianOfGoodRows) {
-  EXPECT_EQ(scouted_gbps({{.gbps = 1}, {.gbps = 9}, {.gbps = 2}, {.status = Status::corrupt, .gbps = 50}}), 2);
-  EXPECT_TRUE(std::isnan(scouted_gbps({{.status = Status::timeout}})));
+  Request scouted;
+  learn_from_scouting({{.gbps = 1},
+                       {.gbps = 9},
+                       {.gbps = 2},
+                       {.status = Status::corrupt, .gbps = 50},
+                       {.task = {.what = {.engine = Engine::verbs}}, .gbps = 7}},
+                      scouted);
+  EXPECT_EQ(scouted.net_gbps, 2);
+  EXPECT_EQ(scouted.verbs_gbps, 7);
+  learn_from_scouting({{.status = Status::timeout}}, scouted);
+  EXPECT_TRUE(std::isnan(scouted.net_gbps));
 }
 
 TEST(Skips, WithoutPeerAccessCopyEnginesStageAndKernelsAreSkipped) {

@@ -1,0 +1,14 @@
+// A libibverbs whose device rxe3 puts every byte eight places too far on.
+
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, std::size_t length, std::uint64_t iova, unsigned access) {
+  const auto real = reinterpret_cast<decltype(&ibv_reg_mr_iova2)>(dlsym(RTLD_NEXT, "ibv_reg_mr_iova2"));
+  const std::size_t shift = std::string_view(std::data(pd->context->device->name)) == "rxe3" ? 8 : 0;
+  return real(pd, static_cast<std::byte*>(addr) + shift, length, iova, access);
+}
