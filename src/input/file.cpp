@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -42,10 +43,17 @@ std::string read_small_file(const std::filesystem::path& path, std::size_t limit
   };
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
   if (!file) throw unreadable(errno);
-  std::string bytes(limit + 1, '\0');
-  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
+  std::error_code no_size;
+  const bool known_larger = std::filesystem::file_size(path, no_size) > limit && !no_size;
+  std::string bytes;
+  for (std::size_t had = 0; !known_larger && bytes.size() == had && had <= limit;) {
+    const std::size_t wanted = std::min(kLargestFile, limit + 1 - had);
+    bytes.resize(had + wanted);
+    bytes.resize(had + std::fread(&bytes[had], 1, wanted, file.get()));
+    had += wanted;
+  }
   if (std::ferror(file.get()) != 0) throw unreadable(errno);
-  if (bytes.size() > limit) {
+  if (known_larger || bytes.size() > limit) {
     throw UsageError(fmt::format("{} is larger than the limit of {}. Is it the right file?", path.string(),
                                  format_size(static_cast<std::int64_t>(limit))));
   }
