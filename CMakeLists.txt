@@ -4,7 +4,7 @@ project(fabricvet VERSION 0.1.0 DESCRIPTION "An MPI tester for the interconnect 
 set(FABRICVET_CUDA AUTO CACHE STRING "Build the cuda backend: ON, OFF, or AUTO (if the toolkit and NCCL are found)")
 set(FABRICVET_SANITIZE "" CACHE STRING "Sanitizers for all host code, such as address,undefined")
 option(FABRICVET_TESTS "Build the tests" OFF)
-option(FABRICVET_FUZZ "Build only the fuzzers of the importer, with clang++" OFF)
+option(FABRICVET_FUZZ "Build only the fuzzers of the readers, with clang++" OFF)
 option(FABRICVET_WERROR "Make compiler warnings fatal" OFF)
 option(FABRICVET_PCH "Precompile the standard headers, for quick rebuilds" OFF)
 
@@ -23,6 +23,8 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(src/model)
 add_subdirectory(src/input)
+add_subdirectory(src/fabric)
+add_subdirectory(analysis/cabling)
 add_subdirectory(analysis/import)
 if(FABRICVET_FUZZ)
   add_subdirectory(tests/fuzz)

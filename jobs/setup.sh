@@ -3,8 +3,8 @@
 #
 #   jobs/setup.sh [build] [test] [cluster] [readers] [lint]     default: build
 #
-# `cluster` is what the Slurm tests need, and `readers` the programs with which tests read reports, exports
-# and packages. Those tests can skip, so failing to get either is no error.
+# `cluster` is what the Slurm tests need, and `readers` the programs with which tests read reports, exports,
+# packages and simulated fabrics. Those tests can skip, so failing to get either is no error.
 # FABRICVET_NO_SETUP=1 turns all of this off, for sites that provide the libraries in other ways.
 # Sourced, the file only defines `root`, `setup` and its helpers, and what node.sh does.
 
@@ -41,6 +41,8 @@ readers  python3-pandas      has_python_module pandas
 readers  chromium            has_chromium
 readers  man-db              has_program man
 readers  dpkg-dev            has_program dpkg-shlibdeps
+readers  ibsim-utils         has_program ibsim-run
+readers  infiniband-diags    has_program ibnetdiscover
 readers  file                has_program file
 lint     git                 has_program git
 lint     clang-format        has_program clang-format

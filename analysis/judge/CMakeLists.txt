@@ -1,4 +1,4 @@
-fabricvet_layer(judge USES model input topology
+fabricvet_layer(judge USES model cabling input topology
   SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp not_covered.cpp resolution.cpp run_index.cpp
           checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/expectations.cpp checks/link_states.cpp
           checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/ports.cpp checks/settings.cpp

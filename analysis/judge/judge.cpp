@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "cabling/audit.hpp"
 #include "judge/checks/checks.hpp"
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
@@ -203,6 +204,7 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   check_transports(index, verdict);
   check_expectations(index, verdict);
   check_logs(index, verdict);
+  cabling::check_cabling(run.inventory, verdict.findings);
   drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
 

@@ -1,6 +1,6 @@
 fabricvet_layer(report
   SOURCES answers/clocks.cpp answers/latency.cpp answers/sharing.cpp answers/staged_pairs.cpp answers/staging.cpp
-          compare_json.cpp compare_text.cpp csv.cpp json.cpp prometheus.cpp
+          cabling.cpp compare_json.cpp compare_text.cpp csv.cpp json.cpp prometheus.cpp
           figures.cpp library_note.cpp soak.cpp summary.cpp tables.cpp text.cpp totals.cpp
           verdict_json.cpp verdict_junit.cpp verdict_text.cpp wording.cpp
-  USES model topology compare LINKS nlohmann_json::nlohmann_json)
+  USES model cabling topology compare LINKS nlohmann_json::nlohmann_json)

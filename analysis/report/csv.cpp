@@ -28,6 +28,17 @@ bool begins_formula(std::string_view text) {
   return std::any_of(kFormulaSigns.begin(), kFormulaSigns.end(), [&](auto sign) { return text.starts_with(sign); });
 }
 
+template <class T>
+std::string csv_cell(const T& value) {
+  if constexpr (std::is_convertible_v<T, std::string_view>) {
+    return csv_text(value);
+  } else {
+    return as_cell(value);
+  }
+}
+
+}  // namespace
+
 std::string csv_text(std::string_view text) {
   std::string cell = begins_formula(text) || text.starts_with('\t') || text.starts_with('\r') ? "'" : "";
   if (text.find_first_of(",;\"\t\r\n") == std::string_view::npos) return cell.append(text);
@@ -42,17 +53,6 @@ std::string csv_text(std::string_view text) {
   }
   return fmt::format("\"{}\"", cell);
 }
-
-template <class T>
-std::string csv_cell(const T& value) {
-  if constexpr (std::is_convertible_v<T, std::string_view>) {
-    return csv_text(value);
-  } else {
-    return as_cell(value);
-  }
-}
-
-}  // namespace
 
 void write_csv(const Run& run, std::ostream& out) {
   std::vector<std::string> cells;

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "model/hostlist.hpp"
+#include "report/finding_json.hpp"
 #include "report/verdict.hpp"
 
 namespace fabricvet::report {
@@ -34,9 +35,13 @@ Json json_of(const Finding& finding) {
 
 }  // namespace
 
+Json json_of_findings(const std::vector<Finding>& findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings) list.push_back(json_of(finding));
+  return list;
+}
+
 void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
-  Json findings = Json::array();
-  for (const Finding& finding : verdict.findings) findings.push_back(json_of(finding));
   Json resolution;
   for (const Resolution& each : verdict.resolution)
     resolution[std::string(name_of(each.part))] = std::ceil(1000 * each.loss) / 1000;
@@ -45,7 +50,7 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
                       {"verdict", name_of(verdict.decision)},
                       {"source", name_of(run.source)},
                       {"exclude", compress_hostlist(verdict.exclude)},
-                      {"findings", std::move(findings)},
+                      {"findings", json_of_findings(verdict.findings)},
                       {"coverage",
                        {{"measured", coverage.measured},
                         {"skipped", coverage.skipped},

@@ -21,15 +21,9 @@ constexpr std::size_t kMostGaps = 4;
 constexpr std::size_t kMostDrains = 4;
 
 constexpr std::size_t kMostCausesInReason = 3;
-constexpr auto kSeverityLabels = words("note", "WARN", "FAIL");
 
 std::size_t shown_of(std::size_t count, std::size_t most, Detail detail) {
   return detail == Detail::all ? count : std::min(count, most);
-}
-
-std::string finding_title(const Finding& finding) {
-  return paragraph(fmt::format("{} [{}] {}", kSeverityLabels.at(static_cast<std::size_t>(finding.severity)),
-                               finding.code, finding.summary));
 }
 
 std::string finding_details(const Finding& finding, Detail detail) {
@@ -51,7 +45,7 @@ void write_findings(std::span<const Finding> findings, Detail detail, std::ostre
   std::ptrdiff_t lines = 0;
   for (const Finding& finding : findings) {
     if (detail == Detail::one_screen && lines >= kLinesOfFindings - kLinesOfFirstDetails) break;
-    lines += lines_in(texts.emplace_back(finding_title(finding)));
+    lines += lines_in(texts.emplace_back(paragraph(title_of(finding))));
   }
   bool abridged = false;
   for (std::size_t i = 0; i < texts.size(); ++i) {

@@ -71,8 +71,16 @@ std::string count_by_severity(std::span<const Finding> findings) {
   return fmt::format("{}", fmt::join(counts, ", "));
 }
 
+std::string_view word_of(Decision decision) { return kDecisionWords.at(static_cast<std::size_t>(decision)); }
+
+std::string title_of(const Finding& finding) {
+  constexpr auto kLabels = words("note", "WARN", "FAIL");
+  return fmt::format("{} [{}] {}", kLabels.at(static_cast<std::size_t>(finding.severity)), finding.code,
+                     finding.summary);
+}
+
 std::string verdict_line(const Run& run, const Verdict& verdict) {
-  std::string line(kDecisionWords.at(static_cast<std::size_t>(verdict.decision)));
+  std::string line(word_of(verdict.decision));
   if (run.source == Source::simulated) line += " (SIMULATED)";
   if (run.share_gpu) line += " (functional check: ranks shared a GPU)";
   line += ": ";

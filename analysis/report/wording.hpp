@@ -13,6 +13,12 @@ namespace fabricvet::report {
 /// "FAIL: 2 failures, 1 warning; 4 nodes, 32 GPUs, cuda backend; 12 of 900 measurements unjudged".
 std::string verdict_line(const Run& run, const Verdict& verdict);
 
+/// "PASS".
+std::string_view word_of(Decision decision);
+
+/// "FAIL [slow-nic] " and the summary.
+std::string title_of(const Finding& finding);
+
 /// "imported from nccl-tests, nvbandwidth".
 std::string origin_of(const Run& run);
 

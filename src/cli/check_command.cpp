@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/standards.hpp"
+#include "cli/topology_file.hpp"
 #include "judge/judge.hpp"
 #include "model/hostlist.hpp"
 #include "report/summary.hpp"
@@ -16,11 +17,13 @@ int check_command(Words words) {
        with_standards({{"format", "F", "text (the default), json or junit"},
                        {"all", "", "Every finding, with all its evidence (json and junit always have them)"},
                        {"lost", "", "Only the host list of the nodes whose ranks died or froze, for a restart; exit 0"},
-                       {"figures", "", "After the text of the verdict, the summary of the figures"}}),
+                       {"figures", "", "After the text of the verdict, the summary of the figures"},
+                       topology_option()}),
        "FILE.h5"},
       words);
   const std::string_view format = arguments.choice("format", {"text", "json", "junit"}, "format");
   const Standards standards(standard_files(arguments));
+  const TopologyFile topology(topology_choice(arguments));
   Run run = store::read(arguments.operand());
   if (arguments.has("lost")) {
     std::vector<std::string> nodes;
@@ -29,6 +32,7 @@ int check_command(Words words) {
     std::cout << compress_hostlist(nodes) << '\n';
     return 0;
   }
+  topology.apply_to(run.inventory);
   const judge::Criteria criteria = standards.apply_to(run);
   const Verdict verdict = judge::judge(run, criteria).verdict;
   if (format == "json") {

@@ -31,7 +31,8 @@ Syntax run_syntax() {
            {"share-gpu", "", "Let ranks share a GPU: checks function, not speed"},
            {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
            {"repeat", "N", "Run the whole plan N times over (at most 1000)"},
-           {"switch-map", "FILE", "The leaf switch that each node or NIC is cabled to, where Slurm does not tell"},
+           topology_option(),
+           {"switch-map", "FILE", "As --topology, but a file that matches no node is only a warning"},
            {"nics", "LIST", "The fabric's ports, written as for NCCL_IB_HCA, which is the default"},
            {"op", "OP,...", "copy, h2d, all_reduce, chase, ...; 'fabricvet list' has each test's values", kSelection},
            {"engine", "E,...", "ce, sm, tma, nccl, mpi, cpu", kSelection},
@@ -141,7 +142,7 @@ RunOptions parse_run_options(Words words) {
   options.backend = named<Source>(arguments.choice("backend", {"auto", "cuda", "cpu"}, "backend"));
   options.output = arguments.text("output");
   options.standards = standard_files(arguments);
-  options.switch_map = arguments.text("switch-map");
+  options.topology = topology_choice(arguments);
   options.nics = arguments.text("nics");
   if (arguments.has("nics")) probe::require_nic_list(options.nics);
   options.resume = arguments.text("resume");

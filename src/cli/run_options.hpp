@@ -6,6 +6,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/standards.hpp"
+#include "cli/topology_file.hpp"
 #include "plan/request.hpp"
 
 namespace fabricvet::cli {
@@ -15,9 +16,9 @@ struct RunOptions {
   std::optional<Source> backend;  ///< Nothing for auto.
   std::filesystem::path output;   ///< Empty for the default name.
   StandardFiles standards;
-  std::filesystem::path switch_map;  ///< Empty for none.
-  std::filesystem::path resume;      ///< The file of a run to go on with; empty for a new run.
-  std::string nics;                  ///< Empty for NCCL_IB_HCA.
+  TopologyChoice topology;
+  std::filesystem::path resume;  ///< The file of a run to go on with; empty for a new run.
+  std::string nics;              ///< Empty for NCCL_IB_HCA.
   bool force = false;
   bool dry_run = false;
   double timeout_s = 60;

@@ -10,10 +10,8 @@
 #include "cli/conclusion.hpp"
 #include "cli/dry_run.hpp"
 #include "cli/provenance.hpp"
-#include "input/file.hpp"
 #include "model/error.hpp"
 #include "mpi/executor.hpp"
-#include "probe/switch_map.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
@@ -51,7 +49,7 @@ int RunSession::run(GpuAccess* gpus) {
   launch_->reserve(sizing.footprint);
   if (leading) {
     if (!resuming()) copy_inventory();  // The warm-up has added to it.
-    if (resuming() && run_.plan.empty()) campaign::refresh_inventory(run_, launch_->inventory());
+    if (resuming()) refresh_inventory();
     file_is_ours_ = checkpoint_.emplace(output_).save(run_);
   }
   // What the deputy needs to record the loss of rank 0.
@@ -76,7 +74,7 @@ void RunSession::open_files() {
   const bool in_place = resuming() && std::filesystem::equivalent(output_, options_->resume, absent);
   if (!options_->dry_run) store::require_writable(output_, options_->force || in_place);
   standards_ = Standards(options_->standards);
-  if (!options_->switch_map.empty()) switch_map_ = input::read_small_file(options_->switch_map);
+  topology_ = TopologyFile(options_->topology);
 }
 
 void RunSession::describe_run() {
@@ -90,8 +88,12 @@ void RunSession::describe_run() {
 
 void RunSession::copy_inventory() {
   run_.inventory = launch_->inventory();
-  if (!options_->switch_map.empty())
-    probe::apply_switch_map(switch_map_, options_->switch_map.string(), run_.inventory);
+  topology_.apply_to(run_.inventory);
+}
+
+void RunSession::refresh_inventory() {
+  if (run_.plan.empty()) campaign::refresh_inventory(run_, launch_->inventory());
+  topology_.apply_to(run_.inventory);
 }
 
 /// Holds the options and files against what the launch found.
@@ -109,7 +111,7 @@ campaign::Sizing RunSession::prepare() {
                                  run_.share_gpu ? " with --share-gpu" : ""));
   }
   campaign::require_resumable(run_, launch_->inventory());
-  if (run_.plan.empty()) campaign::refresh_inventory(run_, launch_->inventory());
+  refresh_inventory();
   request.suite = run_.suite;
   criteria_ = standards_.apply_to(run_);
   campaign::Sizing sizing = campaign::fit_memory(run_.inventory, request);

@@ -27,6 +27,7 @@ class RunSession {
   void open_files();
   void describe_run();
   void copy_inventory();
+  void refresh_inventory();
   campaign::Sizing prepare();
   int lead(const campaign::Sizing& sizing);
   void mention_absent_tests() const;
@@ -38,7 +39,7 @@ class RunSession {
   std::filesystem::path output_;
   Standards standards_;
   judge::Criteria criteria_;
-  std::string switch_map_;
+  TopologyFile topology_;
   Run run_;
   std::optional<Checkpoint> checkpoint_;  ///< At rank 0, once there is an inventory to save.
   bool file_is_ours_ = false;             ///< On all ranks: the output holds this run, not what --force is to replace.

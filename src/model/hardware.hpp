@@ -60,6 +60,7 @@ struct Node {
   std::int64_t free_memory = -1;  ///< What the job may still take: the lower of the machine's and its cgroup's.
   std::int64_t free_shared_memory = -1;
   std::int64_t open_files = -1;  ///< The ranks' limit on open files, once they have raised it.
+  std::int32_t mapped = -1;      ///< 1 if the fabric description has it, 0 if not; -1 if the run has none.
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name, "");
@@ -78,6 +79,7 @@ struct Node {
     visit("free_memory", self.free_memory, "B");
     visit("free_shared_memory", self.free_shared_memory, "B");
     visit("open_files", self.open_files, "");
+    visit("mapped", self.mapped, "");
   }
 };
 
@@ -224,6 +226,7 @@ struct Nic {
   std::string link_layer;  ///< "InfiniBand", "Ethernet", "EFA" or "Slingshot".
   std::string guid;
   std::string saturated;  ///< The error counters that stand at their top and cannot rise, joined by '+'.
+  std::string leaf_port;  ///< The port of `leaf` that it is cabled to.
 
   /// The same on like nodes, as its name need not be: the PCI address, and the number of any port but the first.
   [[nodiscard]] std::string place() const {
@@ -260,6 +263,7 @@ struct Nic {
     visit("link_layer", self.link_layer, "");
     visit("guid", self.guid, "");
     visit("saturated", self.saturated, "");
+    visit("leaf_port", self.leaf_port, "");
   }
 };
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/cable.hpp"
 #include "model/hardware.hpp"
 #include "model/round.hpp"
 
@@ -28,6 +29,7 @@ struct Inventory {
   std::vector<PeerLink> links;  ///< Sorted by `from`, then `to`.
   std::vector<Nic> nics;        ///< Sorted by node.
   std::vector<Member> members;  ///< Empty unless an import has jobs of several nodes.
+  std::vector<Cable> cables;    ///< The whole fabric description, also what lies outside the job.
 };
 
 /// Null if the two ranks are not on one node, or nothing is known.

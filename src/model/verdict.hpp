@@ -26,11 +26,13 @@ enum class PartKind : std::uint8_t {
   node,
   rail,
   leaf,
+  cable,
+  spine,
   cluster
 };
 template <>
 inline constexpr auto kNames<PartKind> = words("gpu", "pcie", "pcie-switch", "nvlink", "nvswitch", "nic", "host",
-                                               "pair", "node", "rail", "switch", "cluster");
+                                               "pair", "node", "rail", "switch", "cable", "spine", "cluster");
 
 /// What a figure or a state was held against.
 enum class Basis : std::uint8_t { hardware, peers, criteria, baseline };

@@ -1,6 +1,6 @@
 fabricvet_layer(probe
   SOURCES cpu_set.cpp environment.cpp gpu_choice.cpp inspector.cpp isolation.cpp nic_list.cpp nics.cpp node.cpp pci.cpp
-          pcie_link.cpp placement.cpp slurm.cpp switch_map.cpp text.cpp binder.cpp wiring.cpp
+          pcie_link.cpp placement.cpp slurm.cpp text.cpp binder.cpp wiring.cpp
   USES ports
   LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
 

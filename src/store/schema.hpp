@@ -23,6 +23,7 @@ void tables(auto& run, auto&& visit) {
   visit("links", run.inventory.links, "");
   visit("nics", run.inventory.nics, "");
   visit("members", run.inventory.members, "");
+  visit("cables", run.inventory.cables, "");
   visit("logs", run.logs, "");
   visit("log_events", run.log_events, "");
   visit("baseline_parts", run.baseline.parts, "");

@@ -1,17 +1,17 @@
-#include "probe/switch_map.hpp"
-
 #include <gmock/gmock.h>
 
+#include "fabric/join.hpp"
+#include "input/file.hpp"
 #include "model/error.hpp"
 
-namespace fabricvet::probe {
+namespace fabricvet::fabric {
 namespace {
 
 /// The leaves of n1 and its two NICs, then those of n2, which has none.
 std::string leaves_after(const std::string& text) {
   Inventory job{.nodes = {{.name = "n1", .leaf = "slurm"}, {.name = "n2.example.org"}},
                 .nics = {{.name = "mlx5_0"}, {.name = "mlx5_1"}}};
-  apply_switch_map(text, "map.csv", job);
+  join(parse_description(input::plain_text(text, "map.csv"), "map.csv"), job);
   return job.nodes[0].leaf + "|" + job.nics[0].leaf + "|" + job.nics[1].leaf + "|" + job.nodes[1].leaf;
 }
 
@@ -30,7 +30,7 @@ TEST(SwitchMap, ReadsFilesAsTheyAreSaved) {
 }
 
 TEST(SwitchMap, ABadLineIsNamed) {
-  for (const std::string line : {"n1", "n1 mlx5_0 a b", "n1 \"a", "n1,mlx5_0,", ",mlx5_0,a", "n2 other"}) {
+  for (const std::string line : {"n1", "n1 mlx5_0 a 1 b", "n1,,a,1", "n1 \"a", "n1,mlx5_0,", ",mlx5_0,a", "n2 other"}) {
     EXPECT_THAT([&] { leaves_after("n2 c\n\n" + line); },
                 testing::ThrowsMessage<UsageError>(testing::HasSubstr("map.csv, line 3")))
         << line;
@@ -39,4 +39,4 @@ TEST(SwitchMap, ABadLineIsNamed) {
 }
 
 }  // namespace
-}  // namespace fabricvet::probe
+}  // namespace fabricvet::fabric

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "cabling/audit.hpp"
+#include "report/verdict.hpp"
+
+namespace fabricvet::report {
+
+/// For a person: the verdict line, what the fabric holds, and the findings.
+void write_audit(const cabling::Audit& audit, Detail detail, std::ostream& out);
+
+/// As docs/cabling.md has it.
+void write_audit_json(const cabling::Audit& audit, std::ostream& out);
+
+/// A technician's list as CSV: one row for each cable to see to.
+void write_work_list(const cabling::Audit& audit, std::ostream& out);
+
+}  // namespace fabricvet::report

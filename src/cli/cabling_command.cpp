@@ -1,0 +1,35 @@
+#include <iostream>
+#include <optional>
+
+#include "cabling/audit.hpp"
+#include "cli/commands.hpp"
+#include "report/cabling.hpp"
+
+namespace fabricvet::cli {
+
+int cabling_command(Words words) {
+  const Arguments arguments(
+      {"cabling",
+       "Audit a fabric's cables, from the saved output of ibnetdiscover or iblinkinfo. It needs no job.",
+       {{"plan", "PLAN", "Where the cables belong: an earlier dump, a CSV file of cable ends, or a .topo file"},
+        {"format", "F", "text (the default), json or csv"},
+        {"all", "", "Every cable of every finding (json and csv always have them)"}},
+       "DUMP"},
+      words);
+  const std::string_view format = arguments.choice("format", {"text", "json", "csv"}, "format");
+  const fabric::Description dump = fabric::read_description(arguments.operand());
+  fabric::require_likely(dump);
+  std::optional<fabric::Description> plan;
+  if (arguments.has("plan")) fabric::require_likely(plan.emplace(fabric::read_description(arguments.text("plan"))));
+  const cabling::Audit audit = cabling::audit(dump, plan ? &*plan : nullptr);
+  if (format == "json") {
+    report::write_audit_json(audit, std::cout);
+  } else if (format == "csv") {
+    report::write_work_list(audit, std::cout);
+  } else {
+    report::write_audit(audit, arguments.has("all") ? report::Detail::all : report::Detail::one_screen, std::cout);
+  }
+  return exit_code(audit.verdict.decision);
+}
+
+}  // namespace fabricvet::cli

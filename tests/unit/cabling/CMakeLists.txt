@@ -1,0 +1,1 @@
+fabricvet_unit_test(cabling SOURCES peers_test.cpp plan_test.cpp)
