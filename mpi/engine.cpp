@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/statistics.hpp"
 #include "model/units.hpp"
 #include "mpi/collective_transfer.hpp"
 
@@ -21,10 +22,21 @@ class PairTransfer : public PolledTransfer {
   PairTransfer(const Leg& leg, int rank)
       : PolledTransfer(steps_in(leg.placed_task.task.what)), leg_(leg), rank_(rank) {}
 
+  void arm(const Burst& burst) override {
+    PolledTransfer::arm(burst);
+    first_timed_ = burst.first + burst.lead;
+  }
+
+  void annotate(const Leg& /*leg*/, Measurement& row) override { row.p99_us = percentile_99(trips_s_) * 1e6 / 2; }
+
  private:
   void start(std::uint64_t operation, int step) override {
     const Task& task = leg_.placed_task.task;
     const bool at_source = rank_ == task.src;
+    if (task.what.op == Op::pingpong && at_source && step == 0) {
+      const double trip_s = since_ping_.lap();
+      if (operation > first_timed_) trips_s_.push_back(trip_s);
+    }
     std::byte* data = (at_source ? leg_.source : leg_.destination) + slot_offset(leg_.placed_task.slots, operation);
     const int peer = at_source ? task.dst : task.src;
     // Counts are int, so a large transfer goes in pieces.
@@ -40,6 +52,9 @@ class PairTransfer : public PolledTransfer {
 
   Leg leg_;
   int rank_;
+  std::uint64_t first_timed_ = 0;
+  measure::Stopwatch since_ping_;
+  std::vector<double> trips_s_;
 };
 
 class MpiEngine : public TransferFactory {

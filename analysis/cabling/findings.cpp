@@ -42,6 +42,11 @@ constexpr std::array<Wording, kNames<Code>.size()> kWordings{{
 
 bool is_nameless(const CableEnd& end) { return end.device.empty(); }
 
+bool takes_capacity(Code code) {
+  return code == Code::missing_cable || code == Code::link_rate || code == Code::link_inactive ||
+         code == Code::missing_uplinks;
+}
+
 /// Nodes of which the same is said share a line.
 std::vector<std::string> evidence_of(std::span<const Fault> faults) {
   std::vector<std::string> evidence;
@@ -97,10 +102,12 @@ Finding finding_of(std::span<const Fault> alike) {
   std::set<std::string> nodes;
   std::set<std::string> nics;
   std::set<std::string> leaves;
+  std::set<std::string> narrowed;
   std::vector<std::string> places;
   for (const Fault& fault : alike) {
     for (const Work& work : fault.work) {
       if (!is_nameless(work.at)) places.push_back(work.at.device);
+      if (work.at.is_switch() && takes_capacity(fault.code)) narrowed.insert(work.at.device);
       for (const CableEnd* end : {&work.at, &work.found, &work.wanted}) {
         if (!end->is_switch() && !is_nameless(*end)) nodes.insert(end->device);
         if (!end->is_switch() && !end->port.empty()) nics.insert(end->port);
@@ -123,7 +130,8 @@ Finding finding_of(std::span<const Fault> alike) {
           .summary = fmt::format("{} {}{}.", alike.size(), alike.size() == 1 ? wording.one : wording.many,
                                  list.empty() || list.size() > kLongestList ? "" : ": " + list),
           .evidence = evidence_of(alike),
-          .action = std::string(wording.action)};
+          .action = std::string(wording.action),
+          .short_of_uplinks = in_natural_order(narrowed)};
 }
 
 }  // namespace fabricvet::cabling

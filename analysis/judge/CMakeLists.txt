@@ -5,4 +5,4 @@ fabricvet_layer(judge USES model cabling input topology
           checks/sightings.cpp checks/sweeps.cpp checks/transports.cpp
           expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
           expect/norms.cpp expect/peers.cpp expect/regularity.cpp expect/sag.cpp
-          locate/at_times.cpp locate/evidence.cpp locate/failures.cpp locate/ladder.cpp locate/locate.cpp locate/suspects.cpp locate/wording.cpp)
+          locate/at_times.cpp locate/evidence.cpp locate/failures.cpp locate/bad_links.cpp locate/ladder.cpp locate/locate.cpp locate/suspects.cpp locate/wording.cpp)

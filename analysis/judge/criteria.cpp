@@ -26,15 +26,17 @@ struct BoundedFigure {
   std::string_view min_key;
   std::string_view max_key;
   double Measurement::*figure;
-  bool is_rate;
+  std::string_view unit;
 };
 
 constexpr std::array kBoundedFigures{
-    BoundedFigure{"min_gbps", "max_gbps", &Measurement::gbps, true},
-    BoundedFigure{"min_busbw_gbps", "max_busbw_gbps", &Measurement::busbw_gbps, true},
-    BoundedFigure{"min_time_us", "max_time_us", &Measurement::time_us, false},
-    BoundedFigure{"min_p99_us", "max_p99_us", &Measurement::p99_us, false},
-    BoundedFigure{"min_enqueue_us", "max_enqueue_us", &Measurement::enqueue_us, false},
+    BoundedFigure{"min_gbps", "max_gbps", &Measurement::gbps, "GB/s"},
+    BoundedFigure{"min_busbw_gbps", "max_busbw_gbps", &Measurement::busbw_gbps, "GB/s"},
+    BoundedFigure{"min_time_us", "max_time_us", &Measurement::time_us, "us"},
+    BoundedFigure{"min_p99_us", "max_p99_us", &Measurement::p99_us, "us"},
+    BoundedFigure{"min_slowdown", "max_slowdown", &Measurement::slowdown, "times"},
+    BoundedFigure{"min_p99_slowdown", "max_p99_slowdown", &Measurement::p99_slowdown, "times"},
+    BoundedFigure{"min_enqueue_us", "max_enqueue_us", &Measurement::enqueue_us, "us"},
 };
 
 std::int64_t size_or_zero(const input::Value& value) { return value.text() == "0" ? 0 : value.size(); }
@@ -82,7 +84,8 @@ class LimitReader {
     for (const BoundedFigure& each : kBoundedFigures) add_bounds(map, each, limit.bounds);
     if (limit.bounds.empty()) {
       entry.refuse(
-          "this limit has no bound. Add min_ or max_ of gbps, busbw_gbps, time_us, p99_us or enqueue_us, "
+          "this limit has no bound. Add min_ or max_ of gbps, busbw_gbps, time_us, p99_us, slowdown, p99_slowdown or "
+          "enqueue_us, "
           "such as 'min_gbps: 48'.");
     }
     return limit;
@@ -94,10 +97,12 @@ class LimitReader {
     for (const std::string_view key : {each.min_key, each.max_key}) {
       const std::optional<input::Value> value = map.find(key);
       if (!value) continue;
-      const double bound = each.is_rate ? value->gbps() : value->microseconds();
+      const double bound = each.unit == "GB/s" ? value->gbps()
+                           : each.unit == "us" ? value->microseconds()
+                                               : value->number(0, 1e6);
       if (bound < least) value->refuse(fmt::format("{} is above {}, so no row could pass.", each.min_key, key));
       least = bound;
-      bounds.push_back({each.figure, key == each.min_key, bound, each.is_rate ? "GB/s" : "us"});
+      bounds.push_back({each.figure, key == each.min_key, bound, std::string(each.unit)});
     }
   }
 
@@ -118,6 +123,7 @@ void read_expectations(const input::Value& section, Criteria& criteria) {
   constexpr int kFastestGbit = 100'000;
   criteria.nic_gbit = count("nic_gbit", 1, kFastestGbit);
   if (const auto value = map.find("gpu_model")) criteria.gpu_model = value->text();
+  criteria.states_oversubscription = map.find("oversubscription").has_value();
   if (const auto value = map.find("oversubscription"))
     criteria.oversubscription = value->ratio(1, kMostOversubscription);
 }

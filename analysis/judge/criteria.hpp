@@ -12,7 +12,7 @@ namespace fabricvet::judge {
 
 /// A bound on one figure of every row that a limit selects.
 struct Bound {
-  double Measurement::*figure = nullptr;  ///< gbps, busbw_gbps, time_us, p99_us or enqueue_us.
+  double Measurement::*figure = nullptr;  ///< gbps, busbw_gbps, time_us and so on.
   bool is_minimum = true;
   double value = 0;
   std::string unit;
@@ -36,7 +36,8 @@ struct Criteria {
   std::optional<int> nic_gbit;  ///< The least rate of each fabric port.
   std::string gpu_model;        ///< A part of every GPU's name, in any letter case; empty for any.
   double oversubscription = 1;  ///< Of the leaf switches' uplinks, by design: 2 for 2:1.
-  double warn = 0.05;           ///< Tolerances, as shares.
+  bool states_oversubscription = false;
+  double warn = 0.05;  ///< Tolerances, as shares.
   double fail = 0.10;
   bool states_tolerance = false;
   std::vector<Limit> limits;

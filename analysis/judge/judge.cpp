@@ -10,6 +10,7 @@
 #include "judge/checks/checks.hpp"
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
+#include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "judge/resolution.hpp"
 #include "model/hostlist.hpp"
@@ -133,6 +134,19 @@ void drop_what_a_collapse_explains(std::vector<Finding>& findings, const RunInde
   });
 }
 
+/// A cable that the dump shows to be slow or missing, and its leaf's slow uplinks, are one finding.
+void join_uplinks_to_cabling(std::vector<Finding>& findings, std::vector<Finding> of_cabling) {
+  for (Finding& cause : of_cabling) {
+    std::erase_if(findings, [&](const Finding& slow) {
+      if (slow.code != "slow-switch" || std::ranges::count(cause.short_of_uplinks, slow.leaf) == 0) return false;
+      cause.severity = std::max(cause.severity, slow.severity);
+      cause.evidence.push_back(slow.summary);
+      return true;
+    });
+    findings.push_back(std::move(cause));
+  }
+}
+
 std::vector<std::string> nodes_to_exclude(const std::vector<Finding>& findings) {
   std::set<std::string> nodes;
   for (const Finding& finding : findings) {
@@ -177,10 +191,13 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
   check_ports(index, states);
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
+  const BadLinks bad_links(index, fabric);
+  bad_links.presume_in(locator);
   explain_in_stages(index, yardsticks, locator);
   const Ladder ladder(index, yardsticks);
   std::vector<Culprit> hardware;
   for (const Culprit& culprit : locator.culprits()) {
+    if (culprit.presumed && index.machine().part(culprit.part).is_in_fabric()) continue;
     if (std::optional<Finding> finding = ladder.software_finding(culprit)) {
       verdict.findings.push_back(std::move(*finding));
     } else {
@@ -191,13 +208,16 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
     verdict.findings.push_back(std::move(finding));
   add_unless_told(index, verdict.findings, std::move(states));
   note_lapses(locator.lapses(), index, verdict.findings);
-  fabric.report(verdict.findings);
+  bad_links.report(verdict.findings);
+  fabric.report(verdict);
   state_resolution(index, yardsticks, locator.culprits(), verdict);
 
   add_suspects(locator, index, judgement.suspects);
+  bad_links.add_suspects(judgement.suspects);
   const auto unconfirmed =
-      std::count_if(locator.culprits().begin(), locator.culprits().end(),
-                    [](const Culprit& culprit) { return !culprit.levels.empty() && culprit.telling().unconfirmed; });
+      std::count_if(locator.culprits().begin(), locator.culprits().end(), [](const Culprit& culprit) {
+        return !culprit.levels.empty() && !culprit.presumed && culprit.telling().unconfirmed;
+      });
   if (unconfirmed > 0 && index.has_plan() && !index.is_soak())
     verdict.gaps.push_back(fmt::format("no retest was made of {}", counted(unconfirmed, "suspect")));
   account_for_coverage(index, yardsticks, verdict);
@@ -218,7 +238,9 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   check_transports(index, verdict);
   check_expectations(index, verdict);
   check_logs(index, verdict);
-  cabling::check_cabling(run.inventory, verdict.findings);
+  std::vector<Finding> of_cabling;
+  cabling::check_cabling(run.inventory, of_cabling);
+  join_uplinks_to_cabling(verdict.findings, std::move(of_cabling));
   drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
 

@@ -14,12 +14,12 @@ std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
     wanted.push_back(cell == limit.cells.end() ? nullptr : &cell->second);
   });
 
-  // A limit that is older than verbs and loopback must go on selecting the rows that it did.
+  // A limit that is older than verbs, loopback and congestion must go on selecting the rows that it did.
   const auto names = [&](const char* column, auto value) {
     return std::count(limit.cells.begin(), limit.cells.end(), std::pair(std::string(column), as_cell(value))) > 0;
   };
   const bool takes_loopback = names("route", Route::loopback);
-  const bool takes_verbs = takes_loopback || names("engine", Engine::verbs);
+  const bool takes_verbs = takes_loopback || names("engine", Engine::verbs) || names("load", Load::congested);
 
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
@@ -28,6 +28,7 @@ std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
     if (row.task.what.route == Route::loopback ? !takes_loopback
                                                : row.task.what.engine == Engine::verbs && !takes_verbs)
       continue;
+    if (row.task.what.load >= Load::congested && !names("load", row.task.what.load)) continue;
     bool matches = true;
     std::size_t column = 0;
     visit_columns(run, row, ends_of(run.inventory, row.task), [&](const char*, const auto& value, const char*) {

@@ -40,7 +40,8 @@ double headroom_of(const Hop& hop, const Reading& reading, const Machine& machin
 
 /// For each part, the most that it could keep and be failed; 0 if no reading could fail it. With
 /// `fewest_peers`, as far as scatter among so many decides that.
-std::vector<double> failing_shares(const Readings& readings, const Machine& machine, int fewest_peers) {
+std::vector<double> failing_shares(const Readings& readings, const RunIndex& index, int fewest_peers) {
+  const Machine& machine = index.machine();
   std::vector<double> keeps(machine.parts());
   std::vector<const Reading*> able;
   for (const Reading& reading : readings) {
@@ -61,6 +62,9 @@ std::vector<double> failing_shares(const Readings& readings, const Machine& mach
         if (reading->collides &&
             (hop.flows < thresholds::kFlowsForHashedUplinks || !machine.part(hop.part).is_in_fabric()))
           continue;
+        // A link inside a node is named by its own tests, whatever a NIC's traffic through it shows.
+        const bool of_network = machine.part(hop.part).type == PartType::port || machine.part(hop.part).is_in_fabric();
+        if (!of_network && index.task(reading->row).what.test == Test::net) continue;
         Margin& margin = margins[hop.part];
         const double headroom = headroom_of(hop, *reading, machine);
         if (margin.figures++ == 0) seen.push_back(hop.part);
@@ -98,11 +102,11 @@ void state_resolution(const RunIndex& index, std::span<const Readings* const> ya
   std::vector<double> among_peers(machine.parts());
   for (const Readings* readings : yardsticks) {
     if (readings->empty()) continue;
-    const std::vector<double> own = failing_shares(*readings, machine, 0);
+    const std::vector<double> own = failing_shares(*readings, index, 0);
     std::transform(own.begin(), own.end(), keeps.begin(), keeps.begin(),
                    [](double a, double b) { return std::max(a, b); });
     if (readings->front().by == Yardstick::peers)
-      among_peers = failing_shares(*readings, machine, thresholds::kPeersForScatter);
+      among_peers = failing_shares(*readings, index, thresholds::kPeersForScatter);
   }
   for (const Culprit& culprit : culprits) {
     for (const PartId part : culprit.members) keeps[part] = 0;

@@ -72,7 +72,8 @@ void RunIndex::number_rows() {
     times.resize(ids.size());
     series.resize(ids.size());
     const std::int64_t ends = each.src < 0 ? std::max(each.group, each.first_node)
-                                           : std::int64_t{each.end(true).id()} << 32U | each.end(false).id();
+                                           : (std::int64_t{each.end(true).id()} << 24U | each.end(false).id()) << 14U |
+                                                 (each.flow_label & kFlowLabels);
     series_ids_.push_back(series[id].try_emplace(ends, static_cast<int>(i)).first->second);
     if (row(i).status != Status::ok || !(figure_of(row(i)) > 0)) continue;
     if (row(i).time_us > 0) times[id].push_back(row(i).time_us);
@@ -134,6 +135,7 @@ bool RunIndex::on_software_port(std::size_t row) const {
 bool RunIndex::at_mercy_of_scheduler(std::size_t row) const {
   const Task& each = task(row);
   const int node = each.src >= 0 ? layout().node_of(each.src) : each.what.scope == Scope::node ? each.group : 0;
+  if (each.what.load >= Load::congested) return true;
   if (each.what.test != Test::net) return crowded(node);
   const bool by_cpus = crowded(node) || on_software_port(row);
   return by_cpus && (steadiness(row) == Steadiness::brief || each.src == each.dst || traffic_.path(row).opaque);

@@ -65,7 +65,7 @@ class RunIndex {
   [[nodiscard]] bool crowded(int node) const { return crowded_[node]; }
   [[nodiscard]] bool on_software_port(std::size_t row) const;
   /// Whether a row's speed is the scheduler's doing: on a crowded machine or a software port, that of all but large
-  /// transfers that are known to cross a link.
+  /// transfers that are known to cross a link. Under congestion it is the switches' arbiters' doing.
   [[nodiscard]] bool at_mercy_of_scheduler(std::size_t row) const;
 
  private:

@@ -83,6 +83,9 @@ inline constexpr double kUsPerNode = 5;
 inline constexpr double kShortestCollectiveUs = 500;
 /// Uplinks that carry less of what their leaves offer are oversubscribed. The mildest usual design, 4:3, gives 75%.
 inline constexpr double kFullBisection = 0.8;
+/// Flows over every path load the cables unevenly: with 128 on each, the fullest has up to a quarter more than its
+/// share.
+inline constexpr Tolerance kEveryPath{0.2, 0.3};
 /// Designs of up to so many to one are usual. Between two leaves, such a ratio may as well be design as a fault.
 inline constexpr double kMostUsualRatio = 4;
 /// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.

@@ -17,8 +17,9 @@ constexpr auto kLeadingColumns =
           "attempt", "settled", "status");
 
 /// Those that the first release lacked, so that its columns keep their places.
-constexpr auto kTrailingColumns = words("first_node", "node_count", "src_transport", "dst_transport", "queue_pairs",
-                                        "src_nic_index", "dst_nic_index", "flow_label", "p99_us");
+constexpr auto kTrailingColumns =
+    words("first_node", "node_count", "src_transport", "dst_transport", "queue_pairs", "src_nic_index", "dst_nic_index",
+          "flow_label", "p99_us", "slowdown", "p99_slowdown");
 
 /// East Asian spreadsheets take the full-width signs too.
 constexpr auto kFormulaSigns = words("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20");

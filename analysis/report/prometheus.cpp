@@ -68,6 +68,7 @@ struct MetricSeries {
   double busbw_gbps = kUnknown;
   double time_us = kUnknown;
   double p99_us = kUnknown;
+  double slowdown = kUnknown;
 };
 
 void absorb_row(MetricSeries& series, const Measurement& row) {
@@ -77,6 +78,7 @@ void absorb_row(MetricSeries& series, const Measurement& row) {
   series.busbw_gbps = std::fmin(series.busbw_gbps, row.busbw_gbps);
   series.time_us = std::fmax(series.time_us, row.time_us);
   series.p99_us = std::fmax(series.p99_us, row.p99_us);
+  series.slowdown = std::fmax(series.slowdown, row.slowdown);
 }
 
 std::string task_labels(const Inventory& inventory, const Task& task) {
@@ -167,6 +169,8 @@ void put_measurement_gauges(const Run& run, Gauges& gauges) {
   put_figure(&MetricSeries::time_us, 1e-6);
   gauges.begin("time_p99_seconds", "The 99th percentile of a latency: the highest of the latest attempt.");
   put_figure(&MetricSeries::p99_us, 1e-6);
+  gauges.begin("congestion_slowdown", "A median latency under congestion over that on a quiet fabric.");
+  put_figure(&MetricSeries::slowdown, 1);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <ostream>
 #include <set>
 #include <tuple>
@@ -65,14 +66,21 @@ std::string median_total(const Figures& figures) {
   return format_figure(median(std::move(values)));
 }
 
-void add_tails(const Run& run, std::vector<const Measurement*> rows, TextTable& table) {
-  std::erase_if(rows, [](const Measurement* row) { return std::isnan(row->p99_us); });
-  if (rows.empty()) return;
-  std::sort(rows.begin(), rows.end(), [](const Measurement* a, const Measurement* b) { return a->p99_us < b->p99_us; });
-  const auto cell_at = [&](std::size_t place) { return Cell{format_figure(rows[place]->p99_us)}; };
-  table.add({"  99th percentile",
-             {{}, {fmt::to_string(rows.size())}, cell_at(0), cell_at(rows.size() / 2), cell_at(rows.size() - 1)},
-             part_name(run, rows.back()->task)});
+/// A line for each further figure that the rows have.
+void add_tails(const Run& run, const std::vector<const Measurement*>& all, TextTable& table) {
+  for (const auto& [label, member] : {std::pair("  99th percentile", &Measurement::p99_us),
+                                      std::pair("  times the quiet median", &Measurement::slowdown),
+                                      std::pair("  times the quiet 99th", &Measurement::p99_slowdown)}) {
+    const auto figure = std::mem_fn(member);
+    std::vector<const Measurement*> rows = all;
+    std::erase_if(rows, [&](const Measurement* row) { return std::isnan(figure(row)); });
+    if (rows.empty()) continue;
+    std::sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) { return figure(a) < figure(b); });
+    const auto cell_at = [&](std::size_t place) { return Cell{format_figure(figure(rows[place]))}; };
+    table.add({label,
+               {{}, {fmt::to_string(rows.size())}, cell_at(0), cell_at(rows.size() / 2), cell_at(rows.size() - 1)},
+               part_name(run, rows.back()->task)});
+  }
 }
 
 /// Heads each column with its case, a word to a line. Returns the words that all share, which are left out.

@@ -13,6 +13,7 @@ namespace fabricvet::report {
 namespace {
 
 constexpr std::size_t kGap = 2;
+constexpr std::size_t kLongestLabel = 80;
 
 struct ColumnWidth {
   std::size_t text = 0;
@@ -53,7 +54,7 @@ void TextTable::write(std::ostream& out) const {
   std::size_t labels = 0;
   std::vector<ColumnWidth> widths;
   for (const Line& line : lines_) {
-    labels = std::max(labels, line.label.size());
+    labels = std::max(labels, std::min(line.label.size(), kLongestLabel));
     widths.resize(std::max(widths.size(), line.cells.size()));
     for (std::size_t i = 0; i < line.cells.size(); ++i) {
       widths[i].text = std::max(widths[i].text, line.cells[i].text.size());
@@ -65,7 +66,7 @@ void TextTable::write(std::ostream& out) const {
     while (end < widths.size() && used + widths[end].total() <= kLineWidth) used += widths[end++].total();
     if (first > 0) out << '\n';
     for (const Line& line : lines_) {
-      std::string text = fmt::format("  {:{}}", printable(line.label), labels);
+      std::string text = fmt::format("  {:{}}", cut_to(printable(line.label), kLongestLabel), labels);
       for (std::size_t i = first; i < end; ++i) {
         const Cell cell = i < line.cells.size() ? line.cells[i] : Cell{};
         text += fmt::format("{:>{}}{}", cell.text, kGap + widths[i].text, cell.marks);

@@ -45,6 +45,14 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
   Json resolution;
   for (const Resolution& each : verdict.resolution)
     resolution[std::string(name_of(each.part))] = std::ceil(1000 * each.loss) / 1000;
+  const auto json_of_rate = [](const UplinkRate& rate) {
+    return Json{{"gbps", rate.gbps}, {"design_gbps", rate.design_gbps}};
+  };
+  Json uplinks = Json::array();
+  for (const UplinkRate& rate : verdict.uplinks) {
+    uplinks.push_back({{"switch", rate.leaf}});
+    uplinks.back().update(json_of_rate(rate));
+  }
   const Coverage& coverage = verdict.coverage;
   const Json document{{"schema", 1},
                       {"verdict", name_of(verdict.decision)},
@@ -57,6 +65,8 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
                         {"not_run", coverage.not_run},
                         {"unjudged", coverage.unjudged}}},
                       {"resolution", std::move(resolution)},
+                      {"uplinks", std::move(uplinks)},
+                      {"bisection", verdict.uplinks.empty() ? Json() : json_of_rate(verdict.bisection)},
                       {"gaps", verdict.gaps},
                       {"not_covered", verdict.not_covered}};
   out << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';

@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "model/hostlist.hpp"
+#include "model/units.hpp"
 #include "report/text.hpp"
 #include "report/verdict.hpp"
 #include "report/wording.hpp"
@@ -66,6 +67,17 @@ void write_gaps(const std::vector<std::string>& gaps, Detail detail, std::ostrea
   if (shown < gaps.size()) out << fmt::format("  and {} more, which --all shows\n", gaps.size() - shown);
 }
 
+void write_uplinks(const Verdict& verdict, Detail detail, std::ostream& out) {
+  if (verdict.uplinks.empty()) return;
+  const auto in_words = [](const UplinkRate& rate) {
+    return fmt::format("{} of {} GB/s", format_figure(rate.gbps), format_figure(rate.design_gbps));
+  };
+  out << paragraph(fmt::format("Bisection: {} by design; the slowest uplinks, at {}: {}.", in_words(verdict.bisection),
+                               verdict.uplinks.front().leaf, in_words(verdict.uplinks.front())));
+  if (detail != Detail::all) return;
+  for (const UplinkRate& rate : verdict.uplinks) out << paragraph(fmt::format("{}: {}", rate.leaf, in_words(rate)), 2);
+}
+
 /// Ends the line above a command that names nodes.
 std::string_view caution_of(const Run& run) {
   return run.source == Source::imported ? "; check that the names are Slurm's, not those of log files" : "";
@@ -120,6 +132,7 @@ void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::o
   write_findings(verdict.findings, detail, out);
   out << '\n' << paragraph(resolution_line(run, verdict)) << paragraph(coverage_line(run, verdict.coverage));
   const bool no_room = detail == Detail::one_screen && verdict.decision == Decision::fail;
+  if (!no_room) write_uplinks(verdict, detail, out);
   if (!no_room && !verdict.not_covered.empty())
     out << paragraph(fmt::format("Not covered: {}.", fmt::join(verdict.not_covered, "; ")));
   if (verdict.exclude.empty()) return;

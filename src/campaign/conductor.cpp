@@ -13,7 +13,22 @@ Conductor::Conductor(Run& run, const plan::Request& request, Executor& executor)
       backend_(request.backend),
       executor_(&executor),
       quarantine_(run),
-      earlier_s_(std::isfinite(run.duration_s) ? run.duration_s : 0) {}
+      earlier_s_(std::isfinite(run.duration_s) ? run.duration_s : 0) {
+  for (Measurement& row : run.measurements) relate_to_quiet(row);
+}
+
+void Conductor::relate_to_quiet(Measurement& row) {
+  if (row.task.what.op != Op::pingpong || row.status != Status::ok) return;
+  Task ends = row.task;
+  ends.what.load = Load::alone;
+  ends.round = ends.attempt = 0;
+  if (row.task.what.load != Load::congested) {
+    quiet_[ends] = {row.time_us, row.p99_us};
+  } else if (const auto quiet = quiet_.find(ends); quiet != quiet_.end()) {
+    row.slowdown = row.time_us / quiet->second.first;
+    row.p99_slowdown = row.p99_us / quiet->second.second;
+  }
+}
 
 std::vector<Measurement> Conductor::run(const Round& round) {
   const double began_s = seconds();
@@ -40,6 +55,7 @@ std::vector<Measurement> Conductor::run(const Round& round) {
       row.src_nic = run_->inventory.nics[row.task.src_port].name;
       row.dst_nic = run_->inventory.nics[row.task.dst_port].name;
     }
+    relate_to_quiet(row);
     quarantine_.learn(row);
   }
   run_->duration_s = seconds();

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "campaign/quarantine.hpp"
@@ -29,10 +31,14 @@ class Conductor {
   [[nodiscard]] const Quarantine& quarantine() const { return quarantine_; }
 
  private:
+  /// Gives a congested latency its ratios to the last one between the same ends on a quiet fabric.
+  void relate_to_quiet(Measurement& row);
+
   Run* run_;
   Source backend_;
   Executor* executor_;
   Quarantine quarantine_;
+  std::map<Task, std::pair<double, double>> quiet_;  ///< The median, and the 99th percentile.
   double earlier_s_;
   measure::Stopwatch clock_;
 };

@@ -145,7 +145,15 @@ std::string Quarantine::port_obstacle(const Task& task) const {
     if (ports_.ends.contains(port) && task.src_port != task.dst_port)
       return fmt::format("{} was set aside", name_of_port(*inventory_, port));
   }
-  if (!ports_.pairs.contains(unordered(task.src_port, task.dst_port))) return {};
+  // Another port of the same node is no second opinion.
+  const auto has_failed_with_node_of = [&](int port, int other) {
+    const auto partners = ports_.partners.find(port);
+    const auto is_there = [&](int each) { return inventory_->nics[each].node == inventory_->nics[other].node; };
+    return partners != ports_.partners.end() && std::ranges::any_of(partners->second, is_there);
+  };
+  if (!ports_.pairs.contains(unordered(task.src_port, task.dst_port)) &&
+      !has_failed_with_node_of(task.src_port, task.dst_port) && !has_failed_with_node_of(task.dst_port, task.src_port))
+    return {};
   return fmt::format("the path between {} and {} was set aside", name_of_port(*inventory_, task.src_port),
                      name_of_port(*inventory_, task.dst_port));
 }

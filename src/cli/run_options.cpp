@@ -40,7 +40,7 @@ Syntax run_syntax() {
            {"initiator", "I,...", "src (or write), dst (or read)", kSelection},
            {"route", "R,...", "direct, staged, loopback", kSelection},
            {"memory", "M,...", "pinned, pageable, staged, registered, write_combined, device", kSelection},
-           {"load", "L,...", "alone, together, pair, fan_in, fan_out", kSelection},
+           {"load", "L,...", "alone, together, pair, fan_in, fan_out, congested", kSelection},
            {"scope", "S,...", "Of a collective: node, rail, world", kSelection},
            {"dtype", "T,...", "Of a reduction: float, half, bfloat16, int32, ...", kSelection},
            {"redop", "R,...", "sum, prod, max, min, avg", kSelection},

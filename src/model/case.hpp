@@ -74,9 +74,11 @@ inline constexpr auto kNames<Memory> = words("", "pinned", "pageable", "staged",
                                              "device");
 
 /// What else is running. `together`: every GPU or rail of the node (for p2p, a ring shift). `pair`: one other GPU.
-enum class Load : std::uint8_t { none, alone, together, pair, fan_in, fan_out };
+/// `congested`: other nodes send `background` traffic, whose own speed means nothing.
+enum class Load : std::uint8_t { none, alone, together, pair, fan_in, fan_out, congested, background };
 template <>
-inline constexpr auto kNames<Load> = words("", "alone", "together", "pair", "fan_in", "fan_out");
+inline constexpr auto kNames<Load> = words("", "alone", "together", "pair", "fan_in", "fan_out", "congested",
+                                           "background");
 
 /// Who takes part in a collective: one node's ranks, one rail's ranks on all nodes, or all ranks.
 enum class Scope : std::uint8_t { none, node, rail, world };
@@ -157,6 +159,9 @@ bool destination_is_host(const Case& what);
 
 /// Whether the figure of interest is a time rather than a rate.
 bool is_latency(const Case& what);
+
+/// Whether a transfer has so many queue pairs that a fabric which hashes them spreads it over all of its paths.
+inline bool takes_every_path(const Case& what) { return what.queue_pairs >= 64; }
 
 /// The dependent loads in one operation of a pointer chase.
 inline constexpr int kChaseLoads = 1024;

@@ -34,8 +34,10 @@ struct Measurement {
   std::int64_t wrong_bytes = -1;  ///< -1: nothing was verified.
   double gbps = kUnknown;         ///< 10^9 payload bytes a second, one way; a collective's algbw.
   double busbw_gbps = kUnknown;
-  double time_us = kUnknown;     ///< The median of the samples.
-  double p99_us = kUnknown;      ///< The 99th percentile of single operations, where they are timed one by one.
+  double time_us = kUnknown;   ///< The median of the samples.
+  double p99_us = kUnknown;    ///< The 99th percentile of single operations, where they are timed one by one.
+  double slowdown = kUnknown;  ///< Of a congested latency: time_us over that on a quiet fabric, and the same of p99_us.
+  double p99_slowdown = kUnknown;
   double enqueue_us = kUnknown;  ///< Host time to queue one operation on the GPU.
   double elapsed_s = kUnknown;   ///< When the round began, from the start of the run.
   std::string reason;            ///< Why the status is not ok.
@@ -75,6 +77,8 @@ struct Measurement {
     visit("src_transport", self.src_transport, "");
     visit("dst_transport", self.dst_transport, "");
     visit("p99_us", self.p99_us, "us");
+    visit("slowdown", self.slowdown, "");
+    visit("p99_slowdown", self.p99_slowdown, "");
   }
 };
 

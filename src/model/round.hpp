@@ -43,7 +43,7 @@ struct Task {
 
   [[nodiscard]] End end(bool source) const { return source ? End{src, src_port} : End{dst, dst_port}; }
   /// What tells the tasks of one case apart.
-  [[nodiscard]] auto ends() const { return std::tuple(src, dst, group, first_node, src_port, dst_port); }
+  [[nodiscard]] auto ends() const { return std::tuple(src, dst, group, first_node, src_port, dst_port, flow_label); }
 
   auto operator<=>(const Task&) const = default;
 

@@ -13,6 +13,13 @@ double median(std::vector<double> values) {
   return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
 }
 
+double percentile_99(std::vector<double> values) {
+  if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
+  const auto place = values.begin() + (std::ssize(values) * 99 - 1) / 100;
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
 double robust_deviation(std::span<const double> values) {
   std::vector<double> distances(values.begin(), values.end());
   const double centre = median(distances);

@@ -9,6 +9,9 @@ namespace fabricvet {
 /// NaN for no values.
 double median(std::vector<double> values);
 
+/// The least value that 99 in 100 do not exceed. NaN for no values.
+double percentile_99(std::vector<double> values);
+
 /// The standard deviation as estimated from the median absolute deviation, so that a few outliers do not move it.
 double robust_deviation(std::span<const double> values);
 

@@ -58,6 +58,7 @@ struct Finding {
   std::string action;
   std::int64_t row = -1;  ///< The measurement that shows it best, as an index into Run::measurements.
   int rail = -1;          ///< If the part is one.
+  std::vector<std::string> short_of_uplinks;  ///< The switches whose way up a cabling fault narrows.
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the
@@ -81,6 +82,13 @@ struct Coverage {
   std::int64_t unjudged = 0;  ///< Measured, but no basis could judge the speed.
 };
 
+/// What passed between leaves under load, in GB/s each way.
+struct UplinkRate {
+  std::string leaf;  ///< Empty for the bisection: half of what all leaves sent at once.
+  double gbps = kUnknown;
+  double design_gbps = kUnknown;  ///< What its flows offered, as far as the stated oversubscription lets that through.
+};
+
 enum class Decision : std::uint8_t { pass, fail, incomplete };
 template <>
 inline constexpr auto kNames<Decision> = words("pass", "fail", "incomplete");
@@ -92,6 +100,8 @@ struct Verdict {
   std::vector<std::string> not_covered;  ///< What the run says nothing of, though it may pass, as phrases.
   Coverage coverage;
   std::array<Resolution, 4> resolution{{{PartKind::pcie}, {PartKind::nvlink}, {PartKind::nic}, {PartKind::leaf}}};
+  std::vector<UplinkRate> uplinks;  ///< The slowest against its design first.
+  UplinkRate bisection;
   std::vector<std::string> exclude;  ///< The nodes with a failure inside them.
 };
 
@@ -102,6 +112,8 @@ struct Suspect {
   /// Whether that end of a transfer between nodes is to meet another partner, which tells its parts from the others.
   bool src_in_doubt = false;
   bool dst_in_doubt = false;
+  /// Whether each of its two leaves is to meet other leaves, one transfer at a time, which tells whose uplink is slow.
+  bool leaves_in_doubt = false;
 };
 
 /// 0, 3 or 4.

@@ -106,6 +106,10 @@ Products verbs_products(Source backend) {
   way.loads = {Load::alone};
   way.duplex = {};
   products.push_back(way);
+  way.initiators = {Initiator::src};
+  way.memories = {Memory::pinned};
+  way.loads = {Load::congested};
+  products.push_back(way);
   return products;
 }
 
@@ -119,6 +123,10 @@ Products net_products(Source backend) {
   };
   add(Op::copy, {Load::together, Load::alone});
   add(Op::pingpong, {Load::alone});
+  products.push_back({.ops = {Op::pingpong},
+                      .engines = {Engine::mpi},
+                      .memories = {backend == Source::cpu ? Memory::none : Memory::pinned},
+                      .loads = {Load::congested}});
   return products;
 }
 

@@ -17,6 +17,7 @@ void add_pair_rounds(const Context& context, const std::vector<Case>& cases, Rou
 void add_loopback_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 /// The cases are all of verbs, or all of libraries.
 void add_net_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+void add_congestion_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 
 /// The pairs of nodes that the request samples.
@@ -24,6 +25,14 @@ std::vector<Matching> node_matchings(const Context& context);
 
 /// A transfer between two nodes on one rail, as the request has it; none if they do not share the rail.
 std::optional<Task> net_task(const Context& context, const Case& what, int from, int to, int rail);
+
+/// The pairs in groups, in each of which no two cross the same leaf's uplinks on any one rail. Those that cross none
+/// are in the first.
+std::vector<Matching> apart_on_uplinks(const Context& context, Engine engine, const Matching& pairs);
+
+/// Loads the uplinks further with a case that has run on these pairs: over every path on RoCE, and for the first
+/// matching between rails that are on different leaves.
+void add_uplink_rounds(const Context& context, Case what, const Matching& pairs, bool is_first, RoundWriter& out);
 
 /// One small transfer on the first rail of each pair of one matching. On one node, a loopback.
 Round net_scouting_round(const Context& context, Engine engine);

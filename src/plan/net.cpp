@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <set>
+#include <span>
 
 #include "plan/axes.hpp"
 #include "plan/catalogue.hpp"
@@ -49,28 +52,72 @@ bool loads_uplinks(const Context& context, const Matching& pairs) {
   return several && 4 * crossing > pairs.size() && context.request.only.duplex.empty();
 }
 
-void add_matching(RoundWriter& out, const Context& context, const std::vector<Case>& cases, const Matching& pairs) {
+/// Gives the nodes that are in no group a partner on their own leaves in the first, other than one they have `met`.
+void fill_inside_leaves(const Context& context, std::vector<Matching>& groups, std::set<Pair>& met) {
+  const std::vector<std::string> names = leaf_names(context);
+  std::vector<bool> busy(names.size());
+  for (const Matching& group : groups) {
+    for (const Pair& pair : group) busy[pair.a] = busy[pair.b] = true;
+  }
+  std::map<std::string_view, std::vector<int>> waiting;
+  for (int node = 0; node < std::ssize(names); ++node) {
+    if (busy[node]) continue;
+    std::vector<int>& others = waiting[names[node]];
+    const auto other = std::find_if(others.begin(), others.end(), [&](int each) {
+      return !met.contains({each, node});
+    });
+    if (other == others.end()) {
+      others.push_back(node);
+    } else {
+      met.insert(groups.front().emplace_back(Pair{*other, node}));
+      others.erase(other);
+    }
+  }
+}
+
+/// `fresh` are the pairs with an end that has had no partner yet. `met` are all that the plan has so far.
+void add_matching(RoundWriter& out, const Context& context, const std::vector<Case>& cases, const Matching& pairs,
+                  const Matching& fresh, std::set<Pair>& met) {
   if (cases.empty()) return;
   const topology::Rails& rails = context.rails.of(cases.front().engine);
-  Matching several_rails;
-  Matching one_rail;
-  for (const Pair& pair : pairs) (rails.shared(pair.a, pair.b).size() > 1 ? several_rails : one_rail).push_back(pair);
+  // Alone is so on the uplinks too, so few pairs can cross at a time. The rest run only where they are needed.
+  Matching by_need = pairs;
+  const auto is_fresh = [&](const Pair& pair) { return std::binary_search(fresh.begin(), fresh.end(), pair); };
+  std::stable_partition(by_need.begin(), by_need.end(), is_fresh);
+  std::vector<Matching> lone = apart_on_uplinks(context, cases.front().engine, by_need);
+  const bool share_uplinks = lone.size() > 1;
+  for (Matching& group : std::span(lone).subspan(context.request.all_node_pairs ? lone.size() : 1))
+    std::erase_if(group, std::not_fn(is_fresh));
+  if (share_uplinks && !context.request.all_node_pairs && fresh.size() < pairs.size())
+    fill_inside_leaves(context, lone, met);
+  Matching loaded = pairs;
+  const auto has_no_load = [&](const Pair& pair) { return !share_uplinks && rails.shared(pair.a, pair.b).size() < 2; };
+  std::erase_if(loaded, has_no_load);
+  Matching unloaded = pairs;
+  std::erase_if(unloaded, std::not_fn(has_no_load));
   const bool both_ways = loads_uplinks(context, pairs);
-  for (const bool backwards : {false, true}) {
+  // Connections are costly to make, so a node that has another partner for the lone transfers changes only once.
+  const auto comes_last = [&](const Case& what) {
+    return share_uplinks && what.load == Load::alone && what.op != Op::pingpong;
+  };
+  for (const auto& [last, backwards] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
     for (const Case& what : cases) {
+      if (comes_last(what) != last) continue;
       Case run_as = what;
       run_as.duplex = what.duplex || (both_ways && what.load == Load::together && what.initiator != Initiator::dst);
-      if (run_as != what && holds(cases, run_as)) continue;
-      if (!backwards || !(run_as.duplex || what.op == Op::pingpong)) {  // Those have gone both ways already.
-        add_transfers(out, context, run_as, what.load == Load::together ? several_rails : pairs, backwards);
+      if (backwards && (what.duplex || what.op == Op::pingpong)) continue;  // Those have gone both ways already.
+      if (what.load != Load::together) {
+        for (const Matching& group : what.op == Op::pingpong ? std::vector<Matching>(1, pairs) : lone)
+          add_transfers(out, context, what, group, backwards);
+        continue;
       }
-      if (backwards && (what.duplex || what.op == Op::pingpong)) continue;
+      if (run_as == what || (!backwards && !holds(cases, run_as)))
+        add_transfers(out, context, run_as, loaded, backwards);
       // A single rail has no "together". Where a suite has nothing else, it is measured alone instead.
       Case alone = what;
       alone.load = Load::alone;
-      if (context.request.only.loads.empty() && !holds(cases, alone)) {
-        add_transfers(out, context, alone, one_rail, backwards);
-      }
+      if (context.request.only.loads.empty() && !holds(cases, alone))
+        add_transfers(out, context, alone, unloaded, backwards);
     }
   }
 }
@@ -88,6 +135,7 @@ Matching with_new_ends(const topology::Rails& rails, const Matching& pairs, std:
     }
     if (is_new) fresh.push_back(pair);
   }
+  std::sort(fresh.begin(), fresh.end());
   return fresh;
 }
 
@@ -145,13 +193,24 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
   const topology::Rails& rails = context.rails.of(cases.front().engine);
   std::vector<Case> remaining = cases;
   std::vector<bool> met(rails.ids());
-  for (const Matching& matching : node_matchings(context)) {
+  // Verbs load the uplinks if they can.
+  const auto leading = std::find_if(cases.begin(), cases.end(), [&](const Case& what) {
+    const bool by_verbs = context.rails.of(Engine::verbs).count() > 0;
+    return what.load == Load::together && what.initiator != Initiator::dst && !what.duplex &&
+           what.engine == (by_verbs ? Engine::verbs : library_engine(context.request.backend));
+  });
+  bool is_first = true;
+  const std::vector<Matching> matchings = node_matchings(context);
+  std::set<Pair> paired;
+  for (const Matching& matching : matchings) paired.insert(matching.begin(), matching.end());
+  for (const Matching& matching : matchings) {
     const Matching fresh = with_new_ends(rails, matching, met);
     std::array<std::vector<Case>, 2> by_need;
     for (const Case& what : remaining)
       by_need.at(int{fresh.size() < matching.size() && needs_one_partner(context, what)}).push_back(what);
-    add_matching(out, context, by_need[0], matching);
-    add_matching(out, context, by_need[1], fresh);
+    add_matching(out, context, by_need[1], fresh, fresh, paired);
+    add_matching(out, context, by_need[0], matching, fresh, paired);
+    if (leading != cases.end()) add_uplink_rounds(context, *leading, matching, std::exchange(is_first, false), out);
     std::erase_if(remaining, [&](const Case& what) { return runs_on_one_matching(context, what); });
   }
 }

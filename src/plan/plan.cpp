@@ -26,13 +26,15 @@ void write_rounds(const Context& context, const std::vector<Case>& chosen, Round
     if (test == Test::net) {
       const auto by_route = [&](Route route) {
         std::vector<Case> some = cases;
-        std::erase_if(some, [&](const Case& what) { return what.route != route; });
+        std::erase_if(some, [&](const Case& what) { return what.route != route || what.load == Load::congested; });
         return some;
       };
       // The ladder: verbs inside each NIC, verbs between ports, and then the libraries, which have no route.
       add_loopback_rounds(context, by_route(Route::loopback), out);
       add_net_rounds(context, by_route(Route::direct), out);
       add_net_rounds(context, by_route(Route::none), out);
+      std::erase_if(cases, [](const Case& what) { return what.load != Load::congested; });
+      add_congestion_rounds(context, cases, out);
     } else if (test == Test::collective) {
       add_collective_rounds(context, cases, out);
     } else {
@@ -69,7 +71,7 @@ std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& re
   std::set<Engine, std::greater<>> engines;  // Verbs first: they find a dead port sooner.
   for (const Case& what : chosen_cases(context)) {
     const bool crosses = what.test == Test::net || what.scope == Scope::rail || what.scope == Scope::world;
-    if (crosses && !is_latency(what))
+    if (crosses && (!is_latency(what) || what.load == Load::congested))
       engines.insert(what.engine == Engine::verbs ? Engine::verbs : library_engine(request.backend));
   }
   std::vector<Round> rounds;

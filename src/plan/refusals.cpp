@@ -16,6 +16,7 @@ std::string missing_ranks(const Context& context, const Case& what) {
   if (what.test == Test::collective) return "the scope 'rail' needs at least two nodes";
   if (what.engine == Engine::verbs && context.rails.of(Engine::verbs).count() == 0)
     return "verbs needs an RDMA port that is up";
+  if (what.load == Load::congested) return "congestion needs at least four nodes";
   if (what.test == Test::net && context.layout.nodes() < 2) return "net needs at least two nodes";
   if (what.test == Test::p2p) return "p2p needs at least two ranks on one node";
   if (what.load == Load::alone)

@@ -186,6 +186,57 @@ void add_verbs_beneath(const Run& run, const Machine& machine, const Rails& port
   }
 }
 
+/// Plain transfers between the leaf and others, both ways: along rails, and with verbs across them too.
+std::vector<Task> ways_out_of(int leaf, const Case& what, const Machine& machine, const Rails& rails) {
+  std::vector<Task> tasks;
+  const int nodes = machine.layout().nodes();
+  for (int near = 0; near < nodes; ++near) {
+    for (int rail = 0; rail < rails.count(); ++rail) {
+      if (rails.at(near, rail).rank < 0 || machine.leaf_of(rails.at(near, rail)) != leaf) continue;
+      for (int far = 0; far < nodes; ++far) {
+        std::optional<Task> task = far == near ? std::nullopt : rails.between(what, near, far, rail);
+        if (!task) continue;
+        if (machine.crosses_leaves(*task)) tasks.insert(tasks.end(), {*task, topology::reversed(*task)});
+        const End next = rails.at(far, (rail + 1) % rails.count());
+        if (next.port < 0) continue;
+        std::tie(task->dst, task->dst_port) = std::pair(next.rank, next.port);
+        if (machine.crosses_leaves(*task) && machine.are_joined(*task))
+          tasks.insert(tasks.end(), {*task, topology::reversed(*task)});
+      }
+    }
+  }
+  return tasks;
+}
+
+/// Lone transfers between each of the task's two leaves and, if there are any, other leaves. Each has other ends or
+/// another flow label than any before, and so may take another path.
+void add_probes(const Run& run, const Machine& machine, const Rails& rails, const Task& task, Packer& packer) {
+  constexpr std::size_t kProbes = 16;
+  constexpr std::size_t kLargePrime = 2654435761;
+  std::set<std::tuple<End, End, int>> tried;
+  for (const Task& each : run.plan) {
+    if (each.what == task.what) tried.emplace(each.end(true), each.end(false), each.flow_label);
+  }
+  const std::array leaves{machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))};
+  const auto joins_the_two = [&](const Task& probe) {
+    return std::ranges::is_permutation(leaves,
+                                       std::array{machine.leaf_of(probe.end(true)), machine.leaf_of(probe.end(false))});
+  };
+  for (const int leaf : leaves) {
+    std::vector<Task> probes = ways_out_of(leaf, task.what, machine, rails);
+    if (!std::ranges::all_of(probes, joins_the_two)) std::erase_if(probes, joins_the_two);
+    // Evenly over the list, so that they meet many leaves.
+    std::size_t made = 0;
+    for (std::size_t i = 0; !probes.empty() && made < kProbes && i < 8 * kProbes; ++i) {
+      Task probe = probes[i * kLargePrime % probes.size()];
+      if (probe.flow_label > 0) probe.flow_label = 1 + static_cast<int>((probe.flow_label + i) % kFlowLabels);
+      if (!tried.emplace(probe.end(true), probe.end(false), probe.flow_label).second) continue;
+      packer.add({probe});
+      ++made;
+    }
+  }
+}
+
 void add_partners(const Run& run, const Machine& machine, const AllRails& rails, const std::vector<Suspect>& suspects,
                   Packer& packer) {
   const Layout& layout = machine.layout();
@@ -222,8 +273,14 @@ void add_partners(const Run& run, const Machine& machine, const AllRails& rails,
 std::vector<Round> retest_rounds(const Run& run, const std::vector<Suspect>& suspects, int attempt) {
   const Machine machine(run.inventory, run.source);
   std::set<Test> seen_alone;
+  std::map<std::pair<Engine, Memory>, Case> plain_cases;  // Between nodes. A retest alone needs peers in its case.
   for (const Task& task : run.plan) {
-    if (task.what.load == Load::alone && task.attempt == 0 && !is_latency(task.what)) seen_alone.insert(task.what.test);
+    const Case& what = task.what;
+    if (what.load != Load::alone || task.attempt > 0 || is_latency(what)) continue;
+    seen_alone.insert(what.test);
+    if (what.test == Test::net && task.src != task.dst && what.initiator != Initiator::dst && !what.duplex &&
+        task.round >= 0)
+      plain_cases[{what.engine, what.memory}] = what;
   }
   Packer packer(machine);
   std::vector<std::vector<Task>> under_load;  // By repeat.
@@ -240,15 +297,23 @@ std::vector<Round> retest_rounds(const Run& run, const std::vector<Suspect>& sus
         under_load[repeat].push_back(task);
       }
     }
-    const bool lacks_alone = !seen_alone.contains(task.what.test) || machine.crosses_leaves(task);
+    const bool lacks_alone =
+        !seen_alone.contains(task.what.test) || (machine.crosses_leaves(task) && !takes_every_path(task.what));
     if (task.what.load == Load::together && !is_latency(task.what) && lacks_alone && row.status == Status::ok) {
       task.what.load = Load::alone;
       task.what.duplex = false;
+      const auto plain = plain_cases.find({task.what.engine, task.what.memory});
+      if (task.what.test == Test::net && task.what.initiator != Initiator::dst && plain != plain_cases.end())
+        task.what = plain->second;
       packer.add({task});
     }
   }
   const AllRails rails(machine);
   add_partners(run, machine, rails, suspects, packer);
+  for (const Suspect& suspect : suspects) {
+    const Task& task = run.measurements[suspect.row].task;
+    if (suspect.leaves_in_doubt) add_probes(run, machine, rails.of(task.what.engine), task, packer);
+  }
   add_verbs_beneath(run, machine, rails.of(Engine::verbs), suspects, packer);
 
   std::vector<Round> rounds;

@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 #include <tuple>
+#include <utility>
 
 #include "model/pattern.hpp"
 
@@ -77,6 +78,43 @@ Matching across_leaves(Leaves leaves, int turn) {
   }
 }
 
+/// The `turn`-th matching of a circle in which the last of `count` stays put; that is a stand-in if `count` is odd.
+Matching circle_matching(int count, int turn) {
+  const int circle = count + count % 2 - 1;
+  Matching matching{{turn % circle, circle}};
+  for (int i = 1; i <= circle / 2; ++i) matching.push_back(pair_of((turn + i) % circle, (turn + circle - i) % circle));
+  return without_stand_in(std::move(matching), count);
+}
+
+/// Pairs nodes of the fullest leaves place by place, and takes them out of their leaves.
+Matching by_shifts(Leaves& leaves, int turn) {
+  std::vector<std::size_t> full;
+  std::size_t places = 0;
+  for (const std::vector<int>& leaf : leaves) places = std::max(places, leaf.size());
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
+    if (leaves[leaf].size() == places) full.push_back(leaf);
+  }
+  Matching matching;
+  // The nodes of the smaller leaves need partners too, from all of the full ones alike.
+  std::size_t others = 0;
+  for (const std::vector<int>& leaf : leaves) others += leaf.size() < places ? leaf.size() : 0;
+  const int count = static_cast<int>(full.size());
+  const int taken = count < 2 ? 0 : static_cast<int>(places - std::min(places, (others + count - 1) / count));
+  const auto take = [&](int leaf, int place) { return std::exchange(leaves[full[leaf % count]][place], -1); };
+  for (int place = 0; count % 2 == 0 && place < taken; ++place) {
+    for (const Pair& pair : circle_matching(count, 2 * place + turn - 1))
+      matching.push_back(pair_of(take(pair.a, place), take(pair.b, place)));
+  }
+  // An odd number of leaves cannot pair off, so one place goes up the ring and the next comes down it.
+  for (int place = 0; count % 2 == 1 && place + 1 < taken; place += 2) {
+    const int shift = 1 + (place / 2 + (turn - 1) * (count / 2)) % (count - 1);
+    for (int leaf = 0; leaf < count; ++leaf)
+      matching.push_back(pair_of(take(leaf, place), take(leaf + shift, place + 1)));
+  }
+  for (std::vector<int>& leaf : leaves) std::erase(leaf, -1);
+  return matching;
+}
+
 /// Makes each pair that has met before trade partners with another, at the least harm to the matching's shape. After
 /// k matchings at most k - 1 other pairs cannot trade, so more than k pairs are enough.
 void avoid_repeats(Matching& matching, const std::set<Pair>& met, const std::vector<int>& leaf_of, bool crossing) {
@@ -108,14 +146,7 @@ void avoid_repeats(Matching& matching, const std::set<Pair>& met, const std::vec
 std::vector<Matching> round_robin(int nodes) {
   std::vector<Matching> matchings;
   if (nodes < 2) return matchings;
-  // The last node stays put while the others turn in a circle.
-  const int circle = nodes + nodes % 2 - 1;
-  for (int turn = 0; turn < circle; ++turn) {
-    Matching matching{{turn, circle}};
-    for (int i = 1; i <= circle / 2; ++i)
-      matching.push_back(pair_of((turn + i) % circle, (turn + circle - i) % circle));
-    matchings.push_back(without_stand_in(std::move(matching), nodes));
-  }
+  for (int turn = 0; turn < nodes + nodes % 2 - 1; ++turn) matchings.push_back(circle_matching(nodes, turn));
   return matchings;
 }
 
@@ -143,8 +174,10 @@ std::vector<Matching> sampled_matchings(const std::vector<std::string>& leaves, 
   std::set<Pair> met;
   for (int turn = 0; turn < turns; ++turn) {
     const bool crossing = turn == 1 || turn == 2;
-    if (turn > 0) stir(members, turn);
-    Matching matching = crossing ? across_leaves(members, turn) : inside_leaves(members);
+    Leaves left = members;
+    Matching matching = crossing ? by_shifts(left, turn) : Matching();
+    if (turn > 0) stir(left, turn);
+    for (const Pair& pair : crossing ? across_leaves(left, turn) : inside_leaves(left)) matching.push_back(pair);
     avoid_repeats(matching, met, leaf_of, crossing);
     met.insert(matching.begin(), matching.end());
     matchings.push_back(without_stand_in(std::move(matching), nodes));

@@ -26,6 +26,8 @@ std::vector<Matching> round_robin(int nodes);
 ///
 /// The first matching stays inside leaves and the next two cross them, as far as the leaves' sizes allow. A crossing
 /// matching spreads each leaf over many others, so that a slow uplink can be told from the one at the other end.
+/// It joins nodes that have the same place in their leaves, by a shift for each place: fat-tree routing takes a spine
+/// for each place, and so has no collision.
 std::vector<Matching> sampled_matchings(const std::vector<std::string>& leaves, int partners);
 
 /// Appends matchings until each node has met one that has all its rails, or as many of them as any other node has.

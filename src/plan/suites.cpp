@@ -50,6 +50,7 @@ Selection writes(const std::vector<Engine>& engines, const std::vector<Load>& lo
 /// Verbs cases are admitted only by an entry of that engine. Between nodes they use GPU memory where they can.
 Selection by_verbs(const Context& context, Selection usual) {
   usual.engines = {Engine::verbs};
+  if (context.only.loads == std::vector{Load::congested}) usual.memories = {Memory::pinned};
   if (usual.memories.empty())
     usual.memories = {context.request.backend == Source::cpu ? Memory::pinned : Memory::device};
   return usual;
@@ -63,7 +64,7 @@ Defaults with_verbs(const Context& context, const Defaults& others) {
                by_verbs(context, {.ops = copy, .initiators = write}),
                by_verbs(context, {.ops = copy, .initiators = {Initiator::dst}, .loads = {Load::together}}),
                by_verbs(context, {.ops = copy, .initiators = write, .loads = {Load::together}, .duplex = {1}}),
-               by_verbs(context, {.ops = {Op::pingpong}})};
+               by_verbs(context, {.ops = {Op::pingpong}, .loads = {Load::alone}})};
   all.insert(all.end(), others.begin(), others.end());
   return all;
 }
@@ -117,7 +118,7 @@ Defaults acceptance_defaults(const Context& context, Test test) {
     case Test::net:
       return with_verbs(
           context,
-          {Selection{.engines = {library}, .memories = {Memory::pinned}},
+          {Selection{.engines = {library}, .memories = {Memory::pinned}, .loads = {Load::alone, Load::together}},
            Selection{
                .ops = {Op::copy}, .engines = {Engine::mpi}, .memories = {Memory::pinned}, .loads = {Load::together}}});
     case Test::collective:
@@ -169,7 +170,10 @@ Defaults full_defaults(const Context& context, Test test) {
            Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter}, .scopes = scope, .in_place = {1}},
            Selection{.ops = {Op::all_reduce}, .scopes = scope, .graph = {1}}});
       break;
-    case Test::net: return with_verbs(context, {by_verbs(context, {}), Selection{}});
+    case Test::net:
+      return with_verbs(context,
+                        {by_verbs(context, {.loads = {Load::alone, Load::together}}),
+                         by_verbs(context, {.memories = {Memory::pinned}, .loads = {Load::congested}}), Selection{}});
     case Test::staging: break;
     default: return {Selection{}};
   }
@@ -230,6 +234,11 @@ std::vector<Case> admitted_cases(const Context& context, Test test, const Defaul
 /// Appends the test's wide cases that have a selected value which `cases` lacks.
 void add_missing_values(const Context& context, Test test, std::vector<Case>& cases) {
   std::vector<Case> wide = admitted_cases(context, test, wide_defaults(context, test));
+  if (holds(context.only.loads, Load::congested)) {
+    for (const Case& what : admitted_cases(context, test, {Selection{.memories = {Memory::pinned}}})) {
+      if (!holds(wide, what)) wide.push_back(what);
+    }
+  }
   std::erase_if(wide, [&](const Case& what) { return !adds_a_value(what, cases, context.only); });
   cases.insert(cases.end(), wide.begin(), wide.end());
 }

@@ -49,9 +49,9 @@ void place_in_fabric(const input::Map& keys, const Cluster& cluster, Fault& faul
                                                               : "leaf and spine";
   refuse_keys(keys, fault, words("node", "gpu"), wanted);
   if (fault.part != Site::cable) refuse_keys(keys, fault, words(fault.part == Site::uplink ? "spine" : "leaf"), wanted);
-  if (cluster.groups() == 1) {
-    keys.at("part").refuse(fmt::format("a cluster with one leaf{} has no {}; make nodes_per_leaf less than nodes",
-                                       cluster.wiring == Cabling::rail ? " for each rail" : "", name_of(fault.part)));
+  if (cluster.leaves() == 1) {
+    keys.at("part").refuse(
+        fmt::format("a cluster with one leaf has no {}; make nodes_per_leaf less than nodes", name_of(fault.part)));
   }
   if (fault.part != Site::spine) fault.leaf = numbered_part(keys.at("leaf"), "leaf", cluster.leaves(), leaf_name);
   if (fault.part != Site::uplink) fault.spine = numbered_part(keys.at("spine"), "spine", cluster.spines, spine_name);

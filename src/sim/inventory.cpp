@@ -198,7 +198,7 @@ Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu)
           .role = PortRole::fabric,
           .card = std::string(design.nic_card),
           .mtu = 4096,
-          .link_layer = "InfiniBand"};
+          .link_layer = cluster.routing == Routing::ecmp ? "Ethernet" : "InfiniBand"};
 }
 
 /// A function of the card that manages the NVSwitches. It looks like a NIC, on the PCIe switch of that GPU.
@@ -219,6 +219,24 @@ Nic other_port(const Design& design, int node, int gpu, int port) {
           .link_downs = kCleanCounter,
           .card = std::string(design.nic_card),
           .link_layer = "InfiniBand"};
+}
+
+/// As a switch map would list them.
+void add_cables(const Cluster& cluster, Inventory& inventory) {
+  const auto at_switch = [](std::string name, int port) {
+    return CableEnd{DeviceKind::fabric_switch, std::move(name), std::to_string(port)};
+  };
+  std::vector<int> ports(cluster.leaves());
+  for (const Nic& nic : inventory.nics) {
+    if (nic.role != PortRole::fabric) continue;
+    const int leaf = cluster.leaf_of(nic.node * kGpusPerNode + nic.gpu);
+    inventory.cables.push_back({{DeviceKind::host, node_name(nic.node), nic.name},
+                                at_switch(leaf_name(leaf), cluster.spines + ++ports[leaf])});
+  }
+  for (int leaf = 0; cluster.leaves() > 1 && leaf < cluster.leaves(); ++leaf) {
+    for (int spine = 0; spine < cluster.spines; ++spine)
+      inventory.cables.push_back({at_switch(leaf_name(leaf), spine + 1), at_switch(spine_name(spine), leaf + 1)});
+  }
 }
 
 }  // namespace
@@ -242,6 +260,7 @@ Inventory inventory_of(const Cluster& cluster) {
     }
     add_nvlinks(inventory, design, shown);
   }
+  add_cables(cluster, inventory);
   return inventory;
 }
 

@@ -90,7 +90,7 @@ void record_outcome(const Fabric& fabric, const Fate& fate, Random random, Measu
   row.sm_mhz = fabric.design().sm_mhz;
   row.mem_mhz = fabric.design().mem_mhz;
   row.throttle = 0;
-  if (what.engine == Engine::verbs && is_latency(what)) row.p99_us = 1.3 * row.time_us * random.around_one(0.05);
+  if (what.engine != Engine::nccl && what.op == Op::pingpong) row.p99_us = 1.3 * row.time_us * random.around_one(0.05);
   if (what.engine < Engine::mpi) {
     row.enqueue_us = (what.engine == Engine::nccl   ? 7
                       : what.route == Route::staged ? 6.5

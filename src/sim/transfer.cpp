@@ -209,9 +209,14 @@ class TransferModel {
     use_both(Hop::adapter, share);
     if (!loopback) use_both(Hop::nic, share);
     traffic_.startup_us = nccl ? 12 : (on_gpu ? 3.5 : 1.8) * (verbs && !reads ? 0.7 : 1);
-    traffic_.cross_leaves(fabric_, src_, dst_, share, row_.task.flow_label);
+    traffic_.cross_leaves(fabric_, src_, dst_, share, row_.task.flow_label, std::max(1, what_.queue_pairs));
     if (fabric_.cluster().leaf_of(src_) != fabric_.cluster().leaf_of(dst_)) traffic_.startup_us += 0.6;
-    if (verbs) row_.transport = on_gpu ? "VERBS/IB/GDRDMA/DMABUF" : "VERBS/IB/HOST";
+    // Victims share only switches with the load, and wait behind a packet or two in each.
+    if (what_.load == Load::congested)
+      traffic_.startup_us += fabric_.cluster().leaf_of(src_) == fabric_.cluster().leaf_of(dst_) ? 0.1 : 0.5;
+    if (verbs)
+      row_.transport = std::string(fabric_.cluster().routing == Routing::ecmp ? "VERBS/RoCE" : "VERBS/IB") +
+                       (on_gpu ? "/GDRDMA/DMABUF" : "/HOST");
     if (!nccl) return;
     use_both(Hop::nccl, share);
     row_.transport = "NET/IB/GDRDMA";

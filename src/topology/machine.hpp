@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "fabric/switches.hpp"
 #include "model/inventory.hpp"
 #include "model/run.hpp"
 #include "model/specs.hpp"
@@ -113,6 +114,10 @@ class Machine {
   [[nodiscard]] int leaf_of(int rank) const { return leaf_of(End{rank}); }
   [[nodiscard]] int leaf_of(End end) const;
   [[nodiscard]] bool crosses_leaves(const Task& task) const;
+  /// Whether the description has cables by which the task's two leaves reach each other. Rails may have none.
+  [[nodiscard]] bool are_joined(const Task& task) const;
+  /// Those of a leaf to the switches above it, as far as the description has them.
+  [[nodiscard]] const std::vector<fabric::SwitchLink>& uplinks_of(int leaf) const { return leaf_links_[leaf]; }
   /// The leaves of the node's rails, joined by commas. Nodes with the same reach each other without an uplink.
   [[nodiscard]] std::string leaves_of(int node) const;
 
@@ -179,6 +184,8 @@ class Machine {
   std::vector<std::vector<PortUse>> port_uses_;  ///< By rank. The first is that of a row without names.
   std::map<PartId, PartId> uplinks_of_port_;
   std::vector<std::string> leaves_;
+  std::vector<int> islands_;  ///< By leaf, as is the next.
+  std::vector<std::vector<fabric::SwitchLink>> leaf_links_;
   std::vector<int> designed_nvlinks_;            ///< For each of the inventory's links.
   std::set<std::pair<int, int>> shown_nvlinks_;  ///< Pairs that were faster than PCIe, the lower rank first.
   std::set<std::string_view> models_with_nvlink_;

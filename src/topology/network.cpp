@@ -92,7 +92,7 @@ void Machine::learn_port_uses(std::span<const Measurement> rows) {
   std::set<std::pair<const GpuSpec*, int>> with_gpudirect;  // By model and rail.
   const auto learn_from = [&](bool verbs) {
     for (const Measurement& row : rows) {
-      if (row.task.what.test != Test::net || (row.task.what.engine == Engine::verbs) != verbs) continue;
+      if (row.task.what.test != Test::net || (row.task.src_port >= 0 && row.task.dst_port >= 0) != verbs) continue;
       for (const bool source : {true, false}) {
         const End end = row.task.end(source);
         const std::string& names = source ? row.src_nic : row.dst_nic;
@@ -237,6 +237,17 @@ void Machine::add_uplinks() {
                                                                                 : kNoPart);
   // A job may hold only some of a leaf's nodes, so every leaf is taken to be as large as the fullest.
   for (const auto& [leaf, uplinks] : known) parts_[uplinks].capacity = fullest;
+  const fabric::Switches switches(inventory_->cables);
+  for (const std::string& name : leaves_) {
+    const fabric::Switch* leaf = switches.find(name);
+    islands_.push_back(leaf == nullptr ? -1 : leaf->island);
+    leaf_links_.push_back(leaf == nullptr ? std::vector<fabric::SwitchLink>() : switches.uplinks(*leaf));
+  }
+}
+
+bool Machine::are_joined(const Task& task) const {
+  const int island = islands_.at(leaf_of(task.end(true)));
+  return island >= 0 && island == islands_.at(leaf_of(task.end(false)));
 }
 
 }  // namespace fabricvet::topology

@@ -104,12 +104,12 @@ class PathFinder {
     return false;
   }
 
-  /// The cards that hold the ports, or else the ways from them to the rank's GPU.
-  void cross_cards(int rank, const PortUse& use, Way way, bool to_gpu) {
+  /// The cards that hold the ports, or else their ways to GPUs.
+  void cross_cards(const PortUse& use, Way way, bool to_gpu) {
     const auto first = std::ssize(*hops_);
     for (const Nic* nic : use.nics) {
       const PartId id = machine_->adapters_[machine_->index_of(*nic)][int{to_gpu}];
-      if (id == kNoPart || (to_gpu && machine_->part(id).ranks.front() != rank)) continue;
+      if (id == kNoPart) continue;
       auto hop = std::find_if(hops_->begin() + first, hops_->end(), [&](const Hop& each) { return each.part == id; });
       if (hop == hops_->end()) hop = hops_->insert(hop, {id, way, 0});
       hop->flows += 1 / static_cast<float>(use.nics.size());
@@ -126,8 +126,8 @@ class PathFinder {
     const bool one_switch =
         use.nics.empty() || pcie_switch_of(machine_->rank(rank).pci_path) == pcie_switch_of(use.nics.front()->pci_path);
     if (!on_host && (what_.engine == Engine::verbs || row_->transport.empty() || has_gpudirect(*row_, source)))
-      cross_cards(rank, use, way, true);
-    cross_cards(rank, use, way, false);
+      cross_cards(use, way, true);
+    cross_cards(use, way, false);
     if (on_host) {
       const Way from_host = source ? Way::in : Way::out;
       if (one_switch) cross(at(rank, PartType::switch_uplink), from_host);

@@ -26,6 +26,8 @@ std::vector<Claim> all_claims() {
   for (const Site part : kLinks)
     claims.insert(claims.end(), {slow_part(part), slow_one_way(part), slow_at_times(part), slow_by(part, 0.13)});
   for (const Site part : kSharedParts) claims.push_back(slow_part(part));
+  for (const Site part : {Site::cable, Site::spine})
+    claims.insert(claims.end(), {slow_in_fabric(part, Routing::adaptive), slow_in_fabric(part, Routing::ecmp)});
   for (const Site part : kLadderSteps) claims.push_back(slow_part(part));
   claims.insert(claims.end(), {slow_part(Site::uplink, Routing::ecmp), twenty_faults(), many_slow_nics(),
                                half_pcie_everywhere(), slow_rail()});

@@ -1,5 +1,6 @@
 fabricvet_end_to_end_test(cluster slurm 900)
 fabricvet_end_to_end_test(cluster acceptance 900)
 fabricvet_end_to_end_test(cluster slow_nodes 1800)
+fabricvet_end_to_end_test(cluster fabric 1200)
 fabricvet_end_to_end_test(cluster survival 900)
 fabricvet_end_to_end_test(cluster soak 900)

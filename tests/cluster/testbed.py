@@ -42,14 +42,14 @@ def why_unavailable() -> str | None:
 class Testbed:
     """Hosts head and node1 to nodeN, each node with 4 CPUs and 2 pretended GPUs. Skips where it cannot be built."""
 
-    def __init__(self, nodes: int, *, slurm: bool = True) -> None:
+    def __init__(self, nodes: int, *, slurm: bool = True, leaves_and_spines: tuple[int, ...] = ()) -> None:
         if reason := why_unavailable():
             raise unittest.SkipTest(reason)
         self.nodes = nodes
         # Not under $TMPDIR, which may be too long for a socket or too open for munged.
         self.state = Path(tempfile.mkdtemp(prefix="fabricvet-testbed-", dir="/tmp"))
         try:
-            self._control("up", nodes)
+            self._control("up", nodes, *leaves_and_spines)
             if slurm:
                 self._control("slurm")
         except BaseException:
@@ -65,6 +65,9 @@ class Testbed:
 
     def shape_pair(self, source: int, destination: int, mbit: int, others_mbit: int) -> None:
         self._control("shape-pair", source, destination, mbit, others_mbit)
+
+    def shape_uplink(self, leaf: int, spine: int, mbit: int) -> None:
+        self._control("shape-uplink", leaf, spine, mbit)
 
     def lose(self, node: int, percent: int) -> None:
         self._control("lose", node, percent)

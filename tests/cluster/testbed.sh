@@ -4,11 +4,13 @@
 #
 #   export TESTBED=$(mktemp -d)             the state and the logs
 #   testbed.sh up N                         hosts head and node1 to nodeN
+#   testbed.sh up N LEAVES SPINES           the same on routed switches that hash each connection onto one spine
 #   testbed.sh slurm                        Slurm: 4 CPUs and 2 pretended GPUs a node, on two leaf switches
 #   testbed.sh on HOST COMMAND...           runs there, with the settings for Slurm and Open MPI
 #   testbed.sh mpirun PER_NODE COMMAND...   starts ranks on every node without Slurm
 #   testbed.sh shape I MBIT                 limits node I's link, both ways
 #   testbed.sh shape-pair I J MBIT REST     limits what I sends to J, and to all the others
+#   testbed.sh shape-uplink L S MBIT        limits the cable between leaf L and spine S, both ways
 #   testbed.sh lose I PERCENT               drops that share of the packets that reach node I
 #   testbed.sh blackhole I J                drops TCP between nodes I and J
 #   testbed.sh heal                         removes every limit, loss and black hole
@@ -69,15 +71,56 @@ up() {
   sed 's/^hosts:.*/hosts: files/' /etc/nsswitch.conf >"$state/nsswitch.conf"
   setsid --fork unshare --pid --fork --mount --net "$self" init </dev/null &>"$state/init.log"
   await "the first process" test -s "$state/init"
-  "$self" wire
+  if (($# == 3)); then "$self" route "$2" "$3"; else "$self" wire; fi
 }
 
-wire() {
-  local name i
-  for name in head $(seq -f node%g "$(count)"); do
+start_hosts() {
+  local name
+  for name in head $(seq -f node%g "$(count)") "$@"; do
     setsid --fork unshare --net --uts --mount --ipc "$self" host "$name" </dev/null &>"$state/$name.log"
     await "$name" test -s "$state/$name.host"
   done
+}
+
+# cable HOST PORT ADDRESS HOST PORT ADDRESS
+cable() {
+  on "$1" ip link add "$2" type veth peer name "$5" netns "$(cat "$state/$4.host")"
+  on "$1" sh -ec "ip link set $2 addrgenmode none up; [ -z '$3' ] || ip address add $3 dev $2"
+  on "$4" sh -ec "ip link set $5 addrgenmode none up; ip address add $6 dev $5"
+}
+
+# The head has a link to each leaf, outside the fabric. A leaf answers ARP for all the nodes that it can reach.
+route() {
+  local leaf spine name i hops switches
+  mapfile -t switches < <(seq -f leaf%g "$1" && seq -f spine%g "$2")
+  start_hosts "${switches[@]}"
+  on head sh -ec "ip link add br0 type bridge; ip address add $subnet.254/24 dev br0; ip link set br0 addrgenmode none up"
+  for name in "${switches[@]}"; do
+    on "$name" sh -ec 'cd /proc/sys/net/ipv4; echo 1 | tee ip_forward >fib_multipath_hash_policy; echo 0 | tee conf/all/rp_filter >conf/default/rp_filter'
+  done
+  for leaf in $(seq "$1"); do
+    cable head "leaf$leaf" "10.78.$leaf.1/24" "leaf$leaf" head "10.78.$leaf.2/24"
+    hops=()
+    for spine in $(seq "$2"); do
+      cable "spine$spine" "down$leaf" "10.$((100 + spine)).$leaf.1/24" "leaf$leaf" "up$spine" "10.$((100 + spine)).$leaf.2/24"
+      hops+=(nexthop via "10.$((100 + spine)).$leaf.1")
+    done
+    on "leaf$leaf" ip route add "$subnet.0/24" "${hops[@]}"
+    on "leaf$leaf" ip route add "$subnet.254" via "10.78.$leaf.1"
+  done
+  for i in $(seq "$(count)"); do
+    leaf=$(((i - 1) * $1 / $(count) + 1))
+    cable "leaf$leaf" "port$i" "" "node$i" eth0 "$subnet.$i/24"
+    on "leaf$leaf" sh -ec "ip route add $subnet.$i dev port$i; cd /proc/sys/net/ipv4; echo 1 >conf/port$i/proxy_arp; echo 0 >neigh/port$i/proxy_delay"
+    on head ip route add "$subnet.$i" via "10.78.$leaf.2" src "$subnet.254"
+    for spine in $(seq "$2"); do on "spine$spine" ip route add "$subnet.$i" via "10.$((100 + spine)).$leaf.2"; done
+    echo "leaf$leaf" >"$state/node$i.switch"
+  done
+}
+
+wire() {
+  local i
+  start_hosts
   # Without IPv6 link-local addresses, MPI has one route to choose from.
   on head ip -batch - <<IP
 link add br0 type bridge
@@ -161,9 +204,16 @@ slurm() {
 }
 
 # Healthy pairs read within 2% of each other at 100 Mbit/s, and far less evenly at higher rates.
+limit() { on "$1" tc qdisc replace dev "$2" root tbf rate "$3mbit" burst 64k latency 50ms; }
+
 shape() {
-  on "node$1" tc qdisc replace dev eth0 root tbf rate "$2mbit" burst 64k latency 50ms
-  on head tc qdisc replace dev "port$1" root tbf rate "$2mbit" burst 64k latency 50ms
+  limit "node$1" eth0 "$2"
+  limit "$(cat "$state/node$1.switch" 2>/dev/null || echo head)" "port$1" "$2"
+}
+
+shape_uplink() {
+  limit "leaf$1" "up$2" "$3"
+  limit "spine$2" "down$1" "$3"
 }
 
 shape_pair() {
@@ -213,8 +263,8 @@ case ${1:-} in
     "$@"
     exit
     ;;
-  wire | host | slurm | on | agent | mpirun | shape | shape-pair | lose | blackhole | heal) ;;
-  *) sed -n '2,15s/^# \?//p' "$self" >&2 && exit 2 ;;
+  wire | route | host | slurm | on | agent | mpirun | shape | shape-pair | shape-uplink | lose | blackhole | heal) ;;
+  *) sed -n '2,17s/^# \?//p' "$self" >&2 && exit 2 ;;
 esac
 
 # The hosts' process ids are those of the cluster's PID namespace, so the other commands run inside it.
@@ -230,6 +280,7 @@ case $1 in
       -H "$(seq -s, -f "node%g:$2" "$(count)")" "${@:3}"
     ;;
   shape-pair) shape_pair "${@:2}" ;;
+  shape-uplink) shape_uplink "${@:2}" ;;
   blackhole) drop_from "$2" "$3" && drop_from "$3" "$2" ;;
   *) "$@" ;;
 esac

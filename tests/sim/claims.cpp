@@ -55,7 +55,14 @@ bool has_kind_of(const Finding& finding, Site part) {
 }
 
 bool is_about(const Cluster& cluster, const Finding& finding, const Fault& fault) {
-  if (fault.part == Site::uplink) {
+  if (fault.part == Site::spine) {
+    // Where flows spread over all spines, a slow one is a lack of uplink capacity and no more. Two leaves may each be
+    // it.
+    return finding.part == PartKind::spine || finding.code == "oversubscribed" ||
+           (finding.part == PartKind::cluster && finding.summary.starts_with("The leaf's uplink")) ||
+           (finding.part == PartKind::leaf && cluster.leaves() == 2);
+  }
+  if (fault.part >= Site::uplink) {
     // Between two leaves, all that crosses one uplink crosses the other.
     const auto is_leaf = [&](const std::string& name) { return name.ends_with(leaf_name(fault.leaf)); };
     return finding.part == PartKind::leaf &&
@@ -92,11 +99,13 @@ bool names_fault(const Cluster& cluster, const Verdict& verdict, const Fault& fa
 bool plant_somewhere(Cluster& cluster, Site part, double factor, Random& random) {
   const Design& design = design_of(cluster.node_type);
   Fault fault{.part = part, .factor = factor};
-  if (part == Site::uplink) {
+  if (part >= Site::uplink) {
     fault.leaf = random.below(cluster.leaves());
+    if (part != Site::uplink) fault.spine = random.below(cluster.spines);
     // No measurement can tell the NICs of a node that is alone on its leaf from that leaf's uplink.
     if (cluster.groups() == 1 || cluster.nodes - fault.leaf / cluster.leaves_per_group() * cluster.nodes_per_leaf == 1)
       return false;
+    if (part == Site::spine) fault.leaf = kAll;
   } else {
     fault.node = random.below(cluster.nodes);
     if (part != Site::nvswitch) fault.gpu = random.below(kGpusPerNode);
@@ -159,6 +168,16 @@ Claim slow_part(Site part, Routing routing) {
                    cost_of_faults(trial.cluster) >= kTellingCost;
           },
           unless_exact(severity_for(part))};
+}
+
+Claim slow_in_fabric(Site part, Routing routing) {
+  return {fmt::format("{} that has lost half or more ({}) is one finding", name_of(part), name_of(routing)),
+          [=](Trial& trial, Random& random) {
+            trial.cluster.routing = routing;
+            return plant_somewhere(trial.cluster, part, factor_losing(0.5, 0.95, random), random) &&
+                   cost_of_faults(trial.cluster) >= kTellingCost;
+          },
+          unless_exact(Severity::warn)};
 }
 
 Claim slow_one_way(Site part) {

@@ -15,6 +15,8 @@ inline constexpr std::array kSharedParts{Site::pcie_switch, Site::memory, Site::
 /// One part is slow, with its link state looking normal, and costs some planned transfer 15% or more. The routing is
 /// for an uplink; any other part is tried under both.
 Claim slow_part(Site part, Routing routing = Routing::adaptive);
+/// A cable or a spine.
+Claim slow_in_fabric(Site part, Routing routing);
 Claim slow_one_way(Site part);
 /// In three rounds of ten, or up to seven.
 Claim slow_at_times(Site part);

@@ -48,6 +48,7 @@ Outcome accept(const Cluster& cluster, Suite suite) {
   Outcome outcome{.run = {.source = Source::simulated, .suite = suite, .inventory = simulator.inventory()}};
   judge::Criteria criteria;
   criteria.oversubscription = cluster.oversubscription;
+  criteria.states_oversubscription = true;
   outcome.verdict = campaign::conduct(outcome.run, {.suite = suite, .backend = Source::cuda}, criteria, simulator,
                                       [](const campaign::Progress&) {});
   for (const Task& task : outcome.run.plan) outcome.rounds = std::max<std::size_t>(outcome.rounds, task.round + 1);

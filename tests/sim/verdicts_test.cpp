@@ -24,6 +24,12 @@ TEST(Verdicts, NameASlowPartThatSeveralGpusShare) {
   for (const Site part : kSharedParts) expect_holds(slow_part(part), 10);
 }
 
+TEST(Verdicts, MakeOneFindingOfASlowCableOrSpine) {
+  for (const Site part : {Site::cable, Site::spine}) {
+    for (const Routing routing : {Routing::adaptive, Routing::ecmp}) expect_holds(slow_in_fabric(part, routing), 5);
+  }
+}
+
 TEST(Verdicts, SayWhichStepOfTheLadderBroke) {
   for (const Site part : kLadderSteps) expect_holds(slow_part(part), 8);
 }

@@ -1,5 +1,7 @@
 // What healthy switches do to flows: uplinks may be oversubscribed by design, and hashed flows collide.
 
+#include "judge/expect/fabric.hpp"
+
 #include <fmt/format.h>
 
 #include <map>
@@ -7,6 +9,7 @@
 
 #include "judge/expect/norms.hpp"
 #include "model/statistics.hpp"
+#include "topology/rails.hpp"
 
 namespace fabricvet::judge {
 namespace {
@@ -36,7 +39,7 @@ bool have_nothing_in_common(const std::set<std::set<int>>& sets) {
 
 Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index) {
   if (index.machine().leaves().size() < 2) return;
-  std::vector<const Reading*> flows;
+  std::vector<const Reading*>& flows = flows_;
   for (const Reading& reading : of_peers) {
     const Task& task = index.task(reading.row);
     if (task.what.test == Test::net && task.src != task.dst && index.steadiness(reading.row) <= Steadiness::loaded)
@@ -48,8 +51,35 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
     for (double* best : {&ends_[place_of(task.end(true))].front(), &ends_[place_of(task.end(false))].back()})
       *best = std::max(*best, flow->ratio);
   }
-  find_hashing(flows);
-  find_limit(flows);
+  std::vector<const Reading*> on_one_path = flows;
+  std::erase_if(on_one_path, [&](const Reading* flow) { return takes_every_path(index.task(flow->row).what); });
+  find_hashing(on_one_path);
+  if (!flows.empty()) find_limit(telling_flows());
+}
+
+std::vector<const Reading*> Fabric::telling_flows() const {
+  std::map<std::tuple<bool, bool, bool>, std::vector<const Reading*>> by_merit;
+  for (const Reading* flow : flows_) {
+    const Case& what = index_->task(flow->row).what;
+    const bool shares = !shared_uplinks(*flow, index_->machine()).empty();
+    by_merit[{shares, takes_every_path(what), what.engine == Engine::verbs}].push_back(flow);
+  }
+  return by_merit.rbegin()->second;
+}
+
+/// Of one of a node's flows under load that no uplink holds back.
+double Fabric::free_flow_gbps(Engine engine) const {
+  std::vector<double> inside;
+  std::vector<double> alone;
+  for (const Reading* flow : flows_) {
+    const Task& task = index_->task(flow->row);
+    if (task.what.engine != engine) continue;
+    const auto sharers = task.src_port >= 0 ? 1 : index_->machine().part(flow->path->hops[1].part).ranks.size();
+    if (flow->plain) alone.push_back(flow->expected / static_cast<double>(sharers));
+    if (!flow->plain && !index_->machine().crosses_leaves(task)) inside.push_back(flow->expected);
+  }
+  // Where every node has a leaf to itself, or one rail, only a transfer alone shows what a port can do.
+  return median(inside.empty() ? alone : inside);
 }
 
 double Fabric::ends_allow(const Reading& flow) const {
@@ -113,7 +143,8 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
 }
 
 void Fabric::find_limit(const std::vector<const Reading*>& flows) {
-  std::vector<double> inside;
+  const Case& what = index_->task(flows.front()->row).what;
+  const Criteria& criteria = index_->criteria();
   double carried = 0;
   std::map<std::tuple<int, int, topology::Way>, double> offers;  // In flows at full rate.
   for (const Reading* flow : flows) {
@@ -121,19 +152,13 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
       carried = std::max<double>(carried, hop->gbps);
       busiest_flows_ = std::max(busiest_flows_, offers[{flow->moment, hop->part, hop->way}] += ends_allow(*flow));
     }
-    if (!flow->plain && !index_->machine().crosses_leaves(index_->task(flow->row))) inside.push_back(flow->expected);
   }
-  // Where every node has a leaf to itself, or one rail, only a transfer alone shows what a port can do.
-  for (auto flow = flows.begin(); inside.empty() && flow != flows.end(); ++flow) {
-    if ((*flow)->plain)
-      inside.push_back((*flow)->expected /
-                       static_cast<double>(index_->machine().part((*flow)->path->hops[1].part).ranks.size()));
-  }
-  const double free_gbps = median(std::move(inside));
-  offered_gbps_ = busiest_flows_ * free_gbps;
-  if (!(offered_gbps_ > 0)) return;
+  const double free_gbps = free_flow_gbps(what.engine);
+  const double offered_gbps = busiest_flows_ * free_gbps;
+  if (!(offered_gbps > 0)) return;
+  every_path_ = takes_every_path(what);
   // The limit is design unless a single leaf would explain every flow that meets it.
-  const bool hashed = collision_noise_ > 0;
+  const bool hashed = collision_noise_ > 0 || every_path_;
   std::set<std::set<int>> leaves;
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);
@@ -143,22 +168,58 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
         leaves.insert({index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))});
     }
   }
-  const double ratio = index_->criteria().oversubscription;
+  const double ratio = criteria.oversubscription;
+  const topology::Rails rails(index_->machine(), what.engine);
   std::map<int, int> below;
   int fullest = 0;
-  for (int rank = 0; rank < index_->layout().ranks(); ++rank) {
-    if (const int leaf = index_->machine().leaf_of(rank); leaf >= 0) fullest = std::max(fullest, ++below[leaf]);
+  for (int node = 0; node < index_->layout().nodes(); ++node) {
+    for (int rail = 0; rail < rails.count(); ++rail) {
+      const int leaf = rails.at(node, rail).rank < 0 ? -1 : index_->machine().leaf_of(rails.at(node, rail));
+      if (leaf >= 0) fullest = std::max(fullest, ++below[leaf]);
+    }
   }
-  design_gbps_ = std::min(offered_gbps_, fullest * free_gbps / ratio);
-  limited_ = carried < thresholds::kFullBisection * offered_gbps_ && have_nothing_in_common(leaves);
+  design_gbps_ = std::min(offered_gbps, fullest * free_gbps / ratio);
+  find_rates(flows, free_gbps, fullest * free_gbps / ratio);
+  full_share_ = every_path_                                   ? 1 - thresholds::kEveryPath.fail
+                : criteria.states_oversubscription && !hashed ? 1 - criteria.fail
+                                                              : thresholds::kFullBisection;
+  limited_ = carried < full_share_ * offered_gbps && have_nothing_in_common(leaves);
   const double shown = fullest * free_gbps / carried;
-  maybe_design_ = ratio == 1 && index_->machine().leaves().size() == 2 && shown > 1 + thresholds::kAlike &&
-                  shown < thresholds::kMostUsualRatio + 1 &&
+  maybe_design_ = !criteria.states_oversubscription && index_->machine().leaves().size() == 2 &&
+                  shown > 1 + thresholds::kAlike && shown < thresholds::kMostUsualRatio + 1 &&
                   std::abs(shown / std::round(shown) - 1) < thresholds::kAlike;
   if (limited_) {
     uplink_gbps_ = carried;
   } else if (ratio > 1 || hashed) {
     uplink_gbps_ = std::max(carried, design_gbps_);
+  }
+}
+
+/// A leaf counts by its best round, and by its slower way. `leaf_gbps` is a full leaf's design.
+void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gbps, double leaf_gbps) {
+  std::map<int, std::array<UplinkRate, 2>> of_leaf;
+  std::map<int, std::map<int, UplinkRate>> sent;  // By moment and leaf.
+  for (const Reading* flow : flows) {
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
+      const int leaf = index_->machine().part(hop->part).index;
+      const UplinkRate rate{index_->machine().leaves()[leaf], hop->gbps, std::min(hop->flows * free_gbps, leaf_gbps)};
+      UplinkRate& best = of_leaf[leaf].at(static_cast<std::size_t>(hop->way));
+      if (!(best.gbps >= rate.gbps)) best = rate;
+      if (hop->way == topology::Way::out) sent[flow->moment][leaf] = rate;
+    }
+  }
+  const auto is_slower = [](const UplinkRate& a, const UplinkRate& b) {
+    return a.gbps / a.design_gbps < b.gbps / b.design_gbps;
+  };
+  for (const auto& [leaf, ways] : of_leaf)
+    rates_.push_back(ways[0].leaf.empty() || is_slower(ways[1], ways[0]) ? ways[1] : ways[0]);
+  std::stable_sort(rates_.begin(), rates_.end(), is_slower);
+  for (const auto& [moment, leaves] : sent) {
+    const double sides = index_->task(moment).what.duplex ? 2 : 1;
+    UplinkRate sum{"", 0, 0};
+    for (const auto& [leaf, rate] : leaves)
+      sum = {"", sum.gbps + rate.gbps / sides, sum.design_gbps + rate.design_gbps / sides};
+    if (!(bisection_.gbps >= sum.gbps)) bisection_ = sum;
   }
 }
 
@@ -179,14 +240,32 @@ void Fabric::allow_for(Readings& readings) const {
         reading.uplink_share *= static_cast<float>(share);
       }
       reading.shares_uplinks = true;
-      reading.collides = collision_noise_ > 0;
+      reading.collides = (collision_noise_ > 0 || every_path_) && !takes_every_path(index_->task(reading.row).what);
       reading.may_fail = reading.may_fail && !maybe_design_;
-      reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
+      if (reading.collides) reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
     }
   }
 }
 
-void Fabric::report(std::vector<Finding>& findings) const {
+bool Fabric::is_short() const {
+  const bool by_collisions = collision_noise_ > 0 && !every_path_;
+  return limited_ && uplink_gbps_ < (by_collisions ? thresholds::kLeastWhenHashed : full_share_) * design_gbps_;
+}
+
+bool Fabric::has_slow_spine() const {
+  // By design all paths are alike, and flows that take one each could then carry no more than those that take all.
+  double on_one_path = 0;
+  for (const Reading* flow : flows_) {
+    for (const Hop* hop : shared_uplinks(*flow, index_->machine()))
+      on_one_path = std::max<double>(on_one_path, hop->gbps);
+  }
+  return is_short() && every_path_ && uplink_gbps_ <= (1 - thresholds::kEveryPath.warn) * on_one_path;
+}
+
+void Fabric::report(Verdict& verdict) const {
+  std::vector<Finding>& findings = verdict.findings;
+  verdict.uplinks = rates_;
+  verdict.bisection = bisection_;
   if (collision_noise_ > 0) {
     findings.push_back(
         {.code = "collisions",
@@ -196,24 +275,37 @@ void Fabric::report(std::vector<Finding>& findings) const {
              100 * collision_loss_),
          .action = "Adaptive routing, or more queue pairs (NCCL_IB_QPS_PER_CONNECTION), spreads them."});
   }
-  const double ratio = index_->criteria().oversubscription;
-  if (!limited_ || uplink_gbps_ >= thresholds::kFullBisection * design_gbps_) return;
+  const auto is_of_spine = [](const Finding& finding) { return finding.code == "slow-spine"; };
+  if (is_short() && std::none_of(findings.begin(), findings.end(), is_of_spine)) findings.push_back(shortage());
+}
+
+Finding Fabric::shortage() const {
+  const bool stated = index_->criteria().states_oversubscription;
   const double measured = uplink_gbps_ / busiest_flows_;
   const double expected = design_gbps_ / busiest_flows_;
-  const bool by_collisions = collision_noise_ > 0 && measured >= thresholds::kLeastWhenHashed * expected;
-  const Severity severity = by_collisions ? Severity::info : ratio > 1 ? Severity::fail : Severity::warn;
-  findings.push_back(
-      {.severity = severity,
-       .code = "oversubscribed",
-       .basis = ratio > 1 ? Basis::criteria : Basis::peers,
-       .measured = measured,
-       .expected = expected,
-       .unit = "GB/s",
-       .summary = fmt::format(
-           "Under load, traffic between any two leaves gets at most {} GB/s for each NIC, where {} is expected.",
-           format_figure(measured), format_figure(expected)),
-       .action = "If the uplinks are oversubscribed by design, state the ratio in the criteria. Else check the spine "
-                 "switches and routing."});
+  Finding finding{
+      .severity = stated ? Severity::fail : Severity::warn,
+      .code = "oversubscribed",
+      .basis = stated ? Basis::criteria : Basis::peers,
+      .measured = measured,
+      .expected = expected,
+      .unit = "GB/s",
+      .summary = fmt::format(
+          "Under load, traffic between any two leaves gets at most {} GB/s for each NIC, where {} is expected.",
+          format_figure(measured), format_figure(expected)),
+      .alternatives = {"a slow or missing spine"},
+      .action =
+          "If the uplinks are oversubscribed by design, state the ratio in the criteria. Else check the spine "
+          "switches and routing."};
+  if (!has_slow_spine()) return finding;
+  finding.severity = Severity::fail;
+  finding.code = "slow-spine";
+  finding.part = PartKind::spine;
+  finding.evidence = {
+      "Transfers that take every path are slower than those that take one, so some paths are slow at all leaves."};
+  finding.alternatives.clear();
+  finding.action = "Compare the spine switches' port rates, counters and firmware. Drain no node.";
+  return finding;
 }
 
 }  // namespace fabricvet::judge

@@ -34,6 +34,7 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
       task.what.test == Test::p2p && task.what.load != Load::alone && !index.machine().over_nvlink(task);
   const bool through_host = index.row(row).transport.starts_with("SHM");
   if (steadiness >= Steadiness::uneven || tangled || through_host) at_least(kUneven);
+  if (takes_every_path(task.what) && index.machine().crosses_leaves(task)) at_least(kEveryPath);
   if (!index.is_sampled(row))
     at_least(steadiness == Steadiness::brief ? Tolerance{kOneBriefTimingWarn, 1} : kOneTiming);
   return tolerance;

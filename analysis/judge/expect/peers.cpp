@@ -307,8 +307,14 @@ Readings against_peers(const RunIndex& index) {
     if (task.what.route == Route::loopback && index.inventory().nics[task.src_port].rate_gbit > 0)
       reading.measured = std::min(reading.measured, index.inventory().nics[task.src_port].rate_gbit / 8.0);
   }
-  std::vector<float> alone(index.machine().parts());
+  // A library may spread one transfer over two ports, which verbs never do.
+  std::map<bool, std::vector<float>> alone_by;
+  const auto alone_for = [&](const Reading& reading) -> std::vector<float>& {
+    return alone_by.try_emplace(index.task(reading.row).src_port >= 0, index.machine().parts()).first->second;
+  };
   for (const Reading& reading : readings) {
+    if (index.task(reading.row).what.route == Route::loopback) continue;
+    std::vector<float>& alone = alone_for(reading);
     for (const Hop& hop : reading.path->hops)
       alone[hop.part] = std::max(alone[hop.part], hop.flows == 1 ? hop.gbps : 0);
   }
@@ -321,7 +327,7 @@ Readings against_peers(const RunIndex& index) {
     classes[key].push_back(&reading);
   }
   for (const auto& [key, members] : classes) {
-    even_out_shares(members, alone, index);
+    even_out_shares(members, alone_for(*members.front()), index);
     even_out_ways(members, index);
     PeerJudge(index, key, members).judge();
   }

@@ -27,7 +27,9 @@ Step step_of(const Case& what) {
 
 std::string step_that_broke(const Culprit& culprit, const RunIndex& index) {
   Step first = Step::none;
-  for (const Reading* reading : culprit.readings) first = std::min(first, step_of(index.task(reading->row).what));
+  for (const Reading* reading : culprit.readings) {
+    if (!reading->shares_uplinks) first = std::min(first, step_of(index.task(reading->row).what));
+  }
   if (first >= Step::nccl || !index.has_plan()) return {};
   return fmt::format("The first step that broke is {}.", kStepWords.at(static_cast<std::size_t>(first)));
 }
@@ -75,7 +77,9 @@ std::optional<Finding> Ladder::software_finding(const Culprit& culprit) const {
   if (culprit.levels.empty() || culprit.presumed || culprit.moments > 0 || part.is_route() ||
       part.type == topology::PartType::uplinks)
     return std::nullopt;
-  const auto is_by_nccl = [&](const Reading* each) { return index_->task(each->row).what.engine == Engine::nccl; };
+  const auto is_by_nccl = [&](const Reading* each) {
+    return each->shares_uplinks || index_->task(each->row).what.engine == Engine::nccl;
+  };
   const Measurement& typical = index_->row(culprit.telling().typical->row);
   if (step_of(typical.task.what) != Step::nccl || is_latency(typical.task.what) ||
       !std::all_of(culprit.readings.begin(), culprit.readings.end(), is_by_nccl))

@@ -44,6 +44,16 @@ std::set<std::size_t> separating_rows(const Culprit& culprit, const RunIndex& in
   return rows;
 }
 
+/// Whether a port has been slow only where a bad uplink could have been the cause, and has had no retest.
+bool is_seen_only_across_leaves(const Culprit& culprit, const RunIndex& index) {
+  const auto is_planned_across = [&](const Reading* each) {
+    const Task& task = index.task(each->row);
+    return each->path->opaque || (task.attempt == 0 && index.machine().crosses_leaves(task));
+  };
+  return index.machine().part(culprit.part).type == topology::PartType::port &&
+         !culprit.telling().typical->path->opaque && std::ranges::all_of(culprit.readings, is_planned_across);
+}
+
 /// Loaded transfers over the links that a library may have used for the reading, whose paths are known.
 std::set<std::size_t> transfers_beneath(const Reading& opaque, const RunIndex& index) {
   const Task& task = index.task(opaque.row);
@@ -84,7 +94,7 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
       widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
     if (culprit.moments > 0 && level.typical->path->opaque && level.typical->ratio > 0 && ambiguous++ < kMostFollowedUp)
       separating.merge(transfers_beneath(*level.typical, index));
-    if (level.exposed && part.node >= 0) {
+    if ((level.exposed && part.node >= 0) || is_seen_only_across_leaves(culprit, index)) {
       const bool out = level.hop.way == topology::Way::out;
       suspects.push_back({level.typical->row, 0, out, !out});
     } else if (part.is_route() && level.typical->collides) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
 #include "model/units.hpp"
@@ -222,6 +223,10 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
     evidence.push_back(fmt::format("A GPU was throttled meanwhile, to {} MHz.", row.sm_mhz));
   const Part& part = index.machine().part(culprit.part);
+  if (part.type == PartType::uplinks && part.extent == Extent::single) {
+    if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
+      evidence.push_back(std::move(ports));
+  }
   if (part.type == PartType::port && part.nics.size() > 1)
     evidence.emplace_back("NCCL used these ports together, so none was tested singly.");
   if (part.type != PartType::host_link || part.extent != Extent::single) return;
@@ -274,7 +279,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   const Measurement& worst = index.row(shown.empty() ? typical.row : shown.front()->row);
   if (!failed) {
     const bool sags = typical.by == Yardstick::soak_start;
-    const bool too_fast = typical.bound != nullptr && typical.bound->is_minimum == (typical.bound->unit == "us");
+    const bool too_fast = typical.bound != nullptr && typical.bound->is_minimum == (typical.bound->unit != "GB/s");
     finding.code = sags ? "sag" : fmt::format("slow-{}", name_of(finding.part));
     finding.measured = typical.measured;
     finding.expected = typical.expected;

@@ -48,37 +48,39 @@ Endpoint::Endpoint(const Port& port, Region region, const Task& task, bool sourc
 
 std::string Endpoint::invitation() const {
   static_assert(std::has_unique_object_representations_v<Address>, "padding would travel uninitialised");
-  std::string bytes;
-  for (const Owned<ibv_qp>& each : queue_pairs_) {
-    const Address address{.gid = port_->gid(),
-                          .source = source_ ? 1U : 0U,
-                          .memory = reinterpret_cast<std::uintptr_t>(region_.data),
-                          .key = region_.handle->rkey,
-                          .queue_pair = each->qp_num,
-                          .lid = port_->state().lid,
-                          .mtu = port_->state().active_mtu,
-                          .reads_served = port_->device().max_qp_rd_atom,
-                          .roce = port_->is_roce() ? 1U : 0U};
-    bytes.append(reinterpret_cast<const char*>(&address), sizeof address);
-  }
+  const Address address{.gid = port_->gid(),
+                        .source = source_ ? 1U : 0U,
+                        .memory = reinterpret_cast<std::uintptr_t>(region_.data),
+                        .key = region_.handle->rkey,
+                        .queue_pairs = static_cast<std::uint32_t>(queue_pairs_.size()),
+                        .lid = port_->state().lid,
+                        .mtu = port_->state().active_mtu,
+                        .reads_served = port_->device().max_qp_rd_atom,
+                        .roce = port_->is_roce() ? 1U : 0U};
+  std::string bytes(reinterpret_cast<const char*>(&address), sizeof address);
+  for (const Owned<ibv_qp>& each : queue_pairs_)
+    bytes.append(reinterpret_cast<const char*>(&each->qp_num), sizeof each->qp_num);
   return bytes;
 }
 
 void Endpoint::connect(const std::string& invitations, int ack_timeout) {
-  int next = 0;
-  for (std::size_t at = 0; at < invitations.size(); at += sizeof(Address)) {
-    Address other{};
-    std::memcpy(&other, &invitations[at], sizeof other);
-    if ((other.source != 0) == source_) continue;
-    if ((other.roce != 0) != port_->is_roce())
-      throw Unsupported("one port is on InfiniBand, and the other on Ethernet");
-    other_ = other;
-    connect_pair(queue_pairs_.at(next).get(), other, 1 + (flow_label_ - 1 + next) % kFlowLabels, ack_timeout);
-    ++next;
+  std::size_t at = 0;
+  const auto take = [&](auto& value) { at += invitations.copy(reinterpret_cast<char*>(&value), sizeof value, at); };
+  take(other_);
+  if ((other_.source != 0) == source_) {
+    at += other_.queue_pairs * sizeof(std::uint32_t);
+    take(other_);
+  }
+  if ((other_.roce != 0) != port_->is_roce()) throw Unsupported("one port is on InfiniBand, and the other on Ethernet");
+  for (int i = 0; i < queue_pairs(); ++i) {
+    std::uint32_t number = 0;
+    take(number);
+    connect_pair(queue_pairs_[i].get(), number, 1 + (flow_label_ - 1 + i) % kFlowLabels, ack_timeout);
   }
 }
 
-ibv_ah_attr Endpoint::path_to(const Address& other, int flow_label) const {
+ibv_ah_attr Endpoint::path_to(int flow_label) const {
+  const Address& other = other_;
   const Settings& settings = port_->settings();
   ibv_ah_attr path{.dlid = static_cast<std::uint16_t>(other.lid),
                    .sl = byte_of(settings.service_level),
@@ -96,14 +98,14 @@ ibv_ah_attr Endpoint::path_to(const Address& other, int flow_label) const {
   return path;
 }
 
-void Endpoint::connect_pair(ibv_qp* own, const Address& other, int flow_label, int ack_timeout) const {
+void Endpoint::connect_pair(ibv_qp* own, std::uint32_t other, int flow_label, int ack_timeout) const {
   constexpr int kReadyAgainIn640Us = 12;
   constexpr int kWithoutLimit = 7;
   ibv_qp_attr state{.qp_state = IBV_QPS_RTR,
-                    .path_mtu = std::min(port_->state().active_mtu, other.mtu),
-                    .dest_qp_num = other.queue_pair,
-                    .ah_attr = path_to(other, flow_label),
-                    .max_rd_atomic = byte_of(std::min(port_->device().max_qp_init_rd_atom, other.reads_served)),
+                    .path_mtu = std::min(port_->state().active_mtu, other_.mtu),
+                    .dest_qp_num = other,
+                    .ah_attr = path_to(flow_label),
+                    .max_rd_atomic = byte_of(std::min(port_->device().max_qp_init_rd_atom, other_.reads_served)),
                     .max_dest_rd_atomic = byte_of(port_->device().max_qp_rd_atom),
                     .min_rnr_timer = kReadyAgainIn640Us,
                     .timeout = byte_of(ack_timeout),

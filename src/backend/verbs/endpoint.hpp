@@ -34,21 +34,22 @@ class Endpoint {
   [[nodiscard]] int queue_pairs() const { return static_cast<int>(queue_pairs_.size()); }
 
  private:
-  /// Of one queue pair. All ranks run the same program, so it travels as it lies in memory.
+  /// The numbers of the end's queue pairs follow it. All ranks run the same program, so it travels as it lies in
+  /// memory.
   struct Address {
     Gid gid;
     std::uint32_t source;
     std::uint64_t memory;
     std::uint32_t key;
-    std::uint32_t queue_pair;
+    std::uint32_t queue_pairs;
     std::uint32_t lid;
     ibv_mtu mtu;
     std::int32_t reads_served;
     std::uint32_t roce;
   };
 
-  [[nodiscard]] ibv_ah_attr path_to(const Address& other, int flow_label) const;
-  void connect_pair(ibv_qp* own, const Address& other, int flow_label, int ack_timeout) const;
+  [[nodiscard]] ibv_ah_attr path_to(int flow_label) const;
+  void connect_pair(ibv_qp* own, std::uint32_t other, int flow_label, int ack_timeout) const;
 
   const Port* port_;
   Region region_;

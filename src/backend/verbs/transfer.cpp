@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "measure/stopwatch.hpp"
@@ -217,10 +219,7 @@ class PingPong : public Connected {
 
   void annotate(const Leg& leg, Measurement& row) override {
     Connected::annotate(leg, row);
-    if (timed_s_.empty()) return;
-    const auto place = timed_s_.begin() + (std::ssize(timed_s_) * 99 - 1) / 100;
-    std::nth_element(timed_s_.begin(), place, timed_s_.end());
-    row.p99_us = *place * 1e6 * static_cast<double>(trips_) / steps_in(what());
+    row.p99_us = std::fmax(row.p99_us, percentile_99(timed_s_) * 1e6 * static_cast<double>(trips_) / steps_in(what()));
   }
 
  private:
@@ -246,9 +245,10 @@ class PingPong : public Connected {
     const auto first = times_s_.begin() + static_cast<std::ptrdiff_t>(burst_.lead * trips_);
     const std::vector<double> timed(first, first + static_cast<std::ptrdiff_t>(burst_.timed * trips_));
     if (burst_.first > 0) timed_s_.insert(timed_s_.end(), timed.begin(), timed.end());
-    const double each_s = median(timed) * static_cast<double>(trips_);
-    const auto lasts = [&](std::uint64_t operations) { return each_s * static_cast<double>(operations); };
-    return {lasts(burst_.lead), lasts(burst_.timed), lasts(burst_.tail)};
+    const double timed_s = median(timed) * static_cast<double>(timed.size());
+    const auto last = first + std::ssize(timed);
+    return {std::max(0.0, std::accumulate(times_s_.begin(), last, 0.0) - timed_s), timed_s,
+            std::accumulate(last, times_s_.end(), 0.0)};
   }
 
   bool initiating_;

@@ -75,7 +75,7 @@ TEST(Retests, ASuspectWithoutOneNeitherFailsNorPasses) {
 TEST(Blaming, TwoNodesWithOneSlowLinkExcludeNeither) {
   EXPECT_THAT(told(accepted(2)), IsEmpty());
   const Record run = accepted(2, [](Measurement& row) {
-    if (row.task.what.test == Family::net && row.task.src % 8 == 3) slow_down(row, 0.4);
+    if (row.task.what.test == Family::net && row.task.src % 8 == 3 && row.task.src != row.task.dst) slow_down(row, 0.4);
   });
   const Verdict verdict = verdict_of(run);
   ASSERT_THAT(told(run), ElementsAre(testing::StartsWith("fail slow-pair")));
@@ -85,11 +85,14 @@ TEST(Blaming, TwoNodesWithOneSlowLinkExcludeNeither) {
 
 TEST(Blaming, ALossyPortThatIsLuckyOnceIsStillNamedBeforeItsPaths) {
   std::set<Load> lucky;
-  const Record run = accepted(4, [&](Measurement& row) {
-    const Case& what = row.task.what;
-    if (what.test != Family::net || what.engine != Engine::nccl || is_latency(what) || row.task.dst != 11) return;
-    if (!lucky.insert(what.load).second) slow_down(row, 0.915);
-  });
+  const Record run = accepted(
+      4,
+      [&](Measurement& row) {
+        const Case& what = row.task.what;
+        if (what.test != Family::net || what.engine != Engine::nccl || is_latency(what) || row.task.dst != 11) return;
+        if (!lucky.insert(what.load).second) slow_down(row, 0.915);
+      },
+      false);
   EXPECT_THAT(told(run), ElementsAre("warn slow-nic node0002 3"));
 }
 

@@ -37,9 +37,10 @@ class Tampered : public sim::Simulator {
 };
 
 /// The acceptance suite on HGX H100 nodes. Rank 8 * n + g is GPU g of node n.
-inline Record accepted(int nodes, Tamper tamper = {}) {
+inline Record accepted(int nodes, Tamper tamper = {}, bool with_verbs = true) {
   Tampered simulator({.nodes = nodes}, std::move(tamper));
   Record run{.source = Source::simulated, .inventory = simulator.inventory()};
+  for (Nic& nic : run.inventory.nics) nic.mtu = with_verbs ? nic.mtu : -1;
   campaign::conduct(run, {}, {}, simulator, [](const campaign::Progress&) {});
   return run;
 }

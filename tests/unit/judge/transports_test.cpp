@@ -2,11 +2,14 @@
 
 namespace fabricvet::judge {
 
-/// Four nodes, whose transfers by NCCL between nodes are altered.
-Record with_net(const Tamper& tamper) {
-  return accepted(4, [&](Measurement& row) {
-    if (row.task.what.test == Family::net && row.task.what.engine == Engine::nccl) tamper(row);
-  });
+/// Four nodes, whose transfers by NCCL between nodes are altered. As on EFA, only NCCL tests their ports by default.
+Record with_net(const Tamper& tamper, bool with_verbs = false) {
+  return accepted(
+      4,
+      [&](Measurement& row) {
+        if (row.task.what.test == Family::net && row.task.what.engine == Engine::nccl) tamper(row);
+      },
+      with_verbs);
 }
 
 TEST(Transports, SocketsFailWhereThereIsRdmaAndElsewhereLeaveNoFloor) {
@@ -84,6 +87,66 @@ TEST(Transports, ChannelsThatAreEnoughForOtherNicsExcuseNone) {
     if (row.task.src == 11 || row.task.dst == 11) slow_down(row, 0.5);
   });
   EXPECT_THAT(told(run), ElementsAre("fail slow-nic node0002 3"));
+}
+
+TEST(Transports, WhereVerbsAreAtFullRateASlowNcclIsSoftwareAndNoGap) {
+  const Record one =
+      with_net([](Measurement& row) { slow_down(row, row.task.src == 11 || row.task.dst == 11 ? 0.5 : 1); }, true);
+  EXPECT_THAT(told(one), ElementsAre("fail slow-software node0002 3"));
+  EXPECT_THAT(verdict_of(one).exclude, IsEmpty());
+  EXPECT_THAT(told(with_net([](Measurement& row) { slow_down(row, 0.3); }, true)), ElementsAre("fail slow-software"));
+  const Record unread = with_net([](Measurement& row) { row.transport.clear(); }, true);
+  EXPECT_THAT(told(unread), ElementsAre("warn nccl-log"));
+  EXPECT_EQ(verdict_of(unread).decision, Decision::pass);
+}
+
+TEST(Transports, APortThatGoesBadAfterVerbsHaveRunIsNoSoftware) {
+  bool nccl_has_begun = false;
+  const Record run = accepted(4, [&](Measurement& row) {
+    if (row.task.what.test != Family::net || row.task.src == row.task.dst || row.task.round < 0) return;
+    nccl_has_begun = nccl_has_begun || row.task.what.engine == Engine::nccl;
+    if (nccl_has_begun && (row.task.src == 11 || row.task.dst == 11)) slow_down(row, 0.5);
+  });
+  EXPECT_THAT(told(run), ElementsAre(testing::EndsWith("slow-nic node0002 3")));
+}
+
+TEST(Verbs, WarnUnderTheirFloorAndAreHeldOnlyToLimitsThatNameThem) {
+  const auto at_share = [](double share) {
+    return accepted(1, [=](Measurement& row) { slow_down(row, row.task.what.engine == Engine::verbs ? share : 1); });
+  };
+  EXPECT_THAT(told(at_share(0.92)), IsEmpty());
+  EXPECT_THAT(told(at_share(0.84)), ElementsAre(testing::StartsWith("warn slow-nic node0001")));
+  const Record run =
+      accepted(2, [](Measurement& row) { slow_down(row, row.task.what.engine == Engine::verbs ? 0.92 : 1); });
+  EXPECT_THAT(told(run, "limits: [{test: net, op: copy, load: alone, min_gbps: 46}]"), IsEmpty());
+  EXPECT_THAT(told(run, "limits: [{engine: verbs, op: copy, load: alone, min_gbps: 46}]"), testing::Not(IsEmpty()));
+}
+
+TEST(Verbs, FallBackToHostMemoryWhereTheGpusCannotBeRegistered) {
+  sim::Simulator simulator({.nodes = 4});
+  Record run{.source = Source::simulated, .inventory = simulator.inventory()};
+  for (Rank& rank : run.inventory.ranks) rank.no_gpudirect = rank.node == 2 ? "nvidia-peermem is not loaded" : "";
+  const Verdict verdict = campaign::conduct(run, {}, {}, simulator, [](const campaign::Progress&) {});
+  ASSERT_THAT(told(run), ElementsAre("warn no-gpudirect node0003"));
+  EXPECT_THAT(verdict.findings[0].evidence, Contains(HasSubstr("nvidia-peermem")));
+  for (const Measurement& row : run.measurements) {
+    if (row.task.what.engine != Engine::verbs || row.task.src / 8 != 2 || row.status == Status::skipped) continue;
+    EXPECT_EQ(row.task.what.memory, Memory::pinned);
+  }
+}
+
+TEST(Congestion, IsJudgedOnlyByALimitOnItsRatios) {
+  Tampered simulator({.nodes = 8},
+                     [](Measurement& row) { row.p99_us *= row.task.what.load == Load::congested ? 5 : 1; });
+  Record run{.source = Source::simulated, .suite = Suite::full, .inventory = simulator.inventory()};
+  campaign::conduct(run, {.suite = Suite::full, .only = {.loads = {Load::congested}}}, {}, simulator,
+                    [](const campaign::Progress&) {});
+  EXPECT_THAT(told(run), IsEmpty());
+  ASSERT_THAT(run.measurements, Contains(testing::Field(&Measurement::p99_slowdown, testing::Gt(4))));
+  EXPECT_EQ(verdict_of(run, "limits: [{load: congested, max_slowdown: 2}]").decision, Decision::pass);
+  const Verdict verdict = verdict_of(run, "limits: [{load: congested, max_p99_slowdown: 3}]");
+  EXPECT_EQ(verdict.decision, Decision::fail);
+  EXPECT_THAT(verdict.exclude, IsEmpty());
 }
 
 TEST(Transports, WhatASitesSettingsCanCauseIsAGap) {

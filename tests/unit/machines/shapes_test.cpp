@@ -73,7 +73,9 @@ TEST_P(EachShape, WithVerbsHealthyPassesAndEachSlowOrDeadPortIsNamedByItself) {
     Cluster cluster(GetParam());
     cluster.job.verbs = true;
     cluster.job.slow[{3, fmt::format("port{}", port)}] = 0.8;
-    EXPECT_THAT(cluster.told(), ElementsAre(fmt::format("fail slow-nic n4 port{}", port)));
+    const Accepted slow = accept(cluster.job);
+    EXPECT_THAT(slow.told(), ElementsAre(fmt::format("fail slow-nic n4 port{}", port)))
+        << testing::PrintToString(slow.verdict.findings.back().evidence);
     cluster.job.slow.clear();
     cluster.nodes[1].set_rate(port, ports.size() > 1 ? 0 : 50);
     EXPECT_THAT(cluster.told(), ElementsAre(testing::EndsWith(fmt::format(" n2 port{}", port))));

@@ -35,9 +35,10 @@ void expect_names_up_to(Enum last) {
 }
 
 TEST(Names, EveryValueHasItsOwn) {
-  std::apply([](auto... last) { (expect_names_up_to(last), ...); },
-             std::tuple(fabricvet::Test::collective, Op::unpin, Engine::cpu, Initiator::dst, Route::staged,
-                        Memory::device, Load::fan_out, Scope::world, DataType::float64, RedOp::avg, Status::corrupt));
+  std::apply(
+      [](auto... last) { (expect_names_up_to(last), ...); },
+      std::tuple(fabricvet::Test::collective, Op::unpin, Engine::verbs, Initiator::dst, Route::loopback, Memory::device,
+                 Load::background, Scope::world, DataType::float64, RedOp::avg, Status::corrupt));
 }
 
 TEST(Names, AreReadAsPeopleTypeThem) {

@@ -29,6 +29,21 @@ inline Inventory cluster(const std::vector<int>& ranks_per_node, int per_leaf = 
   return inventory;
 }
 
+/// Gives each rank so many RDMA ports that verbs can use.
+inline Inventory with_ports(Inventory inventory, int each = 1, const char* link_layer = "InfiniBand") {
+  const Layout layout(inventory);
+  for (int node = 0; node < layout.nodes(); ++node) {
+    for (int port = 0; port < each * std::ssize(layout.on_node(node)); ++port)
+      inventory.nics.push_back({.node = node,
+                                .name = "p" + std::to_string(port),
+                                .state = "up",
+                                .rdma = true,
+                                .mtu = 4096,
+                                .link_layer = link_layer});
+  }
+  return inventory;
+}
+
 inline std::vector<Task> tasks_of(const Inventory& inventory, const Request& request) {
   std::vector<Task> tasks;
   for (const Round& round : make_plan(inventory, request)) {

@@ -40,6 +40,7 @@ TEST(Invariants, ARoundHasOneKindOfWorkAndNoRankTwice) {
     for (int index = 0; index < std::ssize(rounds); ++index) {
       ASSERT_FALSE(rounds[index].tasks.empty());
       const Case& first = rounds[index].tasks.front().what;
+      if (first.load >= Load::congested) continue;
       std::set<int> busy;
       std::set<int> receiving;
       for (const Task& task : rounds[index].tasks) {
@@ -143,7 +144,9 @@ TEST(Invariants, ARankNeverReturnsToAnEarlierPartner) {
     std::set<std::pair<int, int>> met;
     for (const Round& round : rounds) {
       for (const Task& task : round.tasks) {
-        if (task.what.test != Family::net) continue;
+        // That is for NCCL, which makes a communicator with each.
+        if (task.what.test != Family::net || task.what.op == Op::pingpong || task.what.load == Load::background)
+          continue;
         const bool is_new = met.insert(std::minmax(task.src, task.dst)).second;
         ASSERT_TRUE(is_new || (partner[task.src] == task.dst && partner[task.dst] == task.src));
         partner[task.src] = task.dst;

@@ -43,7 +43,7 @@ std::vector<std::string> hops_of(const Inventory& inventory, const Request& requ
 }
 
 TEST(EveryValue, IsInTheFullSuiteAndCanBeSelectedInAnySuite) {
-  const Inventory inventory = two_sockets({2, 2});
+  const Inventory inventory = with_ports(two_sockets({2, 2, 2, 2}));
   for (const Source backend : {Source::cuda, Source::cpu}) {
     const std::vector<Task> full = tasks_of(inventory, {.suite = Suite::full, .backend = backend});
     for (const Family test : all_values<Family>()) {
@@ -62,7 +62,9 @@ TEST(EveryValue, IsInTheFullSuiteAndCanBeSelectedInAnySuite) {
             const std::vector<Task> tasks = tasks_of(inventory, request);
             EXPECT_TRUE(std::any_of(tasks.begin(), tasks.end(), has_it));
             EXPECT_TRUE(std::all_of(tasks.begin(), tasks.end(), [&](const Task& task) {
-              return has_it(task) || (!request.only.threads.empty() && task.what.threads < 0);
+              return has_it(task) || task.what.load == Load::background ||
+                     request.only.loads == std::vector{Load::congested} ||
+                     (!request.only.threads.empty() && task.what.threads < 0);
             }));
           }
         }

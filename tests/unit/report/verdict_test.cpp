@@ -127,7 +127,7 @@ TEST(VerdictJson, FollowsTheSchema) {
                   "switch": null, "basis": "peers", "measured": 24.1, "expected": null, "unit": "GB/s",
                   "summary": "n\ufffd is slow.", "evidence": ["6 of 6 pairs"], "action": "Reseat it.",
                   "nics": [], "rail": null, "alternatives": []}],
-    "resolution": {"pcie": null, "nvlink": null, "nic": null, "switch": null},
+    "resolution": {"pcie": null, "nvlink": null, "nic": null, "switch": null}, "uplinks": [], "bisection": null,
     "coverage": {"measured": 9, "skipped": 0, "not_run": 0, "unjudged": 0}})"));
 }
 

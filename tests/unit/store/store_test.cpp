@@ -80,6 +80,13 @@ Run random_run(unsigned seed, int rows) {
     row.task.dst = collective ? -1 : below(4);
     row.task.group = collective ? below(2) : -1;
     row.task.first_node = collective ? below(2) - 1 : -1;
+    row.task.src_port = row.task.dst_port = -1;
+    if (row.task.what.engine == Engine::verbs) {
+      row.task.what.engine = Engine::mpi;
+      if (!collective)
+        row.task = {
+            .what = {.test = Test::net, .engine = Engine::verbs}, .src = 2, .dst = 3, .src_port = 0, .dst_port = 0};
+    }
     row.task.node_count = 1 + below(2);
     if (collective) row.task.what.scope = Scope::node;
     if (run.source == Source::imported) row.task.round = below(run.logs.size());

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <limits>
+#include <vector>
+
+#include "judge/expect/expect.hpp"
+
+namespace fabricvet::judge {
+
+/// What the switches do to healthy flows, as learnt from the run.
+class Fabric {
+ public:
+  /// The readings must outlive it.
+  Fabric(const RunIndex& index, const Readings& of_peers);
+
+  /// Expects of each flow no more than its share of the uplinks, and of hashed ones no evenness.
+  void allow_for(Readings& readings) const;
+  /// Gives the uplinks' rates, and says so if all of them are short of their design, or flows collide.
+  void report(Verdict& verdict) const;
+
+  /// Whether the uplinks of several leaves carry less than they are to.
+  [[nodiscard]] bool is_short() const;
+  /// Whether that is not so on all paths, as it would be by design.
+  [[nodiscard]] bool has_slow_spine() const;
+  /// The large transfers between nodes whose paths are known.
+  [[nodiscard]] const std::vector<const Reading*>& flows() const { return flows_; }
+  /// The share of a healthy rate that the flow's slower end has reached at best.
+  [[nodiscard]] double ends_allow(const Reading& flow) const;
+
+ private:
+  void find_hashing(const std::vector<const Reading*>& flows);
+  /// The flows that show best what uplinks can carry: those over every path, else those of verbs, else all.
+  [[nodiscard]] std::vector<const Reading*> telling_flows() const;
+  [[nodiscard]] double free_flow_gbps(Engine engine) const;
+  void find_limit(const std::vector<const Reading*>& flows);
+  void find_rates(const std::vector<const Reading*>& flows, double free_gbps, double leaf_gbps);
+  [[nodiscard]] Finding shortage() const;
+
+  const RunIndex* index_;
+  std::vector<const Reading*> flows_;
+  std::vector<std::array<double, 2>> ends_;                       ///< By end: its best ratio out, and in.
+  double uplink_gbps_ = std::numeric_limits<double>::infinity();  ///< What one leaf's uplinks are to carry.
+  double design_gbps_ = kUnknown;  ///< What the busiest leaf's flows offer, as far as the stated ratio lets it through.
+  double full_share_ = 1;          ///< Of that, the least that healthy uplinks carry.
+  double busiest_flows_ = 0;
+  bool every_path_ = false;     ///< The telling flows took every path.
+  bool limited_ = false;        ///< Several leaves show one limit.
+  bool maybe_design_ = false;   ///< There are two leaves, and what passes between them fits a usual ratio.
+  double collision_noise_ = 0;  ///< 0 unless flows are hashed.
+  double collision_loss_ = 0;
+  std::vector<UplinkRate> rates_;
+  UplinkRate bisection_;
+};
+
+}  // namespace fabricvet::judge

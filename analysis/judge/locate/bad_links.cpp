@@ -1,0 +1,235 @@
+#include "judge/locate/bad_links.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "judge/thresholds.hpp"
+#include "model/statistics.hpp"
+#include "model/units.hpp"
+
+namespace fabricvet::judge {
+
+using topology::PartType;
+
+BadLinks::BadLinks(const RunIndex& index, const Fabric& fabric)
+    : index_(&index), spine_is_told_(fabric.has_slow_spine()) {
+  find_slow_paths(fabric);
+  if (!spine_ && !spine_is_told_) find_slow_leaves(fabric);
+}
+
+void BadLinks::find_slow_paths(const Fabric& fabric) {
+  const RunIndex& index = *index_;
+  const topology::Machine& machine = index.machine();
+  std::map<int, std::vector<const Reading*>> lone;    // By series.
+  std::map<std::tuple<int, End, bool>, double> best;  // By case, end, and whether that sent.
+  for (const Reading* flow : fabric.flows()) {
+    const Task& task = index.task(flow->row);
+    if (!flow->plain || flow->shares_uplinks) continue;
+    if (machine.crosses_leaves(task)) lone[flow->series].push_back(flow);
+    for (const bool source : {true, false}) {
+      double& most = best[{flow->case_id, task.end(source), source}];
+      most = std::max(most, flow->measured);
+    }
+  }
+  // Both of its ends have done better.
+  const auto is_slow = [&](const Reading* flow) {
+    const auto best_at = [&](bool source) { return best[{flow->case_id, index.task(flow->row).end(source), source}]; };
+    return flow->level() == Severity::fail &&
+           flow->measured < flow->fail_below * std::min(best_at(true), best_at(false));
+  };
+  std::map<int, int> at_node;
+  std::set<int> wavering;  // Nodes with a path that was slow only at times.
+  int paths = 0;
+  std::size_t slow_figures = 0;
+  for (const auto& [series, figures] : lone) {
+    const Task& task = index.task(figures.back()->row);
+    const std::array nodes{machine.rank(task.src).node, machine.rank(task.dst).node};
+    if (!std::ranges::all_of(figures, is_slow)) {
+      if (std::ranges::any_of(figures, is_slow)) wavering.insert(nodes.begin(), nodes.end());
+      continue;
+    }
+    slow_[std::minmax({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))})].push_back(figures.back());
+    for (const int node : nodes) ++at_node[node];
+    slow_figures += figures.size();
+    ++paths;
+  }
+  const bool unconfirmed = std::cmp_equal(slow_figures, paths) && index.has_plan();
+  // While one node is in all of them, it may be a port of that node that is slow at times.
+  const auto may_be_it = [&](const auto& node) {
+    return node.second == paths &&
+           (paths == 1 || wavering.contains(node.first) || slow_figures < thresholds::kFiguresAgainstBetter);
+  };
+  if (paths == 0 || (unconfirmed && paths == 1)) return;
+  for (const auto& entry : slow_) open_.push_back(entry.first);
+  if (!unconfirmed && std::ranges::none_of(at_node, may_be_it)) choose_leaves(fabric.is_short());
+}
+
+/// A transfer over every path is held back by any bad cable of its two leaves, even one too wide to slow a lone flow.
+void BadLinks::find_slow_leaves(const Fabric& fabric) {
+  const topology::Machine& machine = index_->machine();
+  std::map<int, std::vector<const Reading*>> at_leaf;
+  for (const Reading* flow : fabric.flows()) {
+    const Task& task = index_->task(flow->row);
+    if (!takes_every_path(task.what) || !flow->shares_uplinks) continue;
+    for (const bool source : {true, false}) at_leaf[machine.leaf_of(task.end(source))].push_back(flow);
+  }
+  // The rounds that load a leaf least may not fill even a bad cable.
+  const auto are_held_back = [&](const std::vector<const Reading*>& flows) {
+    const auto count_under = [&](double loss) {
+      return 4 * std::ranges::count_if(
+                     flows, [&](const Reading* flow) { return flow->ratio < (1 - loss) * fabric.ends_allow(*flow); });
+    };
+    return count_under(thresholds::kEveryPath.warn / 2) >= 3 * std::ssize(flows) &&
+           count_under(thresholds::kEveryPath.warn) >= std::ssize(flows) &&
+           std::ranges::any_of(flows, &Reading::falls_short);
+  };
+  const auto leaves_of = [&](const Reading* flow) {
+    const Task& task = index_->task(flow->row);
+    return std::set{machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))};
+  };
+  // A leaf that mostly meets a bad one looks bad too, but has fared better with others.
+  std::multimap<double, int> by_best;
+  for (const auto& [leaf, flows] : at_leaf) {
+    if (are_held_back(flows)) by_best.emplace(std::ranges::max(flows, {}, &Reading::ratio)->ratio, leaf);
+  }
+  for (const auto& [best, leaf] : by_best) {
+    std::vector<const Reading*> flows = at_leaf[leaf];
+    std::erase_if(flows, [&](const Reading* flow) {
+      return std::ranges::any_of(leaves_of(flow), [&](int each) { return held_back_.contains(each); });
+    });
+    std::set<int> met;
+    for (const Reading* flow : flows) met.merge(leaves_of(flow));
+    if (met.size() > 2 && are_held_back(flows)) held_back_[leaf] = std::move(flows);
+  }
+  if (4 * held_back_.size() > std::max<std::size_t>(4, at_leaf.size())) held_back_.clear();
+  for (const auto& [leaf, flows] : held_back_) {
+    const auto has_it = [&](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; };
+    for (const LeafPair& pair : open_) {
+      if (has_it(pair)) std::erase(leaves_, pair.first);
+    }
+    std::erase_if(open_, has_it);
+    if (std::ranges::count(leaves_, leaf) == 0) leaves_.push_back(leaf);
+  }
+}
+
+/// A leaf is at fault if it is slow with two others. What a few such leaves do not explain lies in a spine.
+void BadLinks::choose_leaves(bool all_are_short) {
+  while (!open_.empty()) {
+    std::map<int, int> partners;
+    for (const auto& [a, b] : open_) {
+      ++partners[a];
+      ++partners[b];
+    }
+    const int leaf = commonest(partners);
+    if (partners[leaf] < 2) break;
+    leaves_.push_back(leaf);
+    std::erase_if(open_, [&](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; });
+  }
+  const std::size_t most = std::clamp<std::size_t>(index_->machine().leaves().size() / 4, 1, 2);
+  spine_ = all_are_short || leaves_.size() + open_.size() > most;
+  if (spine_) open_.clear();
+  for (const LeafPair& pair : open_) leaves_.push_back(pair.first);
+}
+
+void BadLinks::presume_in(Locator& locator) const {
+  const topology::Machine& machine = index_->machine();
+  const bool all = spine_ || spine_is_told_;
+  for (PartId id = 0; id < machine.parts() && (all || !leaves_.empty()); ++id) {
+    const topology::Part& part = machine.part(id);
+    if (part.type != PartType::uplinks || part.extent != topology::Extent::single) continue;
+    const auto has_it = [&](const LeafPair& pair) { return pair.second == part.index; };
+    if (all || std::count(leaves_.begin(), leaves_.end(), part.index) > 0 ||
+        std::any_of(open_.begin(), open_.end(), has_it))
+      locator.presume(id);
+  }
+}
+
+std::vector<const Reading*> BadLinks::lone_paths_at(int leaf) const {
+  std::vector<const Reading*> paths;
+  for (const auto& [pair, readings] : slow_) {
+    if (leaf < 0 || pair.first == leaf || pair.second == leaf)
+      paths.insert(paths.end(), readings.begin(), readings.end());
+  }
+  return paths;
+}
+
+/// -1 for a spine.
+Finding BadLinks::finding_for(int leaf) const {
+  constexpr std::size_t kPathsShown = 3;
+  const topology::Machine& machine = index_->machine();
+  std::vector<const Reading*> paths = lone_paths_at(leaf);
+  const bool alone = !paths.empty();
+  if (!alone) std::ranges::copy_if(held_back_.at(leaf), std::back_inserter(paths), &Reading::falls_short);
+  std::stable_sort(paths.begin(), paths.end(), [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
+  const Reading& typical = *paths[paths.size() / 2];
+  Finding finding{.severity = std::max(Severity::warn, typical.level()),
+                  .code = leaf < 0 ? "slow-spine" : "slow-switch",
+                  .part = leaf < 0 ? PartKind::spine : PartKind::leaf,
+                  .leaf = leaf < 0 ? "" : machine.leaves()[leaf],
+                  .basis = Basis::peers,
+                  .measured = typical.measured,
+                  .expected = typical.expected,
+                  .unit = "GB/s",
+                  .row = typical.row};
+  finding.summary = fmt::format(
+      "{} is slow: {} GB/s for a transfer {}, where others give {} GB/s.",
+      leaf < 0 ? "A spine switch" : "An uplink of switch " + finding.leaf, format_figure(typical.measured),
+      alone ? "that crosses it alone" : "over all of its uplinks under load", format_figure(typical.expected));
+  if (std::string ports = leaf < 0 ? "" : uplinks_in_words(machine, leaf); !ports.empty())
+    finding.evidence.push_back(std::move(ports));
+  if (alone)
+    finding.evidence.push_back(fmt::format("{} stayed slow with no other traffic on {} leaves.",
+                                           counted(std::ssize(paths), "transfer"),
+                                           paths.size() == 1 ? "its" : "their"));
+  for (const Reading* path : std::span(paths).first(std::min(paths.size(), kPathsShown))) {
+    const Task& task = index_->task(path->row);
+    finding.evidence.push_back(fmt::format(
+        "{}, {} to {}{}: {} GB/s", machine.name_of_ends(task), machine.leaves()[machine.leaf_of(task.end(true))],
+        machine.leaves()[machine.leaf_of(task.end(false))],
+        task.flow_label > 0 ? fmt::format(", flow label {}", task.flow_label) : "", format_figure(path->measured)));
+  }
+  for (const LeafPair& pair : open_) {
+    if (pair.first == leaf) finding.alternatives.push_back("an uplink of switch " + machine.leaves()[pair.second]);
+  }
+  if (leaf < 0) finding.alternatives.emplace_back("a bad uplink at each of several leaves");
+  finding.action = leaf < 0 ? "Compare the spine switches' port rates, counters and firmware. Drain no node."
+                            : "Compare the rates and error counters of that switch's uplink ports, and swap the odd "
+                              "one's cable. Drain no node.";
+  return finding;
+}
+
+void BadLinks::report(std::vector<Finding>& findings) const {
+  if (spine_is_told_ && !spine_) return;
+  for (const int leaf : spine_ ? std::vector{-1} : leaves_) findings.push_back(finding_for(leaf));
+}
+
+void BadLinks::add_suspects(std::vector<Suspect>& suspects) const {
+  if (open_.empty() || index_->is_soak() || !index_->has_plan()) return;
+  suspects.push_back({.row = slow_.at(open_.front()).front()->row, .repeats = 0, .leaves_in_doubt = true});
+}
+
+std::string uplinks_in_words(const topology::Machine& machine, int leaf) {
+  constexpr std::size_t kLinksShown = 8;
+  std::vector<fabric::SwitchLink> links = machine.uplinks_of(leaf);
+  const auto rate_of = [&](const fabric::SwitchLink& link) { return machine.inventory().cables[link.cable].rate_gbit; };
+  std::stable_sort(links.begin(), links.end(), [&](const auto& a, const auto& b) { return rate_of(a) < rate_of(b); });
+  const auto in_words = [](const fabric::SwitchLink& link) {
+    const auto port = [](const CableEnd* end) { return end->port.empty() ? "" : " port " + end->port; };
+    return fmt::format("{}{} to {}{}", link.here->device, port(link.here), link.there->device, port(link.there));
+  };
+  if (links.empty()) return {};
+  if (rate_of(links.front()) > 0 && rate_of(links.front()) < rate_of(links.back()))
+    return fmt::format("The cable from {} runs at {} Gb/s, and others at {}.", in_words(links.front()),
+                       rate_of(links.front()), rate_of(links.back()));
+  std::vector<std::string> names;
+  for (const fabric::SwitchLink& link : std::span(links).first(std::min(links.size(), kLinksShown)))
+    names.push_back(in_words(link));
+  return fmt::format("Its uplinks: {}{}.", fmt::join(names, "; "),
+                     links.size() > names.size() ? fmt::format("; and {} more", links.size() - names.size()) : "");
+}
+
+}  // namespace fabricvet::judge
