@@ -18,6 +18,7 @@ dependencies:
   - openmpi>=5
   - hdf5=*=nompi*
   - libhwloc
+  - rdma-core       # for the verbs engine
   - libxml2-devel   # hwloc.pc requires it
   - fmt
   - cxxopts

@@ -95,7 +95,8 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
   std::erase_if(loaded, has_no_load);
   Matching unloaded = pairs;
   std::erase_if(unloaded, std::not_fn(has_no_load));
-  const bool both_ways = loads_uplinks(context, pairs);
+  // Over TCP, each way's acknowledgements would wait behind the other's data.
+  const bool both_ways = cases.front().engine != library_engine(Source::cpu) && loads_uplinks(context, pairs);
   // Connections are costly to make, so a node that has another partner for the lone transfers changes only once.
   const auto comes_last = [&](const Case& what) {
     return share_uplinks && what.load == Load::alone && what.op != Op::pingpong;
