@@ -20,7 +20,7 @@ struct RunOptions {
   TopologyChoice topology;
   std::filesystem::path resume;  ///< The file of a run to go on with; empty for a new run.
   std::string nics;              ///< Empty for NCCL_IB_HCA.
-  std::string users_nics;  ///< NCCL_IB_HCA, from the environment or an nccl.conf.
+  std::string users_nics;        ///< NCCL_IB_HCA, from the environment or an nccl.conf.
   verbs::Settings verbs;
   bool force = false;
   bool dry_run = false;

@@ -84,9 +84,8 @@ def main() -> None:
         ):
             ours = [our_figure(program, file) for file in folder.glob(f"{case}.*.h5")]
             peer = [peer_figure(file) for file in folder.glob(f"{case}.*.txt")]
-            print(
-                f"| {title} | {spread(ours)} | {spread(peer)} | {statistics.median(ours) / statistics.median(peer):.3f} |"
-            )
+            ratio = statistics.median(ours) / statistics.median(peer)
+            print(f"| {title} | {spread(ours)} | {spread(peer)} | {ratio:.3f} |")
         marks = [[float(word) for word in (folder / f"{tool}.time").read_text().split()] for tool in ("ours", "peer")]
         ours_s, peer_s = (end - began for began, end in marks)
         print(f"| All eight ports, each alone, s | {ours_s:.1f} | {peer_s:.1f} | {ours_s / peer_s:.3f} |")

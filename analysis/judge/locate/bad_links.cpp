@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -45,19 +46,21 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
   std::set<int> wavering;  // Nodes with a path that was slow only at times.
   int paths = 0;
   std::size_t slow_figures = 0;
-  for (const auto& [series, figures] : lone) {
+  bool retested = false;
+  for (auto& [series, figures] : lone) {
     const Task& task = index.task(figures.back()->row);
     const std::array nodes{machine.rank(task.src).node, machine.rank(task.dst).node};
-    if (!std::ranges::all_of(figures, is_slow)) {
-      if (std::ranges::any_of(figures, is_slow)) wavering.insert(nodes.begin(), nodes.end());
-      continue;
-    }
+    // TCP draws another path after a timeout, so a good figure does not undo two slow ones.
+    const bool wavers = std::erase_if(figures, std::not_fn(is_slow)) > 0;
+    if (wavers && !figures.empty()) wavering.insert(nodes.begin(), nodes.end());
+    if (figures.size() < (wavers ? 2 : 1)) continue;
     slow_[std::minmax({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))})].push_back(figures.back());
     for (const int node : nodes) ++at_node[node];
     slow_figures += figures.size();
+    retested = retested || figures.back()->repeated;
     ++paths;
   }
-  const bool unconfirmed = std::cmp_equal(slow_figures, paths) && index.has_plan();
+  const bool unconfirmed = std::cmp_equal(slow_figures, paths) && !(retested && paths > 2) && index.has_plan();
   // While one node is in all of them, it may be a port of that node that is slow at times.
   const auto may_be_it = [&](const auto& node) {
     return node.second == paths &&

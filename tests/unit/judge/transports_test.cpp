@@ -1,3 +1,6 @@
+#include <map>
+#include <random>
+
 #include "unit/judge/runs.hpp"
 
 namespace fabricvet::judge {
@@ -132,6 +135,24 @@ TEST(Verbs, FallBackToHostMemoryWhereTheGpusCannotBeRegistered) {
   for (const Measurement& row : run.measurements) {
     if (row.task.what.engine != Engine::verbs || row.task.src / 8 != 2 || row.status == Status::skipped) continue;
     EXPECT_EQ(row.task.what.memory, Memory::pinned);
+  }
+}
+
+TEST(Uplinks, ABadCableIsOneFailureThoughConnectionsChangeTheirPaths) {
+  for (int seed = 1; seed <= 5; ++seed) {
+    // A third of the connections through the second leaf take it, and each draws its path anew for every third figure.
+    std::map<std::pair<int, int>, int> figures;
+    Tampered simulator({.nodes = 12, .nodes_per_leaf = 3}, [&](Measurement& row) {
+      const Task& task = row.task;
+      if (task.what.test != Family::net || (task.src / 24 == 1) == (task.dst / 24 == 1)) return;
+      const int draw = figures[{task.src, task.dst}]++ / 3;
+      if (std::mt19937(seed + 7 * draw + 100 * task.src + 10000 * task.dst)() % 3 == 0) slow_down(row, 0.1);
+    });
+    Record run{.source = Source::simulated, .inventory = simulator.inventory()};
+    for (Nic& nic : run.inventory.nics) nic.mtu = -1;
+    const Verdict verdict = campaign::conduct(run, {}, {}, simulator, [](const campaign::Progress&) {});
+    ASSERT_THAT(told(run), ElementsAre(testing::StartsWith("fail slow-switch"))) << seed;
+    EXPECT_EQ(verdict.findings[0].leaf, "leaf02");
   }
 }
 
