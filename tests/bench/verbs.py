@@ -28,7 +28,9 @@ peer() {
   "$@" -d "rxe$from" -x 1 -F 127.0.0.1 2>&1
   wait $server
 }
-ours() { ports=2 hosts 1 "$program" run --engine verbs --route direct --initiator write --load alone "$@" >/dev/null 2>&1; }
+ours() {
+  ports=2 hosts 1 "$program" run --engine verbs --route direct --initiator write --load alone "$@" >/dev/null 2>&1
+}
 seconds() { local began=$EPOCHREALTIME; "${@:2}" >/dev/null 2>&1; echo "$began $EPOCHREALTIME" >"$1"; }
 all_ports() { for from in 1 2 3 4 5 6 7 8; do peer $from $(((from + 3) % 8 + 1)) ib_write_bw -s 1048576 -n 5; done; }
 for turn in $(seq "$turns"); do

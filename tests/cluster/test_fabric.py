@@ -1,4 +1,4 @@
-"""Nine nodes on three leaves and three spines, routed by the kernel's ECMP. Every link has 50 Mbit."""
+"""Nine nodes on three leaves and three spines, routed by the kernel's ECMP. Every link has 100 Mbit."""
 
 import json
 from itertools import product
@@ -10,7 +10,7 @@ from support.launch import program, transcript
 from support.results import export, select
 from testbed import Testbed
 
-MBIT = 50
+MBIT = 100
 SWITCHES = (1, 2, 3)
 
 
