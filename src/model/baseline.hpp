@@ -31,6 +31,8 @@ struct BaselineFigure {
   std::int32_t dst = -1;
   std::int32_t ranks = -1;   ///< The size of a collective's group.
   double figure = kUnknown;  ///< As figure_of gives it.
+  std::string src_nic;       ///< Of a verbs transfer, since one GPU may have several ports.
+  std::string dst_nic;
 
   static void fields(auto& self, auto&& visit) {
     Case::fields(self.what, visit);
@@ -38,6 +40,8 @@ struct BaselineFigure {
     visit("dst_part", self.dst, "");
     visit("ranks", self.ranks, "");
     visit("figure", self.figure, "");
+    visit("src_nic", self.src_nic, "");
+    visit("dst_nic", self.dst_nic, "");
   }
 };
 

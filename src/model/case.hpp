@@ -96,12 +96,16 @@ template <>
 inline constexpr std::size_t kOwnValues<RedOp> = static_cast<std::size_t>(RedOp::mulsum);
 
 /// Who measured an imported figure. Each tool has its own sizes and timer, so only its own figures are alike.
-enum class Tool : std::uint8_t { none, nccl_tests, nvbandwidth, p2p_sample, bandwidth_sample };
+enum class Tool : std::uint8_t { none, nccl_tests, nvbandwidth, p2p_sample, bandwidth_sample, perftest, osu };
 template <>
-inline constexpr auto kNames<Tool> = words("", "nccl-tests", "nvbandwidth", "p2pBandwidthLatencyTest", "bandwidthTest");
+inline constexpr auto kNames<Tool> = words("", "nccl-tests", "nvbandwidth", "p2pBandwidthLatencyTest", "bandwidthTest",
+                                           "perftest", "OSU");
 
 /// Whether its figures come from several samples after a warm-up, as opposed to one timing.
 inline bool takes_samples(Tool tool) { return tool == Tool::none || tool == Tool::nvbandwidth; }
+
+/// Whether it keeps many messages in flight between two ends, so that small ones fill a link too.
+inline bool streams_messages(Tool tool) { return tool == Tool::perftest || tool == Tool::osu; }
 
 /// A point on the axes: what is measured, whatever the ranks.
 ///

@@ -15,10 +15,12 @@ namespace fabricvet {
 struct Member {
   std::int32_t group = 0;
   std::int32_t node = 0;
+  std::string pci;  ///< Of the GPU that the job used, if it used only one of the node and the log has its address.
 
   static void fields(auto& self, auto&& visit) {
     visit("group", self.group, "");
     visit("node_index", self.node, "");
+    visit("pci", self.pci, "");
   }
 };
 

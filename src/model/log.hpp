@@ -18,6 +18,8 @@ struct Log {
   /// An index into Inventory::nodes, or -1 if it spans several nodes. `group` then tells which, as in a Task.
   std::int32_t node = -1;
   std::int32_t group = -1;
+  /// The variables of NCCL, MPI and their transports that the log shows being set: "NAME=VALUE", one on each line.
+  std::string settings;
 
   static void fields(auto& self, auto&& visit) {
     visit("file", self.file, "");
@@ -26,6 +28,7 @@ struct Log {
     visit("version", self.version, "");
     visit("node_index", self.node, "");
     visit("group", self.group, "");
+    visit("settings", self.settings, "");
   }
 };
 

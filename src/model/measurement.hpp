@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -81,6 +83,9 @@ struct Measurement {
     visit("p99_slowdown", self.p99_slowdown, "");
   }
 };
+
+/// Calls its argument with all the measurements of a run, in order and a part at a time. It may be used again.
+using Batches = std::function<void(const std::function<void(std::span<const Measurement>)>&)>;
 
 /// Sets time_us, gbps, busbw_gbps and settled from the samples, the case and `ranks`.
 void derive_figures(Measurement& row);

@@ -37,7 +37,8 @@ struct GpuSpec {
   int nvlinks;
   double gbps_per_nvlink;
   Mount mount;
-  int pcie_gen;  ///< Of its 16 lanes. 0 where the host link is another, or often narrower.
+  int pcie_gen;  ///< 0 where the host link is another, or often narrower.
+  int pcie_lanes = 16;
 };
 
 /// Null for a model that is not in the table.

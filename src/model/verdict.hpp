@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,7 @@ struct Finding {
   std::int64_t row = -1;  ///< The measurement that shows it best, as an index into Run::measurements.
   int rail = -1;          ///< If the part is one.
   std::vector<std::string> short_of_uplinks;  ///< The switches whose way up a cabling fault narrows.
+  std::set<int> logs;                         ///< Those that show it, as indices into Run::logs.
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the

@@ -140,7 +140,7 @@ Run run_in(hid_t file) {
     }
   });
   tables(run, [&](const char* name, auto& rows, const char* essential) { get_table(file, name, rows, essential); });
-  check_indices(run);
+  check_indices(run, batches_of(run));
   get_samples(file, run.measurements);
   std::vector<ProvenanceEntry> provenance;
   get_table(file, "provenance", provenance, "");

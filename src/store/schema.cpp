@@ -60,7 +60,15 @@ struct RowCheck {
 
 }  // namespace
 
-void check_indices(const Run& run) {
+Batches batches_of(const Run& run) {
+  return [rows = std::span(run.measurements)](const auto& take) {
+    constexpr std::size_t kBatch = 4096;  // A batch stays in the cache while its columns are written.
+    for (std::size_t first = 0; first < rows.size(); first += kBatch)
+      take(rows.subspan(first, std::min(kBatch, rows.size() - first)));
+  };
+}
+
+void check_indices(const Run& run, const Batches& measurements) {
   const Inventory& inventory = run.inventory;
   const std::size_t ranks = inventory.ranks.size();
   for (std::size_t i = 0; i < ranks; ++i) {
@@ -109,13 +117,15 @@ void check_indices(const Run& run) {
   for (std::size_t i = 0; i < run.log_events.size(); ++i)
     RowCheck{"log_events", i}.within("log", run.log_events[i].log, run.logs.size());
   for (std::size_t i = 0; i < run.plan.size(); ++i) RowCheck{"plan", i}.task(run.plan[i], inventory, layout);
-  for (std::size_t i = 0; i < run.measurements.size(); ++i) {
-    const Measurement& row = run.measurements[i];
-    const RowCheck place{"measurements", i};
-    place.task(row.task, inventory, layout);
-    if (run.source == Source::imported) place.within("round", row.task.round, run.logs.size());
-    if (row.fault_rank != -1) place.within("fault_rank", row.fault_rank, ranks);
-  }
+  std::size_t next = 0;
+  measurements([&](std::span<const Measurement> rows) {
+    for (const Measurement& row : rows) {
+      const RowCheck place{"measurements", next++};
+      place.task(row.task, inventory, layout);
+      if (run.source == Source::imported) place.within("round", row.task.round, run.logs.size());
+      if (row.fault_rank != -1) place.within("fault_rank", row.fault_rank, ranks);
+    }
+  });
 }
 
 }  // namespace fabricvet::store

@@ -77,6 +77,9 @@ struct SampleRange {
 };
 
 /// Throws Problem if a row refers to a rank, node or group that the inventory lacks, or a part that the baseline does.
-void check_indices(const Run& run);
+void check_indices(const Run& run, const Batches& measurements);
+
+/// The run's own measurements. It must outlive them.
+Batches batches_of(const Run& run);
 
 }  // namespace fabricvet::store
