@@ -3,6 +3,7 @@ fabricvet_layer(judge USES model cabling input topology
           checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/expectations.cpp checks/link_states.cpp
           checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/ports.cpp checks/settings.cpp
           checks/sightings.cpp checks/sweeps.cpp checks/transports.cpp
-          expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
+          expect/agreement.cpp expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
           expect/norms.cpp expect/peers.cpp expect/regularity.cpp expect/sag.cpp
-          locate/at_times.cpp locate/evidence.cpp locate/failures.cpp locate/bad_links.cpp locate/ladder.cpp locate/locate.cpp locate/suspects.cpp locate/wording.cpp)
+          locate/at_times.cpp locate/bad_links.cpp locate/common_cause.cpp locate/evidence.cpp locate/failures.cpp
+          locate/ladder.cpp locate/locate.cpp locate/split.cpp locate/suspects.cpp locate/wording.cpp)

@@ -35,7 +35,8 @@ std::vector<std::array<float, 2>> carried_in(const RunIndex& index) {
 /// inside a node, and what it does across nodes.
 void explain_in_stages(const RunIndex& index, std::span<const Readings* const> yardsticks, Locator& locator) {
   const auto stage_of = [&](const Reading& reading) {
-    if (!reading.path->opaque) return index.steadiness(reading.row) <= Steadiness::loaded ? 0 : 1;
+    if (!reading.path->opaque)
+      return reading.by == Yardstick::floor || index.steadiness(reading.row) <= Steadiness::loaded ? 0 : 1;
     return index.machine().part(reading.path->hops.front().part).node >= 0 ? 2 : 3;
   };
   std::map<std::pair<int, Yardstick>, std::vector<const Reading*>> stages;
@@ -182,6 +183,8 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
   const Fabric fabric(index, of_peers);
   for (Readings* readings : {&of_peers, &of_floors, &of_links, &of_baseline}) fabric.allow_for(*readings);
   if (of_baseline.empty()) note_idle_baseline(index, verdict);
+  std::vector<const Reading*> lapses;
+  for (Readings* readings : {&of_peers, &of_baseline}) weigh_single_timings(index, *readings, lapses);
   put_down_to_clocks(index, {&of_peers, &of_baseline}, verdict.findings);
   const std::array<const Readings*, 6> yardsticks{&of_soak,  &of_peers,    &of_floors,
                                                   &of_links, &of_baseline, &of_criteria};
@@ -207,7 +210,8 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
   for (Finding& finding : findings_for(hardware, index.machine(), index))
     verdict.findings.push_back(std::move(finding));
   add_unless_told(index, verdict.findings, std::move(states));
-  note_lapses(locator.lapses(), index, verdict.findings);
+  lapses.insert(lapses.end(), locator.lapses().begin(), locator.lapses().end());
+  note_lapses(lapses, index, verdict.findings);
   bad_links.report(verdict.findings);
   fabric.report(verdict);
   state_resolution(index, yardsticks, locator.culprits(), verdict);
@@ -242,6 +246,8 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   cabling::check_cabling(run.inventory, of_cabling);
   join_uplinks_to_cabling(verdict.findings, std::move(of_cabling));
   drop_what_a_collapse_explains(verdict.findings, index);
+  sort_worst_first(verdict.findings);
+  join_common_causes(run, verdict.findings);
   sort_worst_first(verdict.findings);
 
   verdict.not_covered = not_covered_by(index);

@@ -34,6 +34,7 @@ struct Reading {
   bool may_fail = true;       ///< False where the design could be the cause.
   bool needs_retest = false;  ///< It only warns until a retest agrees.
   bool repeated = false;      ///< It is a retest, or one of a soak's series.
+  bool confirmed = false;  ///< All the large figures of its log are as slow, which for a node is as good as a retest.
   bool sampled = true;
   bool plain = false;
   bool shares_uplinks = false;

@@ -17,9 +17,13 @@ Steadiness steadiness_of(const Case& what, double time_us, Source source, bool b
   using namespace thresholds;
   // The tools that do not print their size copy 40 MB or more by default.
   const bool networked = what.test == Test::net || what.scope > Scope::node;
-  const bool large = what.bytes < 0 || (networked && time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
+  const bool large = what.bytes < 0 || (streams_messages(what.tool) && what.bytes >= kStreamedBytes) ||
+                     (networked && time_us >= kSlowLinkUs && what.bytes >= kSlowLinkBytes) ||
                      (what.bytes >= kLargeBytes && time_us >= kLargeUs);
   if (!large || is_latency(what)) return Steadiness::brief;
+  // OSU's two ranks are wherever the launcher put them, which one slow pair may show as well as a fault.
+  if (what.tool == Tool::osu) return Steadiness::loaded;
+  if (what.tool == Tool::perftest) return Steadiness::plain;
   // MPI picks its own NIC, whichever GPU a rank has. In the kernel, each way's acknowledgements wait behind the other's
   // data.
   const bool aimless = (what.engine == Engine::mpi && source != Source::cpu) || (by_kernel && what.duplex);

@@ -20,6 +20,8 @@ inline constexpr double kLargeUs = 100;
 // On a slow link a smaller transfer will do, once it outlasts socket buffers and the scheduler's time slices.
 inline constexpr std::int64_t kSlowLinkBytes = 512 * kKiB;
 inline constexpr double kSlowLinkUs = 5000;
+// With many messages in flight, perftest's default size fills a link.
+inline constexpr std::int64_t kStreamedBytes = 64 * kKiB;
 // A floor leaves room for a start-up of a tenth of the transfer: 15 us for a copy, 100 us for NCCL.
 inline constexpr double kShortestCopyUs = 150;
 inline constexpr double kShortestNcclUs = 1000;
@@ -30,6 +32,9 @@ inline constexpr double kLoadedFactor = 2;
 /// Duplex, staged and CPU copies, kernels on the host link, latencies and small sizes: healthy GPUs of one board differ
 /// by a third in them.
 inline constexpr Tolerance kUneven{0.4, 0.6};
+/// Staged copies one way where the GPUs have no peer access. None is faster by a shortcut, and pairs behind one PCIe
+/// switch lose about an eighth.
+inline constexpr double kOnlyStagedWarn = 0.2;
 /// One timing without warm-up, as the CUDA samples and nccl-tests print: cold clocks can cost it a third.
 inline constexpr Tolerance kOneTiming{0.1, 0.4};
 /// One timing of microseconds, which a single interrupt multiplies. It never fails.
@@ -72,7 +77,8 @@ inline constexpr double kNvlinkFloorFail = 0.6;
 inline constexpr Tolerance kMemoryFloor{0.4, 0.6};
 /// What NCCL plans with for one channel between nodes, in GB/s.
 inline constexpr double kNetChannelGbps = 14;
-/// Of sixteen lanes: a peer copy across sockets, or in a slot with four, may get a quarter, less its overhead.
+/// Of the slower card's own link: a peer copy across sockets, or in a slot with four, may get a quarter, less its
+/// overhead.
 inline constexpr double kPeerCopyFloor = 0.15;
 /// SMs send 128-byte NVLink payloads where copy engines send 256, which leaves kernels and NCCL about 20 of 25 GB/s.
 inline constexpr double kKernelEfficiency = 0.8;
@@ -110,6 +116,11 @@ inline constexpr double kFullWhenHashed = 0.75;
 inline constexpr std::size_t kFlowsForHashedUplinks = 16;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
+/// Jobs accuse a node unless chance would make some node look as bad in this share of fleets. It is laxer than the
+/// last, since a bad node is likelier than jobs that fail at random.
+inline constexpr double kChanceOverlap = 0.05;
+/// So many slow pairs or failed jobs are told as one. Any two cut a ring of nodes in two, and may well be two faults.
+inline constexpr std::size_t kRoutesForCommonCause = 3;
 /// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.
 inline constexpr double kRoundsPerHiccup = 50;
 

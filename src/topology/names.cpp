@@ -86,7 +86,10 @@ std::string Machine::name_of(PartId id) const {
 std::string Machine::name_of_ranks(const std::vector<int>& ranks) const {
   const int node = rank(ranks.front()).node;
   const std::string& name = inventory_->nodes[node].name;
-  if (ranks.size() > 1 && ranks.size() == layout_.on_node(node).size()) return name;
+  // The logs of network tools may show no GPU at all.
+  const Rank& first = rank(ranks.front());
+  const bool unseen = has_gpus_ && first.gpu == 0 && first.model.empty() && first.pci.empty() && first.fault.empty();
+  if ((ranks.size() > 1 || unseen) && ranks.size() == layout_.on_node(node).size()) return name;
   std::vector<int> gpus;
   for (const int index : ranks) gpus.push_back(rank(index).gpu);
   return fmt::format("{} {} {}", name, has_gpus_ ? "GPU" : "rank", fmt::join(gpus, ","));

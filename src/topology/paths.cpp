@@ -157,7 +157,7 @@ class PathFinder {
     }
     // MPI picks its own ports, whichever GPU a rank has.
     if (what_.engine == Engine::mpi && (machine_->has_gpus_ || machine_->has_verbs())) {
-      if (what_.memory != Memory::device) {
+      if (what_.memory != Memory::device && what_.tool == Tool::none) {
         cross(at(src_, PartType::memory), Way::in);
         cross(at(dst_, PartType::memory), Way::out);
       }

@@ -14,7 +14,8 @@ Traffic::Traffic(Machine& machine, std::span<const Measurement> rows) : paths_(r
     paths_[i].opaque = machine.add_path(rows[i], hops_);
     starts.push_back(hops_.size());
     // What is "alone" is so in its node. The nodes' pairs still share the fabric.
-    const bool accompanied = task.what.test == Test::net || task.what.load > Load::alone;
+    const bool accompanied =
+        (task.what.test == Test::net && task.what.tool == Tool::none) || task.what.load > Load::alone;
     moments_[i] = accompanied ? moments.try_emplace({task.round, task.what}, i).first->second : i;
   }
   for (std::size_t i = 0; i < rows.size(); ++i)

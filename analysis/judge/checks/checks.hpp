@@ -43,6 +43,8 @@ void check_logs(const RunIndex& index, Verdict& verdict);
 /// Clears the readings of these bases that a log's moving clocks can explain, and says so in their place.
 void put_down_to_clocks(const RunIndex& index, const std::vector<Readings*>& bases, std::vector<Finding>& findings);
 
+std::vector<std::string> nodes_of_log(const Inventory& inventory, const Log& log);
+
 /// "12 s into the run (2025-03-01 08:00:12 UTC)"; without the clock time if the run does not say when it began.
 std::string name_of_moment(const Run& run, double at_s);
 

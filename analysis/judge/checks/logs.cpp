@@ -28,8 +28,7 @@ std::vector<bool> logs_with_wrong_rows(const Run& run) {
 
 Finding finding_for_event(EventKind kind, const Log& log, const RunIndex& index) {
   Finding finding{.part = log.node < 0 ? PartKind::cluster : PartKind::node};
-  finding.nodes =
-      log.node < 0 ? nodes_of_world(index.inventory(), log.group) : std::vector{index.inventory().nodes[log.node].name};
+  finding.nodes = nodes_of_log(index.inventory(), log);
   const std::string subject = fmt::format("{} on {}", name_of(log.tool), compress_hostlist(finding.nodes));
   if (kind == EventKind::wrong_data) {
     finding.severity = Severity::fail;
@@ -67,6 +66,7 @@ void check_events(const RunIndex& index, Verdict& verdict) {
       const auto [place, is_new] = findings.try_emplace({event.kind, log.tool, log.node, log.group});
       if (is_new) place->second = finding_for_event(event.kind, log, index);
       finding = &place->second;
+      finding->logs.insert(event.log);
     }
     if (finding->evidence.size() < kEventsInFinding)
       finding->evidence.push_back(fmt::format("{}, line {}: {}", log.file, event.line, event.text));
@@ -118,6 +118,10 @@ std::map<std::pair<int, int>, std::pair<double, double>> moved_local_copies(cons
 }
 
 }  // namespace
+
+std::vector<std::string> nodes_of_log(const Inventory& inventory, const Log& log) {
+  return log.node < 0 ? nodes_of_world(inventory, log.group) : std::vector{inventory.nodes[log.node].name};
+}
 
 void check_logs(const RunIndex& index, Verdict& verdict) {
   if (index.run().logs.empty()) return;

@@ -177,6 +177,7 @@ void check_mtus(const RunIndex& index, std::vector<Finding>& findings) {
 }  // namespace
 
 void check_ports(const RunIndex& index, std::vector<Finding>& findings) {
+  if (!index.run().logs.empty()) return;  // They show only the ports that were tested, and no state.
   const Layout& layout = index.layout();
   std::vector<std::string_view> models(layout.nodes());
   for (const Rank& rank : index.inventory().ranks)

@@ -14,7 +14,7 @@ namespace {
 
 /// Whose sizes are held against each other: in a live run all parts' together, in an import each job's or GPU's.
 /// Groups of other numbers of ranks stand apart, since a size is rounded to their number.
-using SweepPlace = std::tuple<int, int, int>;
+using SweepPlace = std::tuple<decltype(Task{}.ends()), int>;
 
 struct SweepPoint {
   std::size_t example = 0;
@@ -28,7 +28,7 @@ std::map<std::pair<SweepPlace, Case>, SweepPoint> points_of(const RunIndex& inde
     const Measurement& row = index.row(each);
     if (row.task.attempt > 0 || !(row.time_us > 0) || index.crowded(0)) continue;
     const SweepPlace place =
-        !index.has_plan() ? SweepPlace(row.task.src, row.task.group, row.ranks) : SweepPlace(0, 0, row.ranks);
+        !index.has_plan() ? SweepPlace(row.task.ends(), row.ranks) : SweepPlace(Task{}.ends(), row.ranks);
     by_id.try_emplace({place, index.case_id(each)}, SweepPoint{each}).first->second.times_us.push_back(row.time_us);
   }
   std::map<std::pair<SweepPlace, Case>, SweepPoint> points;
@@ -54,12 +54,11 @@ Finding hole_at(const RunIndex& index, std::size_t row, double time_us, double l
                   !index.has_plan() ? " on " + index.machine().name_of_ends(task) : "", format_size(task.what.bytes),
                   format_figure(time_us), format_figure(larger_us));
   if (index.has_plan()) return finding;
-  if (task.what.scope == Scope::world) {
-    finding.nodes = nodes_of_world(index.inventory(), task.group);
-  } else {
-    finding.part = PartKind::node;
-    finding.nodes = {index.inventory().nodes[task.src < 0 ? task.group : index.layout().node_of(task.src)].name};
-  }
+  if (index.log_of(row) < 0) return finding;
+  const Log& log = index.run().logs[index.log_of(row)];
+  finding.logs = {index.log_of(row)};
+  finding.nodes = nodes_of_log(index.inventory(), log);
+  if (log.node >= 0) finding.part = PartKind::node;
   return finding;
 }
 

@@ -22,6 +22,10 @@ std::pair<int, int> ends_of(const RunIndex& index, const Task& task) {
   return {*first, *last};
 }
 
+std::string_view name_of_port(const RunIndex& index, int port) {
+  return port < 0 ? std::string_view() : index.inventory().nics[port].name;
+}
+
 }  // namespace
 
 std::vector<int> match_baseline(const RunIndex& index) {
@@ -55,7 +59,9 @@ Baseline baseline_of(const Run& earlier, const std::string& name) {
   for (const std::size_t place : index.current()) {
     const Measurement& row = index.row(place);
     const auto [src, dst] = ends_of(index, row.task);
-    baseline.figures.push_back({row.task.what, src, dst, row.ranks, figure_of(row)});
+    baseline.figures.push_back({row.task.what, src, dst, row.ranks, figure_of(row),
+                                std::string(name_of_port(index, row.task.src_port)),
+                                std::string(name_of_port(index, row.task.dst_port))});
   }
   return baseline;
 }
@@ -63,9 +69,10 @@ Baseline baseline_of(const Run& earlier, const std::string& name) {
 Readings against_baseline(const RunIndex& index) {
   const Baseline& baseline = index.run().baseline;
   if (baseline.figures.empty()) return {};
-  std::map<std::tuple<int, int, int, Case>, std::vector<double>> earlier;
+  std::map<std::tuple<int, int, int, Case, std::string_view, std::string_view>, std::vector<double>> earlier;
   for (const BaselineFigure& each : baseline.figures) {
-    if (each.figure > 0) earlier[{each.src, each.dst, each.ranks, each.what}].push_back(each.figure);
+    if (each.figure > 0)
+      earlier[{each.src, each.dst, each.ranks, each.what, each.src_nic, each.dst_nic}].push_back(each.figure);
   }
   std::vector<int> matches = match_baseline(index);
   for (int rank = 0; rank < std::ssize(matches); ++rank) {
@@ -77,7 +84,8 @@ Readings against_baseline(const RunIndex& index) {
   for (const std::size_t row : index.figures()) {
     const Task& task = index.task(row);
     const auto [src, dst] = ends_of(index, task);
-    const auto found = earlier.find({matches[src], matches[dst], index.row(row).ranks, task.what});
+    const auto found = earlier.find({matches[src], matches[dst], index.row(row).ranks, task.what,
+                                     name_of_port(index, task.src_port), name_of_port(index, task.dst_port)});
     if (found == earlier.end() || index.at_mercy_of_scheduler(row)) continue;
     Reading& reading = readings.emplace_back(reading_of(index, row, Yardstick::baseline));
     reading.expected = median(found->second);

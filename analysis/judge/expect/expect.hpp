@@ -14,6 +14,9 @@ namespace fabricvet::judge {
 /// The row's figure, not yet held against anything.
 Reading reading_of(const RunIndex& index, std::size_t row, Yardstick by);
 
+/// Whether it is a copy one way and alone between GPUs that have no peer access.
+bool is_only_staged(const Inventory& inventory, const Task& task);
+
 Readings against_peers(const RunIndex& index);
 /// The plain case against the line rate of its links.
 Readings against_floors(const RunIndex& index);
@@ -24,6 +27,10 @@ Readings against_baseline(const RunIndex& index);
 Readings against_criteria(const RunIndex& index, std::vector<std::string>& gaps);
 /// The last quarter of each of a soak's series against its first.
 Readings against_soak_start(const RunIndex& index);
+
+/// Holds each single timing against those beside it in its log. The shortfalls that none bears out are cleared, and the
+/// grave ones added to `lone`.
+void weigh_single_timings(const RunIndex& index, Readings& readings, std::vector<const Reading*>& lone);
 
 /// For each rank, its index among the baseline's GPUs, or -1.
 std::vector<int> match_baseline(const RunIndex& index);

@@ -34,17 +34,22 @@ std::optional<Floor> pair_floor(const topology::Machine& machine, const Measurem
   const Task& task = row.task;
   const Rank& source = machine.rank(task.src);
   const GpuSpec* spec = machine.spec(task.src);
-  if (machine.presumes_nvlink(task.src, task.dst))
+  const GpuSpec* other = machine.spec(task.dst);
+  const bool direct = task.what.route != Route::staged;
+  if (direct && machine.presumes_nvlink(task.src, task.dst))
     return presumed(presumed_nvlink_gbps(spec, machine.layout().on_node(source.node).size()));
-  if (spec != machine.spec(task.dst)) return std::nullopt;
+  if (source.nvlinks >= 0 && (!direct || spec != other)) return std::nullopt;
   if (source.nvlinks >= 0) return nvlink_floor(spec, source, find_link(machine.inventory(), task.src, task.dst));
   // A bridge for two cards takes all their links. Cards with more than twelve also have bridges for four.
-  if (machine.over_nvlink(task) && spec != nullptr && spec->mount == Mount::card && spec->nvlinks > 0 &&
-      spec->nvlinks <= 12) {
+  if (machine.over_nvlink(task) && spec != nullptr && spec == other && spec->mount == Mount::card &&
+      spec->nvlinks > 0 && spec->nvlinks <= 12) {
     const double line = spec->nvlinks * spec->gbps_per_nvlink;
     return Floor{line, kFloorWarn * line, 0};
   }
-  const double line = spec != nullptr ? fastest_pcie_gbps(spec) : pcie_line_gbps(3, 16);
+  const auto own_link = [](const GpuSpec* of) {
+    return of != nullptr && (of->pcie_gen > 0 || of->nvlinks > 0) ? fastest_pcie_gbps(of) : pcie_line_gbps(3, 16);
+  };
+  const double line = std::min(own_link(spec), own_link(other));
   // To be above so low a mark proves nothing, and must not count as judged.
   if (row.gbps >= thresholds::kPeerCopyFloor * line) return std::nullopt;
   return Floor{line, thresholds::kPeerCopyFloor * line, 0};
@@ -134,7 +139,9 @@ bool lacks_channels(const topology::Machine& machine, const Measurement& row) {
 Readings against_floors(const RunIndex& index) {
   Readings readings;
   for (const std::size_t row : index.figures()) {
-    if (index.steadiness(row) != Steadiness::plain) continue;
+    const bool staged =
+        index.steadiness(row) == Steadiness::uneven && is_only_staged(index.inventory(), index.task(row));
+    if (index.steadiness(row) != Steadiness::plain && !staged) continue;
     if (index.run().source == Source::cpu && index.task(row).what.engine != Engine::verbs) continue;
     const std::optional<Floor> floor = floor_of(index.machine(), index.row(row));
     if (!floor) continue;

@@ -35,12 +35,20 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   const bool through_host = index.row(row).transport.starts_with("SHM");
   if (steadiness >= Steadiness::uneven || tangled || through_host) at_least(kUneven);
   if (takes_every_path(task.what) && index.machine().crosses_leaves(task)) at_least(kEveryPath);
+  if (steadiness == Steadiness::uneven && is_only_staged(index.inventory(), task))
+    tolerance.warn = std::max(criteria.warn, kOnlyStagedWarn);
   if (!index.is_sampled(row))
     at_least(steadiness == Steadiness::brief ? Tolerance{kOneBriefTimingWarn, 1} : kOneTiming);
   return tolerance;
 }
 
 }  // namespace
+
+bool is_only_staged(const Inventory& inventory, const Task& task) {
+  if (task.what.route != Route::staged || task.what.duplex || task.what.load != Load::alone) return false;
+  const PeerLink* link = find_link(inventory, task.src, task.dst);
+  return link != nullptr && !link->peer_access;
+}
 
 Reading reading_of(const RunIndex& index, std::size_t row, Yardstick by) {
   return {.path = &index.traffic().path(row),

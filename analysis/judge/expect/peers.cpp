@@ -69,6 +69,8 @@ class Classifier {
       if (task.what.scope == Scope::rail) key.ports = rail_ports_[task.group];
       return key;
     }
+    // Such a log shows neither a node's design nor a port's rate.
+    if (streams_messages(task.what.tool)) return {.case_id = reading.case_id, .layout_matters = true};
     const bool pair = task.src != task.dst && task.what.test != Test::net;
     // A slot's speed has no bearing on what never crosses PCIe.
     const std::vector<int>& designs =
@@ -191,14 +193,12 @@ class PeerJudge {
     std::set<int> nodes;
     for (auto each = members_->begin();
          key_.layout_matters && each != members_->end() && nodes.size() < thresholds::kNodesForPositions; ++each) {
-      nodes.insert(index_->layout().node_of(task_of(*each).src));
+      for (const int end : {task_of(*each).src, task_of(*each).dst}) nodes.insert(index_->layout().node_of(end));
     }
-    const bool by_position = nodes.size() >= thresholds::kNodesForPositions;
-    if (by_position) {
-      expect_the_position();
-    } else if (key_.hidden) {
+    const bool by_position = nodes.size() >= thresholds::kNodesForPositions && expect_the_position();
+    if (!by_position && key_.hidden) {
       expect_regularity(*members_, *index_);
-    } else if (const std::optional<Norm> norm = norm_among(*members_)) {
+    } else if (const std::optional<Norm> norm = by_position ? std::nullopt : norm_among(*members_)) {
       for (Reading* reading : *members_) hold_to(*reading, std::exp(sign_ * norm->centre), *norm, *index_);
     }
     if (by_position || key_.hidden) pool_the_scatter();
@@ -206,8 +206,8 @@ class PeerJudge {
       reading->needs_retest = !reading->plain;
       // What cannot be retaken fails only where the design cannot be the cause.
       const Task& task = task_of(reading);
-      const bool may_be_design =
-          (key_.layout_matters && !by_position) || (task.src >= 0 && index_->rank(task.src).model.empty());
+      const bool may_be_design = (key_.layout_matters && !by_position) ||
+                                 (task.src >= 0 && task.what.test != Test::net && index_->rank(task.src).model.empty());
       if (may_be_design && !index_->has_plan()) reading->may_fail = false;
       // MPI's ranks differ by the ports that it picks for them, but it picks the same in every node.
       if (by_position && task.what.test == Test::net && index_->steadiness(reading->row) == Steadiness::uneven)
@@ -262,16 +262,26 @@ class PeerJudge {
     return norm;
   }
 
-  void expect_the_position() const {
-    std::map<std::pair<int, int>, Members> positions;
+  /// False if no position has peers.
+  [[nodiscard]] bool expect_the_position() const {
+    std::map<std::tuple<int, int, std::string_view>, Members> positions;
     for (Reading* reading : *members_) {
       const Task& task = task_of(reading);
-      positions[{index_->layout().rail_of(task.src), index_->layout().rail_of(task.dst)}].push_back(reading);
+      // Ports of one name are taken to be of one kind. perftest may not have the name of its server's.
+      const Measurement& row = index_->row(reading->row);
+      const std::string_view port = task.what.initiator == Initiator::dst ? row.dst_nic : row.src_nic;
+      const bool by_name = task.what.tool == Tool::perftest;
+      positions[by_name ? std::tuple(0, 0, port)
+                        : std::tuple(index_->layout().rail_of(task.src), index_->layout().rail_of(task.dst),
+                                     std::string_view())]
+          .push_back(reading);
     }
     for (const auto& [position, peers] : positions) {
       const std::optional<Norm> norm = norm_among(peers);
       for (Reading* reading : peers) reading->expected = norm ? std::exp(sign_ * norm->centre) : kUnknown;
     }
+    return std::any_of(members_->begin(), members_->end(),
+                       [](const Reading* each) { return !std::isnan(each->expected); });
   }
 
   /// Where the members expect different figures, their scatter about those is still one.

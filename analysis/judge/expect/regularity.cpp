@@ -202,7 +202,13 @@ void expect_regularity(const std::vector<Reading*>& pairs, const RunIndex& index
                      layout.node_of(task.src),
                      sign * std::log(reading->measured)});
   }
-  Tiers(cells, index.steadiness(first) >= Steadiness::uneven ? thresholds::kAlikeUneven : thresholds::kAlike).find();
+  double near = index.steadiness(first) >= Steadiness::uneven ? thresholds::kAlikeUneven : thresholds::kAlike;
+  const auto is_only_path = [&](const Reading* each) {
+    return is_only_staged(index.inventory(), index.task(each->row));
+  };
+  if (index.steadiness(first) == Steadiness::uneven && std::all_of(pairs.begin(), pairs.end(), is_only_path))
+    near = thresholds::kOnlyStagedWarn / 2;
+  Tiers(cells, near).find();
   // A pair's earlier attempts are to give what its latest is.
   std::map<int, double> of_series;
   for (const Cell& cell : cells)

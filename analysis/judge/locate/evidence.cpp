@@ -20,14 +20,14 @@ const Value& nearly_best(const std::vector<Value>& sorted) {
   return sorted[sorted.size() - 1 - sorted.size() / thresholds::kFlukeEvery];
 }
 
+}  // namespace
+
 bool is_more_telling(const Level& a, const Level& b) {
   const auto weight = [](const Level& level) {
     return std::tuple(level.severity, level.unconfirmed, !level.cleared, level.typical->plain, -level.typical->ratio);
   };
   return weight(a) > weight(b);
 }
-
-}  // namespace
 
 bool Level::accounts_for(const Reading& shortfall, const Hop* through) const {
   if (through != nullptr && through->way != hop.way) return false;
@@ -82,10 +82,7 @@ std::vector<PartId> Evidence::suspect_parts() const {
   std::vector<PartId> parts;
   for (PartId part = 0; part < machine_->parts(); ++part) {
     const std::span<const Crossing> all = crossings_of(part);
-    const auto is_open = [&](const Crossing& each) {
-      return !(*explained_)[each.reading] && reading(each).falls_short();
-    };
-    if (std::any_of(all.begin(), all.end(), is_open)) parts.push_back(part);
+    if (std::any_of(all.begin(), all.end(), [&](const Crossing& each) { return is_open(each); })) parts.push_back(part);
   }
   return parts;
 }
@@ -146,8 +143,9 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
   level.keeps = keeps(middle);
   level.figures = static_cast<int>(crossings.size());
-  level.repeated =
-      std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) { return reading(each).repeated; });
+  level.repeated = std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) {
+    return reading(each).repeated || (reading(each).confirmed && machine_->part(each.hop->part).node >= 0);
+  });
   level.cleared = carried > 0 &&
                   (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
   level.exposed = is_exposed(crossings);

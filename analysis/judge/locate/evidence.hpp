@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct Level {
   [[nodiscard]] bool accounts_for(const Reading& shortfall, const topology::Hop* through) const;
 };
 
+bool is_more_telling(const Level& a, const Level& b);
+
+using NodeGroups = std::set<std::set<int>>;
+
 /// That a part is at fault.
 struct Hypothesis {
   PartId part = topology::kNoPart;
@@ -39,6 +44,7 @@ struct Hypothesis {
   std::vector<int> explains;    ///< Indices of readings, in order.
   int slow_moments = 0;         ///< Both are 0 unless it is at fault only at times.
   int moments = 0;
+  NodeGroups groups;  ///< Of a split, whose members are the routes across it.
 
   [[nodiscard]] bool cleared() const;
   /// The logarithm of the chance of its good and bad moments.
@@ -59,6 +65,8 @@ class Evidence {
   /// Those that fall short with most of their partners, though a good figure has cleared them: a link that loses
   /// packets is lucky now and then.
   [[nodiscard]] std::vector<Hypothesis> mostly_slow() const;
+  /// That unknown switches part the nodes into groups that are fast inside and slow across.
+  [[nodiscard]] std::optional<Hypothesis> split() const;
   /// Whether a node is accused only by whole jobs, of which so many others fail that these may have by chance.
   [[nodiscard]] bool is_coincidence(const Hypothesis& hypothesis) const;
   /// Whether a shortfall on a route is one even beside what the parts at its ends give on their other routes.
@@ -72,7 +80,11 @@ class Evidence {
 
   [[nodiscard]] std::span<const Crossing> crossings_of(PartId part) const;
   [[nodiscard]] const Reading& reading(const Crossing& crossing) const { return *readings_[crossing.reading]; }
+  [[nodiscard]] bool is_open(const Crossing& each) const {
+    return !(*explained_)[each.reading] && reading(each).falls_short();
+  }
   [[nodiscard]] std::vector<PartId> suspect_parts() const;
+  [[nodiscard]] const std::map<PartId, int>& job_outcomes() const;
   [[nodiscard]] bool is_exposed(const std::vector<Crossing>& crossings) const;
   [[nodiscard]] Level level_among(std::vector<Crossing> crossings) const;
   [[nodiscard]] std::optional<Level> level_under_collisions(std::vector<Crossing> crossings) const;
@@ -88,6 +100,7 @@ class Evidence {
   std::vector<std::size_t> starts_;  ///< Of each part's crossings.
   std::vector<Crossing> crossings_;
   mutable std::map<PartId, std::vector<Level>> levels_;
+  mutable std::map<PartId, int> jobs_;
 };
 
 }  // namespace fabricvet::judge

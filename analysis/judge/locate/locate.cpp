@@ -69,8 +69,10 @@ void Locator::explain(std::span<const Reading* const> readings) {
   sweep(failures_);
   if (is_done()) return;
   const Evidence evidence(*machine_, readings, carried_, explained_);
+  if (const std::optional<Hypothesis> split = failures_ ? std::nullopt : evidence.split())
+    return explain_beside(*split);
   // A part that has never carried more is the likelier cause. A route is the last resort, since it explains any row.
-  const auto by_chance = [&](const Hypothesis& each) { return failures_ && evidence.is_coincidence(each); };
+  const auto by_chance = [&](const Hypothesis& each) { return evidence.is_coincidence(each); };
   std::vector<Hypothesis> at_times = evidence.at_times(failures_);
   std::erase_if(at_times, by_chance);
   // A part that is slow at times makes others look steadily slow, in the cases where it was unlucky.
@@ -97,13 +99,40 @@ void Locator::explain(std::span<const Reading* const> readings) {
   sweep(true);
   cover(at_times, nullptr);
   cover(cleared, nullptr);
-  if (!failures_) cover(evidence.mostly_slow(), nullptr);
+  std::vector<Hypothesis> mostly_slow = failures_ ? std::vector<Hypothesis>() : evidence.mostly_slow();
+  std::erase_if(mostly_slow, by_chance);
+  cover(mostly_slow, nullptr);
   sweep(true);
   cover(lacking, &evidence);
   cover(at_times, &evidence);
   for (std::size_t i = 0; i < readings.size(); ++i) {
     if (!explained_[i] && readings[i]->is_lapse()) lapses_.push_back(readings[i]);
   }
+}
+
+/// What crosses a split says nothing of its ends, so the rest is explained without it.
+void Locator::explain_beside(const Hypothesis& split) {
+  in_node_[-1].push_back(culprits_.size());
+  Culprit& culprit = culprits_.emplace_back(
+      Culprit{.part = split.part, .members = split.members, .levels = split.levels, .groups = split.groups});
+  for (const int i : split.explains) culprit.readings.push_back(readings_[i]);
+  std::vector<const Reading*> rest;
+  for (std::size_t i = 0; i < readings_.size(); ++i) {
+    const PartId route = readings_[i]->path->hops.front().part;
+    if (!explained_[i] && !std::binary_search(split.members.begin(), split.members.end(), route))
+      rest.push_back(readings_[i]);
+  }
+  explain(rest);
+}
+
+bool Locator::may_slow(const Culprit& culprit, const topology::Path& path) const {
+  if (culprit.groups.empty()) return machine_->may_slow(culprit.part, path);
+  const auto is_visited = [&](const std::set<int>& nodes) {
+    return std::any_of(path.hops.begin(), path.hops.end(),
+                       [&](const Hop& hop) { return nodes.contains(machine_->part(hop.part).node); });
+  };
+  return path.opaque ? std::count_if(culprit.groups.begin(), culprit.groups.end(), is_visited) > 1
+                     : std::binary_search(culprit.members.begin(), culprit.members.end(), path.hops.front().part);
 }
 
 /// Gives each open shortfall to a culprit that accounts for it. `generously`, one that has failed accounts for any.
@@ -119,7 +148,7 @@ void Locator::sweep(bool generously) {
       const Culprit& culprit = culprits_[place];
       if (severity_of(culprit) == Severity::info && culprit.telling().typical->by != shortfall.by) return false;
       // Of a part that is slow only at times, the good rounds clear neither way.
-      const bool any_way = shortfall.path->opaque || culprit.moments > 0;
+      const bool any_way = shortfall.path->opaque || culprit.moments > 0 || !culprit.groups.empty();
       const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
       const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
       // A collective may break a limit by more than the part can account for, and would do so after the repair too.
@@ -127,7 +156,7 @@ void Locator::sweep(bool generously) {
                             ((generously || by_unknown_ports) && (failures_ || severity_of(culprit) == Severity::fail));
       const bool enough = (any_size && !(shortfall.path->opaque && shortfall.bound != nullptr)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
-      if (!enough || !machine_->may_slow(culprit.part, *shortfall.path)) return false;
+      if (!enough || !may_slow(culprit, *shortfall.path)) return false;
       taken[{place, shortfall.by}].push_back(&shortfall);
       return true;
     };
@@ -183,7 +212,12 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
   const auto plain = std::find_if(hypothesis.explains.begin(), hypothesis.explains.end(),
                                   [&](int each) { return readings_[each]->plain; });
   if (!example->plain && plain != hypothesis.explains.end()) example = readings_[*plain];
-  for (const Hop& hop : example->path->hops) consider(hop.part);
+  for (const Hop& hop : example->path->hops) {
+    consider(hop.part);
+    // A floor is that of the link, so all such links of a node come before what lies behind them.
+    if (example->by == Yardstick::floor && !example->plain)
+      consider(machine_->group_of(hop.part, topology::Extent::node));
+  }
   for (const topology::Extent extent :
        {topology::Extent::node, topology::Extent::position, topology::Extent::cluster}) {
     for (const Hop& hop : example->path->hops) consider(machine_->group_of(hop.part, extent));

@@ -20,6 +20,7 @@ struct Culprit {
   /// The most telling first. None for a part that only its state accuses, and that has explained nothing.
   std::vector<Level> levels;
   std::vector<const Reading*> readings;
+  NodeGroups groups;     ///< Of a split in the fabric, whose members are then the routes across it, in order.
   int slow_moments = 0;  ///< Both are 0 unless it is at fault only at times.
   int moments = 0;
   bool presumed = false;
@@ -54,6 +55,8 @@ class Locator {
 
  private:
   void sweep(bool generously);
+  [[nodiscard]] bool may_slow(const Culprit& culprit, const topology::Path& path) const;
+  void explain_beside(const Hypothesis& split);
   void cover(const std::vector<Hypothesis>& hypotheses, const Evidence* for_routes);
   [[nodiscard]] std::vector<const Hypothesis*> twins_of(const Hypothesis& hypothesis,
                                                         const std::map<PartId, const Hypothesis*>& all) const;
@@ -77,6 +80,9 @@ class Locator {
 /// The culprits as findings. Those that differ only in a route's ports are one.
 std::vector<Finding> findings_for(const std::vector<Culprit>& culprits, const topology::Machine& machine,
                                   const RunIndex& index);
+
+/// Makes one finding of those that tell the same of many jobs in an import's logs. They come worst first.
+void join_common_causes(const Run& run, std::vector<Finding>& findings);
 
 /// Says that some figures were slow once, if any were.
 void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& index, std::vector<Finding>& findings);

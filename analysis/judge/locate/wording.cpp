@@ -1,6 +1,7 @@
 // A culprit as a finding: what is wrong with which part, the evidence, and what to do next.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +9,7 @@
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
+#include "model/hostlist.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
@@ -165,6 +167,23 @@ void place(Finding& finding, const Culprit& culprit, const Machine& machine, con
   }
 }
 
+void name_split(Finding& finding, const Culprit& culprit, const RunIndex& index) {
+  std::vector<std::string> lists;
+  for (const std::set<int>& group : culprit.groups) {
+    std::vector<std::string> names;
+    for (const int node : group) names.push_back(index.inventory().nodes[node].name);
+    lists.push_back(compress_hostlist(std::move(names)));
+  }
+  finding = {.severity = finding.severity, .part = PartKind::leaf, .basis = finding.basis};
+  finding.summary = lists.size() == 2 ? fmt::format("the fabric between {} and {}", lists[0], lists[1])
+                                      : fmt::format("the fabric between {} groups of nodes", lists.size());
+  lists.resize(std::min(lists.size(), kAlternativesShown));
+  finding.evidence = {fmt::format("{} slow across the groups, which are fast inside: {}.",
+                                  counted(std::ssize(culprit.members), "pair") + " are", fmt::join(lists, "; "))};
+  finding.alternatives = {"oversubscription by design"};
+  finding.action = "Check the uplinks and the routing between those groups' switches. Drain no node.";
+}
+
 /// A log has neither topology nor retests, so its findings say what else could cause them, and what would settle it.
 void cite_log(Finding& finding, const Reading& typical, const RunIndex& index) {
   const Log& log = index.run().logs[index.log_of(typical.row)];
@@ -179,6 +198,8 @@ void cite_log(Finding& finding, const Reading& typical, const RunIndex& index) {
     doubt =
         "An older host, a narrower slot or memory on the far socket can cause this: see nvidia-smi -q -d PCIE under "
         "load.";
+  } else if (streams_messages(log.tool)) {
+    doubt = "The log does not show the ports' rates, where the processes were bound, or other load.";
   } else if (test == Test::collective) {
     doubt = "The log does not show NCCL's settings or other load, which can cause this too.";
   } else if (typical.by != Yardstick::floor && !typical.sampled) {
@@ -260,6 +281,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   std::string& subject = finding.summary = machine.name_of(culprit.part);
   if (machine.part(culprit.part).type == PartType::path && typical.by != Yardstick::stall)
     subject = "the path from " + machine.name_of_ends(index.task(placing_of(culprit).row));
+  if (!culprit.groups.empty()) name_split(finding, culprit, index);
   if (typical.by == Yardstick::links_alone && finding.part == PartKind::cluster && finding.nodes.empty())
     subject = "the whole cluster";
   if (subject.starts_with("the ") || subject.starts_with("rail ") || subject.starts_with("one "))
@@ -302,7 +324,9 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
     finding.summary += worst.status == Status::timeout ? " hangs." : " fails with an error.";
     finding.action = "Read the kernel log for Xid and link messages. " + finding.action;
   }
-  if (index.log_of(typical.row) >= 0) cite_log(finding, typical, index);
+  if (index.log_of(typical.row) < 0) return finding;
+  cite_log(finding, typical, index);
+  for (const Reading* reading : culprit.readings) finding.logs.insert(index.log_of(reading->row));
   return finding;
 }
 
@@ -336,6 +360,7 @@ std::vector<Finding> findings_for(const std::vector<Culprit>& culprits, const Ma
     }
     Finding& first = findings[place->second];
     if (finding.severity > first.severity) std::swap(first, finding);
+    first.logs.merge(finding.logs);
     if (first.evidence.size() < kMostEvidence) first.evidence.push_back(finding.summary);
   }
   return findings;

@@ -231,6 +231,32 @@ TEST(Imports, AHostLinkIsHeldAgainstItsModel) {
   EXPECT_THAT(with(kCard, 0), ElementsAre("fail standstill n0 0"));
 }
 
+TEST(Imports, WithoutPeerAccessAStagedPairIsTheOnlyPath) {
+  const auto with = [](const char* model, const Rate& rate, bool access = false) {
+    Case staged = kWrite;
+    staged.route = Route::staged;
+    Record run = machine(4, model, rate, staged);
+    for (const Measurement& row : run.measurements) run.inventory.links.push_back({row.task.src, row.task.dst, access});
+    return told(run);
+  };
+  const char* card = "NVIDIA GeForce RTX 4090";
+  EXPECT_THAT(with(card, but_pair(even(22), 1, 3, 16.5)), ElementsAre("warn slow-pair n0 n0 1 3"));
+  EXPECT_THAT(with(card, but_pair(even(22), 1, 3, 16.5), true), IsEmpty());
+  EXPECT_THAT(with(card, [](int a, int b) { return a / 2 == b / 2 ? 16.5 : 22; }), IsEmpty()) << "every GPU has one";
+  EXPECT_THAT(with(card, even(3)), ElementsAre("warn slow-pcie n0 0 1 2 3"));
+  EXPECT_THAT(with("NVIDIA GeForce RTX 4060 Ti", even(3)), IsEmpty()) << "it has eight lanes";
+}
+
+TEST(Imports, CardsOfTwoModelsAreHeldAgainstTheSlowerOnesLink) {
+  const auto with = [](double gbps) {
+    Record run = machine(2, "NVIDIA GeForce RTX 5080", even(gbps));
+    run.inventory.ranks[1].model = "NVIDIA GeForce RTX 5060";
+    return told(run);
+  };
+  EXPECT_THAT(with(3), ElementsAre(HasSubstr("warn slow-")));
+  EXPECT_THAT(with(7), IsEmpty());
+}
+
 TEST(Imports, DirectFarBelowStagedFailsInsideOneRun) {
   Case staged = kWrite;
   staged.route = Route::staged;
