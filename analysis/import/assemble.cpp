@@ -6,7 +6,9 @@
 #include <tuple>
 
 #include "import/common/node_names.hpp"
+#include "import/common/pair_ends.hpp"
 #include "import/import.hpp"
+#include "import/measurements.hpp"
 #include "model/error.hpp"
 #include "model/hostlist.hpp"
 
@@ -22,6 +24,7 @@ struct Machine {
   std::map<std::int32_t, Rank> gpus;
   std::int32_t node = 0;
   std::map<std::int32_t, std::int32_t> rank_of_gpu;
+  std::map<std::string, std::int32_t> ports;  ///< By name, each with its index in Inventory::nics.
 };
 
 bool is_whole_address(std::string_view pci) { return std::count(pci.begin(), pci.end(), ':') == 2; }
@@ -84,7 +87,7 @@ class Assembly {
     DevicesByHost hosts;
     for (Device& device : run.devices) hosts[device.host].push_back(&device);
     if (!shares_gpu(run)) {
-      if (number_apart(hosts))
+      if (!streams_messages(run.tool) && number_apart(hosts))
         add_remark(run, "Several ranks of a host show one device number, so its GPUs are numbered in rank order.");
     } else if (run_.share_gpu) {
       number_apart(hosts);
@@ -103,6 +106,7 @@ class Assembly {
       Machine& machine = machines_[name];
       for (Device* device : devices) {
         device->host = name;
+        if (!device->port.empty()) machine.ports.try_emplace(device->port);
         Rank& rank = machine.gpus[device->number];
         if (rank.model.empty()) rank.model = device->model;
         if (rank.pci.empty() && is_whole_address(device->pci)) rank.pci = device->pci;
@@ -112,7 +116,6 @@ class Assembly {
             fmt::format("cannot import '{}': {} has more than the limit of {} GPUs.", file, name, kMostGpusOfMachine));
       }
     }
-    figures_ += run.figures.size();
   }
 
   void make_inventory() {
@@ -131,30 +134,38 @@ class Assembly {
         inventory.ranks.push_back(std::move(rank));
       }
       machine.gpus.clear();
+      for (auto& [name, index] : machine.ports) {
+        index = static_cast<std::int32_t>(inventory.nics.size());
+        inventory.nics.push_back({.node = node, .name = name, .state = "up", .rdma = true, .role = PortRole::fabric});
+      }
     }
-    run_.measurements.reserve(figures_);
   }
 
-  /// Empties the run's figures as it goes.
+  /// Takes the run's figures.
   void add(Transcript& run, const std::string& file) {
-    std::vector<std::int32_t> ranks;
-    std::set<std::int32_t> nodes;
+    PlacedFigures& placed = placed_->emplace_back(PlacedFigures{.figures = std::move(run.figures)});
+    std::map<std::int32_t, std::string> nodes;  // With Member::pci.
     for (const Device& device : run.devices) {
       const Machine& machine = machines_.at(device.host);
-      ranks.push_back(machine.rank_of_gpu.at(device.number));
-      nodes.insert(machine.node);
+      placed.ends.push_back(
+          {machine.rank_of_gpu.at(device.number), device.port.empty() ? -1 : machine.ports.at(device.port)});
+      placed.ports.push_back(device.port);
+      const auto [member, is_first] = nodes.try_emplace(machine.node, device.pci);
+      if (!is_first || run.unplaced > 0) member->second.clear();
     }
-    if (nodes.empty()) nodes.insert(machines_.at(run.host).node);
-    Log log{.file = file, .line = run.line, .tool = run.tool, .version = run.version};
+    if (nodes.empty()) nodes[machines_.at(run.host).node];
+    Log log{
+        .file = file, .line = run.line, .tool = run.tool, .version = run.version, .settings = std::move(run.settings)};
     // Without a list of devices, nothing says that a collective stayed on one node.
-    if (nodes.size() > 1 || (ranks.empty() && run.tool == Tool::nccl_tests)) {
-      log.group = world_of(nodes);
+    if (nodes.size() > 1 || (run.devices.empty() && run.tool == Tool::nccl_tests)) {
+      log.group = world_of(nodes, run.unplaced);
     } else {
-      log.node = *nodes.begin();
+      log.node = nodes.begin()->first;
     }
-    for (; !run.figures.empty(); run.figures.pop_front()) add_figure(run.figures.front(), log, ranks);
+    placed.node = log.node;
+    placed.group = log.group;
     for (const auto& [pair, access] : run.peer_access) {
-      const std::pair ends(ranks.at(pair.first), ranks.at(pair.second));
+      const std::pair ends(placed.ends.at(pair.first).rank, placed.ends.at(pair.second).rank);
       const auto& all = run_.inventory.ranks;
       if (ends.first != ends.second && all[ends.first].node == all[ends.second].node) peer_access_[ends] = access;
     }
@@ -167,9 +178,11 @@ class Assembly {
     run_.logs.push_back(std::move(log));
   }
 
-  Run finish() && {
+  Results finish() && {
     for (const auto& [ends, access] : peer_access_) run_.inventory.links.push_back({ends.first, ends.second, access});
-    return std::move(run_);
+    std::vector<std::int64_t> figures;
+    for (const PlacedFigures& each : *placed_) figures.push_back(std::ssize(each.figures));
+    return {std::move(run_), batches_of(std::move(placed_)), std::move(figures)};
   }
 
  private:
@@ -183,48 +196,25 @@ class Assembly {
                                  kMostMachinesOfName, host));
   }
 
-  std::int32_t world_of(const std::set<std::int32_t>& nodes) {
-    const auto [world, is_new] = worlds_.emplace(nodes, static_cast<std::int32_t>(worlds_.size()));
+  std::int32_t world_of(const std::map<std::int32_t, std::string>& nodes, std::int32_t unplaced) {
+    const auto [world, is_new] = worlds_.emplace(std::pair(nodes, unplaced), static_cast<std::int32_t>(worlds_.size()));
     if (is_new) {
-      for (const std::int32_t node : nodes) run_.inventory.members.push_back({world->second, node});
+      for (const auto& [node, pci] : nodes) run_.inventory.members.push_back({world->second, node, pci});
     }
     return world->second;
   }
 
-  void add_figure(const Figure& figure, const Log& log, const std::vector<std::int32_t>& ranks) {
-    Measurement& row = run_.measurements.emplace_back();
-    Task& task = row.task;
-    task.what = figure.what;
-    task.round = static_cast<std::int32_t>(run_.logs.size());
-    if (task.what.test == Test::collective) {
-      task.what.scope = log.node < 0 ? Scope::world : Scope::node;
-      task.group = log.node < 0 ? log.group : log.node;
-    } else {
-      task.src = ranks.at(figure.src);
-      task.dst = ranks.at(figure.dst);
-    }
-    row.ranks = figure.ranks;
-    row.wrong_bytes = figure.wrong_bytes;
-    row.gbps = figure.gbps;
-    row.busbw_gbps = figure.busbw_gbps;
-    row.time_us = figure.time_us;
-    row.enqueue_us = figure.enqueue_us;
-    if (figure.wrong_bytes > 0) {
-      row.status = Status::corrupt;
-      row.reason = fmt::format("{} found wrong values", name_of(log.tool));
-    }
-  }
-
   Run run_{.source = Source::imported, .complete = true, .narrowed = true};
   std::map<std::string, Machine> machines_;
-  std::map<std::set<std::int32_t>, std::int32_t> worlds_;
+  std::map<std::pair<std::map<std::int32_t, std::string>, std::int32_t>, std::int32_t> worlds_;
   std::map<std::pair<std::int32_t, std::int32_t>, bool> peer_access_;
-  std::size_t figures_ = 0;
+  std::shared_ptr<std::deque<PlacedFigures>> placed_ = std::make_shared<std::deque<PlacedFigures>>();
 };
 
 }  // namespace
 
-Run assemble(std::vector<LogFile> files, const std::string& node) {
+Results results_of(std::vector<LogFile> files, const std::string& node) {
+  name_pair_ends(files, node);
   name_hosts(files, node);
   Assembly assembly(all_share_gpus(files));
   for (LogFile& file : files) {
@@ -236,6 +226,13 @@ Run assemble(std::vector<LogFile> files, const std::string& node) {
     file.runs.clear();
   }
   return std::move(assembly).finish();
+}
+
+Run assemble(std::vector<LogFile> files, const std::string& node) {
+  Results results = results_of(std::move(files), node);
+  std::vector<Measurement>& all = results.run.measurements;
+  results.measurements([&](std::span<const Measurement> rows) { all.insert(all.end(), rows.begin(), rows.end()); });
+  return std::move(results.run);
 }
 
 }  // namespace fabricvet::import

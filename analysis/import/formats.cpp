@@ -7,7 +7,8 @@ namespace fabricvet::import {
 namespace {
 
 constexpr std::array kFormats{
-    &kNcclText, &kNvbandwidthText, &kP2pSample, &kBandwidthSample, &kNvbandwidthJson, &kNcclJson,
+    &kNcclText, &kNvbandwidthText, &kP2pSample,    &kBandwidthSample, &kNvbandwidthJson,
+    &kNcclJson, &kPerftestText,    &kPerftestJson, &kOsuText,
 };
 
 }  // namespace

@@ -27,7 +27,8 @@ struct Format {
 /// In the order in which they are offered a line or an object.
 std::span<const Format* const> formats();
 
-extern const Format kNcclText, kNvbandwidthText, kP2pSample, kBandwidthSample, kNvbandwidthJson, kNcclJson;
+extern const Format kNcclText, kNvbandwidthText, kP2pSample, kBandwidthSample, kNvbandwidthJson, kNcclJson,
+    kPerftestText, kPerftestJson, kOsuText;
 
 /// The first line that one of the tools prints.
 bool is_tool_banner(std::string_view text);

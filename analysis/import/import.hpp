@@ -47,8 +47,17 @@ class Reader {
   Tally tally_;
 };
 
+/// A run whose measurements are made when they are asked for, since they are four times the size of the figures.
+struct Results {
+  Run run;
+  Batches measurements;
+  std::vector<std::int64_t> figures;  ///< How many each of Run::logs has.
+};
+
 /// The results that the logs make together. `node`, unless empty, is the name for runs that name no host. Throws
 /// UsageError for logs that cannot share a results file.
+Results results_of(std::vector<LogFile> files, const std::string& node = {});
+/// The same with the measurements in the run.
 Run assemble(std::vector<LogFile> files, const std::string& node = {});
 
 }  // namespace fabricvet::import

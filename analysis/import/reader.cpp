@@ -6,8 +6,11 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <system_error>
+#include <utility>
 
+#include "import/common/learnt_prefixes.hpp"
 #include "import/common/lines.hpp"
 #include "import/common/markup.hpp"
 #include "import/common/prefixes.hpp"
@@ -22,6 +25,7 @@ namespace fabricvet::import {
 namespace {
 
 constexpr std::size_t kMostStreams = 16384;
+constexpr std::size_t kHeadBytes = 16384;
 
 [[noreturn]] void refuse_log(const std::string& name, std::string_view cause) {
   throw UsageError(fmt::format("cannot import '{}': {}", name, cause));
@@ -43,8 +47,28 @@ class Router {
  public:
   Router(RunList& runs, const Options& options, Tool only) : runs_(&runs), options_(options), only_(only) {}
 
+  /// The first lines are held back until their prefixes are known, since some come before the tool's first.
   void take(RawLine& raw) {
     remove_escapes(raw.text);
+    if (head_bytes_ >= kHeadBytes) return route(raw);
+    head_bytes_ += raw.text.size() + 1;
+    std::string_view text = head_.emplace_back(RawLine{raw.number, std::exchange(raw.text, {}), raw.cut}).text;
+    take_prefixes(text);
+    if (const std::optional<Label> label = label_of(text)) {
+      std::string_view rest = label->rest;
+      take_prefixes(rest);
+      if (may_open_run(rest)) text = rest;
+    }
+    learnt_.take(text);
+    if (head_bytes_ >= kHeadBytes) route_head();
+  }
+
+  void route_head() {
+    learnt_ = learnt_.shapes_alone();
+    for (const RawLine& raw : std::exchange(head_, {})) route(raw);
+  }
+
+  void route(const RawLine& raw) {
     std::string_view text = raw.text;
     // Each line of a log may have been made inline code, prefix and all.
     if (text.starts_with('`') && !text.starts_with("```")) text.remove_prefix(1);
@@ -54,12 +78,17 @@ class Router {
     std::optional<std::int64_t> rank = take_prefixes(text);
     roll_call_.take(text, raw.number);
     Origin origin = origin_by_label(text, rank);
+    const std::size_t length = text.size();
+    origin.writer = learnt_.take(text);
+    if (text.size() < length) {
+      if (const std::optional<std::int64_t> inner_rank = take_prefixes(text)) rank = inner_rank;
+    }
     text_ = text;
     const Markup markup = remove_markdown(text_);
     if (markup.rule) return;
     // A task has its own stream only if it runs a tool of its own. Else it speaks of the run that rank 0 prints.
     if (rank.value_or(0) != 0) {
-      const Origin task{origin.label, *rank};
+      const Origin task{origin.label, origin.writer, *rank};
       if (streams_.contains(task) || is_tool_banner(text_)) origin = task;
     }
     const bool marked = text_.size() != text.size() || raw.text.starts_with('`');
@@ -67,6 +96,7 @@ class Router {
   }
 
   void finish() {
+    if (!head_.empty()) route_head();
     std::vector<RollCall::Answer> begun;
     for (auto& [origin, stream] : streams_) {
       stream.finish();
@@ -74,10 +104,18 @@ class Router {
     }
     roll_call_.finish(begun, *runs_);
     // A container's name is no host's, but it must keep the runs of several containers apart.
-    if (std::count_if(is_host_.begin(), is_host_.end(), [](const auto& label) { return !label.second; }) < 2) return;
+    const auto name_of = [&](const Origin& origin) {
+      return origin.label.empty() ? learnt_.name_of(origin.writer) : origin.label;
+    };
+    std::set<std::string_view> names;
+    for (const auto& [origin, stream] : streams_) {
+      if (!name_of(origin).empty() && (origin.label.empty() || !is_host_.at(origin.label)))
+        names.insert(name_of(origin));
+    }
+    if (names.size() < 2) return;
     for (auto& [origin, stream] : streams_) {
       for (Transcript* run : stream.begun()) {
-        if (run->host.empty()) run->host = origin.label;
+        if (run->host.empty()) run->host = name_of(origin);
       }
     }
   }
@@ -85,6 +123,7 @@ class Router {
  private:
   struct Origin {
     std::string label;
+    int writer = 0;
     std::int64_t rank = 0;
 
     auto operator<=>(const Origin&) const = default;
@@ -119,6 +158,9 @@ class Router {
   Tool only_;
   std::string text_;
   RollCall roll_call_;
+  LearntPrefixes learnt_;
+  std::vector<RawLine> head_;
+  std::size_t head_bytes_ = 0;
   std::map<std::string, bool, std::less<>> is_host_;  ///< For each label.
   std::map<Origin, Stream> streams_;
 };
@@ -126,15 +168,16 @@ class Router {
 }  // namespace
 
 LogFile Reader::read(std::istream& in, const std::string& name) {
-  RunList runs(limits_, tally_);
+  LogFile file{name};
   try {
+    RunList runs(limits_, tally_);
     Router router(runs, options_, only_);
     for_each_line(in, limits_.bytes, [&](RawLine& line) { router.take(line); });
     router.finish();
+    file.runs = std::move(runs).finish();
   } catch (const UsageError& error) {
     refuse_log(name, error.what());
   }
-  LogFile file{name, std::move(runs).finish()};
   if (file.runs.empty()) {
     const auto tools = std::span(kNames<Tool>).subspan(1);
     refuse_log(name, fmt::format("it holds no output of {} or {}. A table needs its title or its column headings.",

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <iostream>
+#include <numeric>
 #include <set>
 
 #include "cli/commands.hpp"
-#include "cli/conclusion.hpp"
 #include "cli/provenance.hpp"
 #include "import/import.hpp"
 #include "model/error.hpp"
@@ -64,9 +64,7 @@ std::string hosts_of(const Inventory& inventory, const Log& log) {
   return count == 1 || list.size() <= 60 ? list : counted(count, "node");
 }
 
-void print_runs(const Run& run) {
-  std::vector<std::int64_t> figures(run.logs.size());
-  for (const Measurement& row : run.measurements) ++figures.at(row.task.round);
+void print_runs(const Run& run, const std::vector<std::int64_t>& figures) {
   for (std::size_t i = 0; i < std::min(run.logs.size(), kMostImportLines); ++i) {
     const Log& log = run.logs[i];
     std::cout << fmt::format("{}:{}: {}{}{} on {}, {}\n", log.file, log.line, name_of(log.tool),
@@ -97,7 +95,8 @@ void print_events(const Run& run) {
 int import_command(Words words) {
   const Arguments arguments(
       {"import",
-       "Make a results file from logs of nccl-tests, nvbandwidth, p2pBandwidthLatencyTest and bandwidthTest.\n"
+       "Make a results file from logs of nccl-tests, nvbandwidth, p2pBandwidthLatencyTest, bandwidthTest,\nperftest "
+       "and OSU.\n"
        "A LOG of '-', or none, is standard input.",
        {{"o,output", "FILE.h5", "The results file (default: named by the time)"},
         {"force", "", "Replace the results file if it exists"},
@@ -114,15 +113,22 @@ int import_command(Words words) {
   std::vector<import::LogFile> files;
   for (const std::string& log : logs)
     files.push_back(log == "-" ? reader.read(std::cin, "stdin") : reader.read_file(log));
-  Run run = import::assemble(std::move(files), std::string(trim(arguments.text("node"))));
+  import::Results results = import::results_of(std::move(files), std::string(trim(arguments.text("node"))));
+  Run& run = results.run;
   run.provenance = own_provenance("import", words);
-  if (!save_results(run, output)) return kExitUsage;
+  try {
+    store::write(run, results.measurements, output);
+  } catch (const store::WriteError& error) {
+    throw UsageError(error.what());
+  }
 
-  print_runs(run);
+  const std::vector<std::int64_t>& figures = results.figures;
+  print_runs(run, figures);
   print_events(run);
   std::cout << fmt::format("\nImported {} from {} on {}. To judge them: fabricvet check {}\n",
-                           counted(std::ssize(run.measurements), "figure"), counted(std::ssize(run.logs), "run"),
-                           counted(std::ssize(run.inventory.nodes), "node"), shell_quoted(output.string()));
+                           counted(std::reduce(figures.begin(), figures.end()), "figure"),
+                           counted(std::ssize(run.logs), "run"), counted(std::ssize(run.inventory.nodes), "node"),
+                           shell_quoted(output.string()));
   return 0;
 }
 

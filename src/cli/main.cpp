@@ -20,7 +20,8 @@ struct Command {
 constexpr std::array kCommands{
     Command{"run", "Measure this machine or job, under srun, mpirun or alone", run_command},
     Command{"simulate", "Run a suite on a model of a described cluster", simulate_command},
-    Command{"import", "Make a results file from logs of nccl-tests, nvbandwidth and the CUDA samples", import_command},
+    Command{"import", "Make a results file from logs of nccl-tests, nvbandwidth, the CUDA samples, perftest and OSU",
+            import_command},
     Command{"check", "Judge a results file: pass, fail or incomplete, and which parts are faulty", check_command},
     Command{"compare", "Hold NCCL against raw copies, and explain the gap", compare_command},
     Command{"report", "Write a results file as one web page, to read, print and sign", report_command},

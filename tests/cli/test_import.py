@@ -1,6 +1,8 @@
 """import, from logs to a file that the other commands read."""
 
 import gzip
+import itertools
+import json
 import subprocess
 
 from support import runner
@@ -13,6 +15,20 @@ P2P = DATA / "logs/p2p_sample.txt"
 NCCL = DATA / "logs/nccl_tests.txt"
 
 
+def write_bw(client, server, port, share):
+    """The second port of each node has half the rate of the first by design."""
+    gbit = 392 * share / (port + 1)
+    return f"""RDMA_Write BW Test
+ Dual-port : OFF  Device : mlx5_{port}
+ TX depth : 128
+ local address: LID {client * 2 + port:#x} QPN 0x1 PSN {server:#x}
+ remote address: LID {server * 2 + port:#x} QPN 0x2 PSN {client:#x}
+ #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec] MsgRate[Mpps]
+ 65536 5000 {gbit:.2f} {gbit:.2f} {gbit / 8 / 65.536:.6f}
+--------------------
+"""
+
+
 class ImportTest(ProgramTest):
     def test_a_fleet_is_named_by_its_files(self):
         for node in range(1, 13):
@@ -23,6 +39,46 @@ class ImportTest(ProgramTest):
         self.assertIn(f"24 runs on 12 nodes. To judge them: fabricvet check {self.output}", said)
         (row,) = select(export(self.output), tool="nvbandwidth", op="h2d", dst_node="node07", dst_gpu=1)
         self.assertAlmostEqual(float(row["gbps"]), 55.22)
+
+    def verdict_on_pairs(self, log, slow):
+        """Of all pairs among six nodes. `log` gives the text for a client, a server and a share of the full rate."""
+        for client, server in itertools.combinations(range(1, 7), 2):
+            share = 0.4 if slow(client, server) else 1
+            (self.folder / f"node{client}-node{server}.log").write_text(log(client, server, share))
+        self.succeed("import", *self.folder.glob("*.log"), "--force", "-o", self.output)
+        verdict = json.loads(self.start("check", self.output, "--format", "json").stdout)
+        raised = [each for each in verdict["findings"] if each["severity"] != "info"]
+        return verdict["exclude"], [(each["severity"], each["code"], *each["nodes"], *each["nics"]) for each in raised]
+
+    def test_a_folder_of_perftest_logs_names_the_port(self):
+        def log(client, server, share):
+            return "".join(write_bw(client, server, port, share if port == 1 else 1) for port in (0, 1))
+
+        self.assertEqual(self.verdict_on_pairs(log, lambda *_: False), ("", []))
+        self.assertEqual(
+            self.verdict_on_pairs(log, lambda *ends: 3 in ends), ("node3", [("fail", "slow-nic", "node3", "mlx5_1")])
+        )
+        self.assertEqual(self.verdict_on_pairs(log, lambda a, b: a <= 3 < b), ("", [("fail", "slow-switch")]))
+
+    def test_each_port_has_its_own_baseline(self):
+        for name, share in (("before", 1), ("same", 1), ("after", 0.5)):
+            (self.folder / "n1-n2.log").write_text(write_bw(1, 2, 0, share) + write_bw(1, 2, 1, 1))
+            self.succeed("import", "n1-n2.log", "-o", f"{name}.h5")
+        self.succeed("check", "same.h5", "--baseline", "before.h5")
+        self.assertEqual(self.start("check", "after.h5", "--baseline", "before.h5").returncode, 3)
+
+    def test_a_folder_of_osu_logs_names_the_node(self):
+        def log(_client, _server, share):
+            rows = "".join(f"{size << 20} {24000 * share:.2f}\n" for size in (1, 2, 4))
+            return f"# OSU MPI Bandwidth Test v7.4\n# Size Bandwidth (MB/s)\n{rows}"
+
+        self.assertEqual(self.verdict_on_pairs(log, lambda *_: False), ("", []))
+        self.assertEqual(
+            self.verdict_on_pairs(log, lambda *ends: 6 in ends), ("node6", [("fail", "slow-node", "node6")])
+        )
+        self.assertEqual(
+            self.verdict_on_pairs(log, lambda *ends: ends == (2, 5)), ("", [("warn", "slow-pair", "node2", "node5")])
+        )
 
     def test_standard_input(self):
         for words, node in (((), "stdin"), (("-", "--node", "mine"), "mine")):

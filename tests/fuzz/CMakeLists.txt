@@ -1,5 +1,5 @@
 if(FABRICVET_FUZZ)
-  foreach(tool nccl_tests nvbandwidth p2p_sample bandwidth_sample)
+  foreach(tool nccl_tests nvbandwidth p2p_sample bandwidth_sample perftest osu)
     add_executable(fuzz_${tool} import_fuzzer.cpp)
     target_compile_definitions(fuzz_${tool} PRIVATE FABRICVET_FUZZED_TOOL=${tool})
     target_link_libraries(fuzz_${tool} PRIVATE fabricvet_import)

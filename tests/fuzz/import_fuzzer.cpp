@@ -44,7 +44,12 @@ void check_results(const Run& run) {
     const std::vector<int> members = layout.members(row.task);
     require(!members.empty(), "a figure has ranks");
     for (const int rank : members) require(is_index(rank, run.inventory.ranks), "a figure's ranks exist");
-    for (const double figure : {row.gbps, row.busbw_gbps, row.time_us, row.enqueue_us}) {
+    for (const End end : {row.task.end(true), row.task.end(false)}) {
+      require(row.task.what.engine != Engine::verbs || (is_index(end.port, run.inventory.nics) &&
+                                                        run.inventory.nics[end.port].node == layout.node_of(end.rank)),
+              "a verbs transfer has a port of each end's node");
+    }
+    for (const double figure : {row.p99_us, row.gbps, row.busbw_gbps, row.time_us, row.enqueue_us}) {
       require(!std::isinf(figure) && !(figure < 0), "a figure is unknown, or finite and not negative");
     }
   }
@@ -58,7 +63,7 @@ void import_bytes(const std::string& bytes) {
   std::istringstream in(bytes);
   try {
     std::vector<LogFile> files;
-    files.push_back(Reader({}, {}, Tool::FABRICVET_FUZZED_TOOL).read(in, "node01.log"));
+    files.push_back(Reader({}, {}, Tool::FABRICVET_FUZZED_TOOL).read(in, "node01-node02.log"));
     check_results(assemble(std::move(files)));
   } catch (const UsageError& refusal) {
     require(*refusal.what() != '\0', "a refusal has a reason");

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 tools=("${@:2}")
-known=(nccl_tests nvbandwidth p2p_sample bandwidth_sample fabric)
+known=(nccl_tests nvbandwidth p2p_sample bandwidth_sample perftest osu fabric)
 ((${#tools[@]})) || tools=("${known[@]}")
 for tool in "${tools[@]}"; do
   if [[ ! $seconds =~ ^[1-9][0-9]*$ || ! -f tests/fuzz/$tool.dict || $tool == text ]]; then

@@ -34,7 +34,7 @@ bool may_begin_escape(unsigned char c) { return c < ' ' || c == 0x7f || c == '&'
 }  // namespace
 
 void remove_escapes(std::string& text) {
-  if (std::none_of(text.begin(), text.end(), may_begin_escape)) return;
+  if (std::none_of(text.begin(), text.end(), [](char c) { return may_begin_escape(c); })) return;
   std::string plain;
   for (std::string_view rest = text; !rest.empty();) {
     const char c = rest.front();

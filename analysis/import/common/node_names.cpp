@@ -61,14 +61,6 @@ std::string host_in_path(std::string_view path, const ModelsByHost& named) {
   return {};
 }
 
-/// Names such as node01 and node02, which are two machines however alike they are.
-bool are_siblings(std::string a, std::string b) {
-  if (a == b) return false;
-  std::erase_if(a, is_decimal);
-  std::erase_if(b, is_decimal);
-  return a == b;
-}
-
 void name_by_paths(std::vector<Nameless>& files) {
   std::map<std::string, NameSet> folders_of_stem;
   std::map<std::string, NameSet> stems_in_folder;
@@ -129,7 +121,32 @@ void add_model(NameSet& models, const Device& device) {
   if (!device.model.empty()) models.insert(model_key(device.model));
 }
 
+/// nccl-tests and most prompts leave a host's domain out, where `hostname` may print it.
+void drop_domains(std::vector<LogFile>& files) {
+  NameSet hosts;
+  const auto each_host = [&](auto&& visit) {
+    for (LogFile& file : files) {
+      for (Transcript& run : file.runs) {
+        visit(run.host);
+        for (Device& device : run.devices) visit(device.host);
+      }
+    }
+  };
+  each_host([&](const std::string& host) { hosts.insert(host); });
+  each_host([&](std::string& host) {
+    const std::size_t dot = host.find('.');
+    if (dot > 0 && dot < host.size() && hosts.contains(std::string_view(host).substr(0, dot))) host.resize(dot);
+  });
+}
+
 }  // namespace
+
+bool are_siblings(std::string a, std::string b) {
+  if (a == b) return false;
+  std::erase_if(a, is_decimal);
+  std::erase_if(b, is_decimal);
+  return a == b;
+}
 
 std::string model_key(std::string_view model) {
   std::string key = lowercase(model);
@@ -141,6 +158,7 @@ std::string model_key(std::string_view model) {
 }
 
 void name_hosts(std::vector<LogFile>& files, const std::string& node) {
+  drop_domains(files);
   ModelsByHost named;
   std::vector<Nameless> nameless;
   for (LogFile& file : files) {

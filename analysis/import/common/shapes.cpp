@@ -7,25 +7,6 @@
 
 namespace fabricvet::import {
 
-bool take_shape(std::string_view& text, std::string_view shape) {
-  std::size_t at = 0;
-  for (const char wanted : shape) {
-    const std::size_t before = at;
-    if (wanted == '9') {
-      while (at < text.size() && at - before < 20 && is_decimal(text[at])) ++at;
-    } else if (wanted == '_') {
-      while (at < text.size() && text[at] == ' ') ++at;
-    } else if (at == text.size()) {
-      if (wanted == '$') continue;
-    } else if (wanted == '@' ? is_any_letter(text[at]) : text[at] == (wanted == '$' ? ' ' : wanted)) {
-      ++at;
-    }
-    if (at == before) return false;
-  }
-  text.remove_prefix(at);
-  return true;
-}
-
 bool has_any_shape(std::string_view text, std::initializer_list<std::string_view> shapes) {
   return std::any_of(shapes.begin(), shapes.end(), [&](std::string_view shape) { return take_shape(text, shape); });
 }
@@ -37,7 +18,7 @@ bool is_tool_word(std::string_view word) {
             "test", "tests", "perf", "all", "reduce", "gather", "scatter", "allreduce", "allgather", "reducescatter",
             "broadcast", "alltoall", "alltoallv", "sendrecv", "hypercube", "h2d", "d2h", "d2d", "htod", "dtoh", "dtod",
             "pinned", "pageable", "shmoo", "log", "logs", "out", "output", "stdout", "stderr", "err", "result",
-            "results", "txt", "text", "json", "md", "csv");
+            "results", "txt", "text", "json", "md", "csv", "test_info");
   return std::find(kToolWords.begin(), kToolWords.end(), lowercase(word)) != kToolWords.end();
 }
 
@@ -49,6 +30,14 @@ std::string_view lone_name(std::string_view text) {
                     std::all_of(name.begin(), name.end(),
                                 [](char c) { return is_host_character(c) || c == '[' || c == ']' || c == ','; });
   return fits ? name : std::string_view();
+}
+
+std::string_view host_announced(std::string_view text) {
+  if (std::count(text.begin(), text.end(), ' ') > 8) return {};
+  for (const std::string_view label :
+       {"Hostname:_", "hostname:_", "Host:_", "host:_", "Node:_", "node:_", "Running on_"})
+    take_shape(text, label);
+  return looks_like_host(lone_name(text)) ? lone_name(text) : std::string_view();
 }
 
 bool is_dashes(std::string_view text) {

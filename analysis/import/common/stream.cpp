@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "import/common/processes.hpp"
 #include "import/common/shapes.hpp"
 #include "import/formats.hpp"
 #include "model/error.hpp"
@@ -47,7 +48,10 @@ void RunList::note(Transcript& run, EventKind kind, std::int64_t line, std::stri
 
 std::vector<Transcript> RunList::finish() && {
   std::vector<Transcript> found;
-  found.reserve(runs_.size());
+  std::vector<LogEvent> foreign;
+  std::size_t count = 0;
+  for (const Transcript& run : runs_) count += std::max<std::size_t>(run.processes.size(), 1);
+  found.reserve(count);
   for (Transcript& run : runs_) {
     for (const EventKind kind : all_values<EventKind>()) {
       const Noted& noted = noted_[&run].at(static_cast<std::size_t>(kind));
@@ -57,8 +61,17 @@ std::vector<Transcript> RunList::finish() && {
            .kind = kind,
            .text = fmt::format("The run has {} more of this kind from here on.", noted.count - kEventsKeptOfAKind)});
     }
-    found.push_back(std::move(run));
+    if (run.foreign) {
+      foreign.push_back(run.events.front());
+    } else if (run.processes.empty()) {
+      found.push_back(std::move(run));
+    } else {
+      for (Transcript& part : part_processes(std::move(run))) found.push_back(std::move(part));
+    }
   }
+  if (found.empty() && !foreign.empty()) throw UsageError(fmt::format("line {}: {}", foreign[0].line, foreign[0].text));
+  foreign.resize(std::min<std::size_t>(foreign.size(), kEventsKeptOfAKind));
+  for (LogEvent& event : foreign) found.front().events.push_back(std::move(event));
   return found;
 }
 
@@ -77,20 +90,21 @@ Stream::Stream(RunList& runs, const Options& options, Tool only, std::string hos
 
 void Stream::take(const Line& line, bool marked) {
   watch_for_host(line.text, marked);
+  settings_.take(line.text);
   rejoiner_.take(line);
 }
 
 void Stream::watch_for_host(std::string_view text, bool marked) {
   const bool dashes = is_dashes(text);
-  if (!word_above_.empty()) {
-    const bool framed = dashes && dashes_above_word_ &&
-                        (is_small_letter(word_above_[0]) || is_decimal(word_above_[0]) || looks_like_host(word_above_));
-    if (framed || (is_tool_banner(text) && looks_like_host(word_above_))) {
-      finish();
-      host_ = word_above_;
-    }
+  const bool framed = !word_above_.empty() && dashes && dashes_above_word_ &&
+                      (is_small_letter(word_above_[0]) || is_decimal(word_above_[0]) || looks_like_host(word_above_));
+  if (framed || (!name_above_.empty() && is_tool_banner(text))) {
+    finish();
+    host_ = framed ? word_above_ : name_above_;
   }
   word_above_ = marked ? std::string_view() : lone_name(text);
+  if (!text.empty() && !dashes && !text.starts_with("+ "))
+    name_above_ = marked ? std::string_view() : host_announced(text);
   dashes_above_word_ = std::exchange(dashes_above_, dashes);
 }
 
@@ -116,6 +130,7 @@ Transcript& Stream::begin(Tool tool, std::int64_t line) {
   open_ = asked_;
   Transcript& run = runs_->begin(tool, line);
   run.host = host_;
+  run.settings = settings_.use();
   begun_.push_back(&run);
   return run;
 }

@@ -9,6 +9,7 @@
 
 #include "import/common/json_objects.hpp"
 #include "import/common/rejoin.hpp"
+#include "import/common/settings.hpp"
 #include "import/import.hpp"
 
 namespace fabricvet::import {
@@ -63,6 +64,8 @@ class Stream final : public Sink {
   Tool only_;
   std::string host_;
   std::string word_above_;  ///< The line before this one, if it could be a host's name.
+  std::string name_above_;  ///< The same, but empty lines, rules and commands may have come between.
+  ShellSettings settings_;
   bool dashes_above_ = false;
   bool dashes_above_word_ = false;
   std::vector<std::unique_ptr<Parser>> parsers_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdint>
@@ -21,6 +22,13 @@ inline std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+inline bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(), [&](std::string_view start) { return text.starts_with(start); });
+}
+
+/// Whether a figure that is printed with two decimals or more has them still.
+inline bool has_two_decimals(std::string_view word) { return contains(word, ".") && word.size() - word.find('.') > 2; }
 
 /// Nothing unless the whole word is an integer.
 inline std::optional<std::int64_t> integer_in(std::string_view word, int base = 10) {

@@ -82,6 +82,10 @@ class P2pSampleParser final : public Parser {
     if (text.empty()) return false;
     if (hint_ && MatrixReader::is_part(text)) open(*hint_, line);
     if (hint_ && --hint_reach_ == 0) hint_.reset();
+    if (std::all_of(text.begin(), text.end(), [](char c) { return is_decimal(c) || c == ' ' || c == '.'; })) {
+      if (run_.is_open()) last_line_ = line.number;
+      return take_table(line);
+    }
     if (is_p2p_command(text) && !tells_of_crash(text)) {
       end_run();
       next_sm_ = contains(text, "-sm_copy");

@@ -13,6 +13,8 @@ namespace fabricvet::import::nccl {
 namespace {
 
 constexpr double kEnoughDigits = 0.005;  // The rounding of a rate of 1.00 GB/s.
+/// Hosts times processes, since each table of a mixed stream may be of any host.
+constexpr std::size_t kMostMixedPlaces = 1U << 16U;
 constexpr std::string_view kDoesNotAddUp = "This row's size, count, time and algbw do not agree with each other.";
 
 [[noreturn]] void refuse_ranks() {
@@ -97,6 +99,9 @@ void Benchmark::add_device(std::int64_t rank, std::int64_t group, Device device,
   device.pci = lowercase(address);
   if (std::count(address.begin(), address.end(), ':') == 2 && address.find('.') == std::string_view::npos)
     device.pci += ".0";
+  if (rank == 0) processes_.push_back(device.host);
+  if (std::ssize(processes_) > kMaxRanks) refuse_ranks();
+  on_host_[device.host].try_emplace(rank, device);
   const auto [seat, fresh] = seats_.try_emplace(rank, Seat{device, group});
   const Device& first = seat->second.device;
   if (fresh) ++group_sizes_[group];
@@ -212,6 +217,13 @@ void Benchmark::end() {
   // Part of a list would pin the figures of many nodes on a few.
   if (seats_missing_ || seats_.rbegin()->first + 1 != std::ssize(seats_)) {
     remark(run_->line, "The device list is not that of all the ranks, so the figures are not tied to any node.");
+  } else if (on_host_.size() > 1 && on_host_.size() * processes_.size() <= kMostMixedPlaces &&
+             std::all_of(on_host_.begin(), on_host_.end(),
+                         [&](const auto& host) { return host.second.size() == seats_.size(); })) {
+    for (auto& [host, devices] : on_host_) {
+      for (auto& [rank, device] : devices) run_->devices.push_back(std::move(device));
+    }
+    run_->processes = std::move(processes_);
   } else if (seats_clash_) {
     remark(run_->line, "Several GPUs are listed for one rank, so the figures are not tied to any of them.");
   } else {

@@ -59,6 +59,9 @@ class Benchmark {
   Options options_;
   Transcript* run_;
   std::map<std::int64_t, Seat> seats_;  ///< By rank.
+  /// The same by host, and the host of each rank 0: there are several where each process ran alone.
+  std::map<std::string, std::map<std::int64_t, Device>> on_host_;
+  std::vector<std::string> processes_;
   std::map<std::int64_t, std::int64_t> group_sizes_;
   std::deque<Row> rows_;
   std::set<std::string> remarked_;

@@ -60,8 +60,11 @@ class TextParser final : public Parser {
     if (text.empty()) return false;
     const auto words = words_of(text);
     const bool row = take_row(line, words);
-    const bool taken = take_failure(line) || row || take_preamble(line, text, words) || take_header(line, words) ||
-                       take_footer(line, text, words) || take_remnant(line, words);
+    // A message may have landed in a row. Most have no word after their type and reduction, and need no search.
+    const auto is_word = [](std::string_view cell) { return is_any_letter(cell.front()) && cell != "N/A"; };
+    const bool bare = row && std::count_if(words.begin(), words.end(), is_word) <= 2 && is_decimal(line.text.back());
+    const bool taken = bare || take_failure(line) || row || take_preamble(line, text, words) ||
+                       take_header(line, words) || take_footer(line, text, words) || take_remnant(line, words);
     if (taken) {
       now_.line = line.number;
     } else {

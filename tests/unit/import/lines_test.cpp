@@ -13,7 +13,8 @@ namespace fabricvet::import {
 namespace {
 
 constexpr std::array kSampleLogs{"nccl_tests.txt",       "nvbandwidth.txt", "p2p_sample.txt",
-                                 "bandwidth_sample.txt", "nccl_tests.json", "nvbandwidth.json"};
+                                 "bandwidth_sample.txt", "nccl_tests.json", "nvbandwidth.json",
+                                 "perftest.txt",         "perftest.json",   "osu.txt"};
 
 std::string sample_log(const std::string& name) { return input::read_small_file(FABRICVET_TEST_DATA "/logs/" + name); }
 
@@ -188,9 +189,9 @@ TEST(Lines, AHostAboveABannerIsToldFromProse) {
     return transcripts_of(above + "\n" + sample_log("p2p_sample.txt"))[0].host;
   };
   EXPECT_EQ(host_after("gpu-07.example"), "gpu-07.example");
+  EXPECT_EQ(host_after("node01\n"), "node01");
   EXPECT_EQ(host_after("---------------\nalpha\n---------------"), "alpha");
-  for (const char* prose :
-       {"Output", "# node01", "**node01**", "A100-SXM4", "p2pBandwidthLatencyTest", "run1.txt", "node01\n"}) {
+  for (const char* prose : {"Output", "# node01", "**node01**", "A100-SXM4", "p2pBandwidthLatencyTest", "run1.txt"}) {
     EXPECT_EQ(host_after(prose), "") << prose;
   }
 }
