@@ -107,11 +107,21 @@ std::string resolution_line(const Run& run, const Verdict& verdict) {
     if (!std::isnan(loss)) losses.push_back(fmt::format("{} {:.0f}% slow", kParts.at(i), std::ceil(100 * loss)));
   }
   const char* subject = run.source == Source::imported ? "These logs" : "This run";
+  const auto has = [&](std::string_view code, Severity severity) {
+    return std::ranges::any_of(verdict.findings, [&](const Finding& each) {
+      return each.severity == severity && each.code.starts_with(code);
+    });
+  };
+  if (losses.empty() && has("slow-", Severity::fail))
+    return fmt::format("{} could fail only what is far slower than its peers.", subject);
   if (losses.empty()) return fmt::format("{} could not have failed a link for being slow.", subject);
   const std::string last = losses.back();
   losses.pop_back();
-  return fmt::format("{} would have failed {}{}{}.", subject, fmt::join(losses, ", "), losses.empty() ? "" : " or ",
-                     last);
+  return fmt::format("{} would have failed {}{}{}.{}", subject, fmt::join(losses, ", "), losses.empty() ? "" : " or ",
+                     last,
+                     has("oversubscribed", Severity::warn)
+                         ? " A loss at all leaves alike fails only against a stated oversubscription."
+                         : "");
 }
 
 std::string coverage_line(const Run& run, const Coverage& coverage) {

@@ -9,17 +9,6 @@
 namespace fabricvet::fabric {
 namespace {
 
-void forget_description(Inventory& inventory) {
-  std::set<std::string_view> switches;
-  for (const Cable& cable : inventory.cables) switches.insert(cable.b.device);
-  for (Node& node : inventory.nodes) {
-    if (switches.contains(node.leaf)) node.leaf.clear();
-  }
-  for (Nic& nic : inventory.nics) {
-    if (switches.contains(nic.leaf)) nic.leaf = nic.leaf_port = "";
-  }
-}
-
 /// Finds the job's node of a name: as it is written, or else where only one of the two has a domain.
 class NodeIndex {
  public:
@@ -87,7 +76,9 @@ void join_node(Node& node, const std::vector<Nic*>& nics, const std::vector<Cabl
 }  // namespace
 
 int join(const Description& description, Inventory& inventory) {
-  forget_description(inventory);
+  // An earlier description still places the nodes that this one gives no switch.
+  std::set<std::string> earlier;
+  for (const Cable& cable : inventory.cables) earlier.insert(cable.b.device);
   inventory.cables = description.cables;
   std::vector<std::vector<Nic*>> nics(inventory.nodes.size());
   std::unordered_map<std::string, const Nic*> of_guid;
@@ -109,7 +100,9 @@ int join(const Description& description, Inventory& inventory) {
   }
   for (std::size_t i = 0; i < inventory.nodes.size(); ++i) {
     inventory.nodes[i].mapped = 0;
-    if (!cables[i].empty()) join_node(inventory.nodes[i], nics[i], cables[i], by_guid);
+    if (cables[i].empty()) continue;
+    if (earlier.contains(inventory.nodes[i].leaf)) inventory.nodes[i].leaf.clear();
+    join_node(inventory.nodes[i], nics[i], cables[i], by_guid);
   }
   for (const BlockMember& member : description.blocks) {
     const int node = nodes.find(member.node);

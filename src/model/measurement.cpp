@@ -18,6 +18,9 @@ void derive_figures(Measurement& row) {
 
 double figure_of(const Measurement& row) {
   if (is_latency(row.task.what)) return row.time_us;
+  // Another tool rounds a dead link's rate to zero, which could be compared with nothing.
+  constexpr double kUnderAnyLastDigit = 1e-6;
+  if (row.task.what.test == Test::net && row.gbps == 0 && row.task.what.bytes >= 4096) return kUnderAnyLastDigit;
   return row.task.what.test == Test::collective && row.ranks != 1 ? row.busbw_gbps : row.gbps;
 }
 

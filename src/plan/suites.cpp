@@ -274,9 +274,11 @@ std::vector<Case> chosen_cases(const Context& context) {
 bool needs_one_partner(const Context& context, const Case& what) {
   const Request& request = context.request;
   if (request.all_node_pairs || request.suite == Suite::full) return false;
-  // Writes under load meet all the partners, which tells a port from its first one.
-  const bool loaded_write = what.load == Load::together && what.initiator == Initiator::src && !what.duplex;
-  return what.engine == Engine::verbs ? !loaded_write : request.suite == Suite::compare && request.tests.empty();
+  // One kind of write meets all the partners, which tells a port from its first one.
+  const Load load =
+      request.only.loads.empty() || holds(request.only.loads, Load::together) ? Load::together : Load::alone;
+  const bool meets_all = what.op == Op::copy && what.load == load && what.initiator == Initiator::src && !what.duplex;
+  return what.engine == Engine::verbs ? !meets_all : request.suite == Suite::compare && request.tests.empty();
 }
 
 bool runs_on_one_matching(const Context& context, const Case& what) {

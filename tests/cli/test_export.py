@@ -86,12 +86,13 @@ class Prometheus(ExportTest):
 
     def assert_worst_of_latest_attempt(self, metrics, test):
         columns = ("engine", "load", "bytes", "src_node", "src_gpu", "dst_node", "dst_gpu")
+        columns += ("initiator", "route", "memory", "queue_pairs")
         rows = defaultdict(list)
         for row in select(export(self.output), test=test, op="copy", status="ok", duplex=0):
             rows[tuple(row[column] for column in columns)].append((-int(row["attempt"]), float(row["gbps"])))
         self.assertGreater(max(map(len, rows.values())), 1, "nothing was measured twice")
         shown = {
-            tuple(labels[column] for column in columns): value
+            tuple(labels.get(column, "") for column in columns): value
             for labels, value in metrics["bandwidth_bytes_per_second"]
             if (labels["test"], labels["op"]) == (test, "copy") and "duplex" not in labels
         }

@@ -80,6 +80,25 @@ class ImportTest(ProgramTest):
             self.verdict_on_pairs(log, lambda *ends: ends == (2, 5)), ("", [("warn", "slow-pair", "node2", "node5")])
         )
 
+    def test_a_rate_of_zero_is_its_ports_and_no_partners(self):
+        def log(client, server, share):
+            return write_bw(client, server, 0, int(share))
+
+        self.assertEqual(
+            self.verdict_on_pairs(log, lambda *ends: 3 in ends), ("node3", [("fail", "slow-nic", "node3", "mlx5_0")])
+        )
+        self.assertNotEqual(self.verdict_on_pairs(log, lambda *_: True)[1], [])
+
+    def test_an_osu_sweep_that_ends_before_the_others_is_no_pass(self):
+        for server, largest in ((2, 4), (3, 4), (4, 1)):
+            rows = "".join(f"{size << 20} 24000.00\n" for size in (1, 2, 4) if size <= largest)
+            log = f"# OSU MPI Bandwidth Test v7.4\n# Size Bandwidth (MB/s)\n{rows}"
+            (self.folder / f"node1-node{server}.log").write_text(log)
+        self.succeed("import", *self.files(), "-o", self.output)
+        result = self.start("check", self.output)
+        self.assertEqual(result.returncode, 4)
+        self.assertIn("node1-node4.log", result.stdout)
+
     def test_standard_input(self):
         for words, node in (((), "stdin"), (("-", "--node", "mine"), "mine")):
             command = [str(program()), "import", *words, "--force", "-o", str(self.output)]

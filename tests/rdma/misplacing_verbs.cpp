@@ -1,4 +1,4 @@
-// A libibverbs whose device rxe3 puts every byte eight places too far on.
+// A libibverbs whose device rxe3 puts every byte of a large buffer one page too far on.
 
 #include <dlfcn.h>
 #include <infiniband/verbs.h>
@@ -8,7 +8,9 @@
 #include <string_view>
 
 ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, std::size_t length, std::uint64_t iova, unsigned access) {
+  constexpr std::size_t kPage = 4096;
   const auto real = reinterpret_cast<decltype(&ibv_reg_mr_iova2)>(dlsym(RTLD_NEXT, "ibv_reg_mr_iova2"));
-  const std::size_t shift = std::string_view(std::data(pd->context->device->name)) == "rxe3" ? 8 : 0;
+  const std::size_t shift =
+      std::string_view(std::data(pd->context->device->name)) == "rxe3" && length > kPage ? kPage : 0;
   return real(pd, static_cast<std::byte*>(addr) + shift, length, iova, access);
 }

@@ -73,6 +73,16 @@ void join_sides(const std::vector<PairRun>& runs) {
 
 /// An address belongs to the host that a log names for it, or that all the files which show it have in their names.
 void name_by_addresses(const std::vector<PairRun>& runs) {
+  // What a host calls itself comes before what its partners dialled, such as an IP address.
+  AddressBook own;
+  for (const PairRun& each : runs) {
+    if (!each.own().host.empty()) own.narrow(each.own().address, {each.own().host});
+  }
+  for (const PairRun& each : runs) {
+    std::string name;
+    own.look_up(each.other().address, name);
+    if (!name.empty()) each.other().host = name;
+  }
   AddressBook stated;
   AddressBook implied;
   AddressBook ports;
@@ -104,7 +114,10 @@ void name_by_file(const PairRun& each) {
     const bool second =
         own.host.empty() && other.host.empty() ? each.run->by_server : own.host == hosts[1] || other.host == hosts[0];
     if (own.host.empty()) own.host = hosts[second ? 1 : 0];
-    if (other.host.empty()) other.host = hosts[second ? 0 : 1];
+    const std::string& named = hosts[second ? 0 : 1];
+    const bool is_dialled =
+        other.host.find_first_not_of("0123456789.") == std::string::npos || other.host.starts_with(named + "-");
+    if (other.host.empty() || (is_dialled && own.host == hosts[second ? 1 : 0])) other.host = named;
     const std::vector<std::string>& ports = each.named->ports;
     if (other.port.empty() && ports.size() == 2) other.port = ports[ports[0] == own.port ? 1 : 0];
   } else if (hosts.size() == 1 && own.address.empty() && own.host.empty() && other.host != hosts[0]) {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "judge/checks/checks.hpp"
 #include "judge/reading.hpp"
 #include "model/hostlist.hpp"
+#include "model/statistics.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
@@ -88,9 +90,13 @@ void check_standstills(const RunIndex& index, std::vector<Finding>& findings) {
                           .summary = "copies all but stand still.",
                           .action = "Turn off ACS and IOMMU translation for the GPUs' bridges, and read the kernel log "
                                     "for DMAR, AMD-Vi and Xid messages."});
+  // Between nodes, the pairs that work tell which end is dead.
+  const bool some_pair_works = std::ranges::any_of(
+      index.run().measurements, [](const Measurement& row) { return row.task.what.test == Test::net && row.gbps > 0; });
   for (const Measurement& row : index.run().measurements) {
     const Case& what = row.task.what;
-    const bool no_rate = row.gbps == 0 && (what.bytes < 0 || what.bytes >= kMiB);
+    const bool no_rate =
+        row.gbps == 0 && (what.test == Test::net ? !some_pair_works : what.bytes < 0 || what.bytes >= kMiB);
     const bool no_answer = is_latency(what) && what.route == Route::direct && row.time_us > thresholds::kStandstillUs;
     if (row.task.src < 0 || !(no_rate || no_answer)) continue;
     const Rank& from = index.rank(row.task.src);
@@ -99,6 +105,30 @@ void check_standstills(const RunIndex& index, std::vector<Finding>& findings) {
                           no_rate ? "0.00 GB/s" : format_figure(row.time_us) + " us"));
   }
   still.report(findings);
+}
+
+/// OSU prints no footer, so only the other runs show that a sweep has hung or was cut.
+void check_short_sweeps(const RunIndex& index, Verdict& verdict) {
+  std::map<Case, std::map<int, std::int64_t>> largest;  // By test and log.
+  for (const Measurement& row : index.run().measurements) {
+    if (row.task.what.tool != Tool::osu) continue;
+    Case test = row.task.what;
+    test.bytes = 0;
+    std::int64_t& bytes = largest[test][row.task.round];
+    bytes = std::max(bytes, row.task.what.bytes);
+  }
+  for (const auto& [test, logs] : largest) {
+    std::map<std::int64_t, int> counts;
+    for (const auto& [log, bytes] : logs) ++counts[bytes];
+    const std::int64_t usual = commonest(counts);
+    std::vector<int> cut;
+    for (const auto& [log, bytes] : logs) {
+      if (bytes < usual && 2 * counts[usual] > std::ssize(logs)) cut.push_back(log);
+    }
+    if (!cut.empty())
+      verdict.gaps.push_back(fmt::format("{} ended at a smaller size than most, as in {}",
+                                         counted(std::ssize(cut), "sweep"), index.run().logs.at(cut.front()).file));
+  }
 }
 
 /// The lowest and highest rate of a copy inside one GPU, by log and rank, where they are too far apart for one clock.
@@ -127,6 +157,7 @@ void check_logs(const RunIndex& index, Verdict& verdict) {
   if (index.run().logs.empty()) return;
   check_events(index, verdict);
   check_standstills(index, verdict.findings);
+  check_short_sweeps(index, verdict);
 }
 
 void put_down_to_clocks(const RunIndex& index, const std::vector<Readings*>& bases, std::vector<Finding>& findings) {

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
+#include <tuple>
 
 #include "judge/expect/expect.hpp"
 #include "judge/thresholds.hpp"
@@ -85,13 +87,17 @@ void confirm_if_slow_throughout(const Sweep& sweep, const RunIndex& index) {
 void weigh_single_timings(const RunIndex& index, Readings& readings, std::vector<const Reading*>& lone) {
   const std::vector<Log>& logs = index.run().logs;
   if (logs.empty()) return;
-  std::map<std::string_view, std::size_t> with_settings;
-  for (const Log& log : logs) ++with_settings[log.settings];
+  std::map<std::string_view, std::set<std::tuple<int, int, int>>> with_settings;  // The nodes or groups that had them.
+  const auto node_of = [&](int rank) { return rank < 0 ? -1 : index.layout().node_of(rank); };
+  for (const std::size_t row : index.figures()) {
+    const Task& task = index.task(row);
+    with_settings[logs[index.log_of(row)].settings].emplace(node_of(task.src), node_of(task.dst), task.group);
+  }
   for (const Sweep& sweep : doubtful_sweeps(readings, index)) {
     narrow_in_bands(sweep);
     set_lone_ones_aside(sweep, lone);
     // Settings of its own would slow a run throughout as well.
-    if (with_settings[logs[index.log_of(sweep.front().front()->row)].settings] >= thresholds::kNodesForPositions)
+    if (with_settings[logs[index.log_of(sweep.front().front()->row)].settings].size() >= thresholds::kNodesForPositions)
       confirm_if_slow_throughout(sweep, index);
   }
 }

@@ -54,7 +54,9 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
     const bool wavers = std::erase_if(figures, std::not_fn(is_slow)) > 0;
     if (wavers && !figures.empty()) wavering.insert(nodes.begin(), nodes.end());
     if (figures.size() < (wavers ? 2 : 1)) continue;
-    slow_[std::minmax({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))})].push_back(figures.back());
+    const LeafPair leaves = std::minmax({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))});
+    slow_[leaves].push_back(figures.back());
+    figures_[leaves] += figures.size();
     for (const int node : nodes) ++at_node[node];
     slow_figures += figures.size();
     retested = retested || figures.back()->repeated;
@@ -122,16 +124,18 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
 /// A leaf is at fault if it is slow with two others. What a few such leaves do not explain lies in a spine.
 void BadLinks::choose_leaves(bool all_are_short) {
   while (!open_.empty()) {
-    std::map<int, int> partners;
-    for (const auto& [a, b] : open_) {
-      ++partners[a];
-      ++partners[b];
+    std::map<int, std::pair<int, std::size_t>> weights;  // By leaf: its partners, and its slow figures.
+    for (const LeafPair& pair : open_) {
+      for (const int each : {pair.first, pair.second})
+        weights[each] = {weights[each].first + 1, weights[each].second + figures_.at(pair)};
     }
-    const int leaf = commonest(partners);
-    if (partners[leaf] < 2) break;
+    const int leaf = std::ranges::max_element(weights, {}, [](const auto& each) { return each.second; })->first;
+    if (weights[leaf].first < 2) break;
     leaves_.push_back(leaf);
     std::erase_if(open_, [&](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; });
   }
+  // One figure elsewhere does not make a spine of it.
+  if (!leaves_.empty()) std::erase_if(open_, [&](const LeafPair& pair) { return figures_.at(pair) == 1; });
   const std::size_t most = std::clamp<std::size_t>(index_->machine().leaves().size() / 4, 1, 2);
   spine_ = all_are_short || leaves_.size() + open_.size() > most;
   if (spine_) open_.clear();

@@ -34,6 +34,7 @@ class BadLinks {
 
   const RunIndex* index_;
   std::map<LeafPair, std::vector<const Reading*>> slow_;  ///< One reading for each slow path.
+  std::map<LeafPair, std::size_t> figures_;               ///< How many slow ones those paths gave.
   std::vector<int> leaves_;                               ///< At fault.
   std::vector<LeafPair> open_;                            ///< Those of `slow_` in which either leaf may be.
   /// The transfers over every path of each leaf at which all of those fall short.

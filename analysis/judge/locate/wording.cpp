@@ -246,7 +246,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   const Part& part = index.machine().part(culprit.part);
   if (part.type == PartType::uplinks && part.extent == Extent::single) {
     if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
-      evidence.push_back(std::move(ports));
+      evidence.insert(evidence.begin(), std::move(ports));
   }
   if (part.type == PartType::port && part.nics.size() > 1)
     evidence.emplace_back("NCCL used these ports together, so none was tested singly.");

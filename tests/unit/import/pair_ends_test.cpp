@@ -54,6 +54,13 @@ TEST(PairEnds, AddressesSettleWhichNameIsWhichEnd) {
   }
 }
 
+TEST(PairEnds, AServerThatIsDialledByAnotherNameIsOneNode) {
+  EXPECT_THAT(transfers_of(imported({{"a.log", "me@n1:~$ ib_write_bw 10.1.0.2\n" + write_bw(1, 2)},
+                                     {"b.log", "me@n2:~$ ib_write_bw n1-ib\n" + write_bw(2, 1)},
+                                     {"n2-n3.log", "me@n2:~$ ib_write_bw 10.1.0.3\n" + write_bw(2, 3)}})),
+              ElementsAre("n1/mlx5_0>n2/mlx5_0 10", "n2/mlx5_0>n1/mlx5_0 10", "n2/mlx5_0>n3/lid-0x3 10"));
+}
+
 TEST(PairEnds, TheSameLidInTwoSubnetsNamesNobody) {
   EXPECT_THAT(
       transfers_of(imported({{"n1-n2.log", write_bw(1, 2)}, {"n3-n4.log", write_bw(1, 2, false, 80, "mlx5_1")}})),

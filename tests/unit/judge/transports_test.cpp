@@ -1,5 +1,6 @@
 #include <map>
 #include <random>
+#include <utility>
 
 #include "unit/judge/runs.hpp"
 
@@ -142,9 +143,16 @@ TEST(Uplinks, ABadCableIsOneFailureThoughConnectionsChangeTheirPaths) {
   for (int seed = 1; seed <= 5; ++seed) {
     // A third of the connections through the second leaf take it, and each draws its path anew for every third figure.
     std::map<std::pair<int, int>, int> figures;
+    bool has_strayed = false;
     Tampered simulator({.nodes = 12, .nodes_per_leaf = 3}, [&](Measurement& row) {
       const Task& task = row.task;
-      if (task.what.test != Family::net || (task.src / 24 == 1) == (task.dst / 24 == 1)) return;
+      if (task.what.test != Family::net || task.src / 24 == task.dst / 24) return;
+      if (task.src / 24 != 1 && task.dst / 24 != 1) {
+        // And one figure between two other leaves is slow by chance.
+        if (task.attempt > 0 && task.what.load == Load::alone && !std::exchange(has_strayed, true))
+          slow_down(row, 0.85);
+        return;
+      }
       const int draw = figures[{task.src, task.dst}]++ / 3;
       if (std::mt19937(seed + 7 * draw + 100 * task.src + 10000 * task.dst)() % 3 == 0) slow_down(row, 0.1);
     });
