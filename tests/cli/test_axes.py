@@ -56,7 +56,10 @@ class Selection(ProgramTest):
 class Refusals(ProgramTest):
     def test_each_names_its_cause(self):
         for options, pattern in (
-            (("--engine", "tma"), "no test has a case with that --engine. This backend has the engines cpu and mpi"),
+            (
+                ("--engine", "tma"),
+                "no test has a case with that --engine. This backend has the engines cpu, mpi and verbs",
+            ),
             (("--tests", "host,local", "--threads", "4", "--dtype", "half"), "host, local have no .* that --dtype"),
             (("--load", "fanin"), "two ranks on one node"),
             (("--dtype", "flaot"), "did you mean 'float'"),

@@ -60,7 +60,7 @@ hosts {per_node} $launch {shlex.quote(str(program()))} run {options} -o results.
         )
         expected = [("fail", "wrong-data", "node2", "rxe3"), ("warn", "port-mtu", "node3", "rxe6")]
         self.assertEqual(self.named(verdict), expected, self.told)
-        self.assertEqual(distinct(select(self.rows, dst_nic="rxe3", op="copy"), "status"), {("corrupt",)})
+        self.assertEqual(distinct(select(self.rows, dst_nic="rxe3", op="copy"), "status"), {("corrupt",)}, self.told)
         latencies = select(self.rows, op="pingpong", status="ok")
         self.assertEqual(distinct(latencies, "initiator"), {("src",), ("dst",)})
         for row in latencies:

@@ -111,7 +111,8 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
     if (met.size() > 2 && are_held_back(flows)) held_back_[leaf] = std::move(flows);
   }
   if (4 * held_back_.size() > std::max<std::size_t>(4, at_leaf.size())) held_back_.clear();
-  for (const auto& [leaf, flows] : held_back_) {
+  for (const auto& entry : held_back_) {
+    const int leaf = entry.first;
     const auto has_it = [&](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; };
     for (const LeafPair& pair : open_) {
       if (has_it(pair)) std::erase(leaves_, pair.first);

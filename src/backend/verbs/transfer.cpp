@@ -48,7 +48,7 @@ class Connected : public Transfer {
   }
 
  protected:
-  [[nodiscard]] bool reads() const { return what_.initiator == Initiator::dst; }
+  [[nodiscard]] bool is_read() const { return what_.initiator == Initiator::dst; }
   [[nodiscard]] std::uint64_t bytes() const { return what_.bytes; }
   [[nodiscard]] const Case& what() const { return what_; }
   [[nodiscard]] bool is_software() const { return ends_.software; }
@@ -57,7 +57,7 @@ class Connected : public Transfer {
 
   /// The end that begins each operation, or else the other. Null if this rank does not hold it.
   Endpoint* endpoint(bool initiating) {
-    std::optional<Endpoint>& end = initiating == reads() ? ends_.destination : ends_.source;
+    std::optional<Endpoint>& end = initiating == is_read() ? ends_.destination : ends_.source;
     return end ? &*end : nullptr;
   }
 
@@ -106,7 +106,7 @@ class Stream : public Connected {
       take_completions();
     } while (post_next());
     if (marks_.size() <= kPhases) return std::nullopt;
-    if (reads()) return timing();
+    if (is_read()) return timing();
     // A write is acknowledged before it has reached memory. A read that follows it returns only after that.
     initiator_->post(0, IBV_WR_RDMA_READ, 0, 1);
     return std::nullopt;
@@ -148,7 +148,7 @@ class Stream : public Connected {
       Lane& lane = lanes_[i];
       if (lane.posted == burst_.total() * pieces_ || lane.posted - lane.completed == kQueueDepth) continue;
       const std::uint64_t piece = i * pieces_ + lane.posted++ % pieces_;
-      initiator_->post(static_cast<int>(i), reads() ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, edge(piece),
+      initiator_->post(static_cast<int>(i), is_read() ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, edge(piece),
                        edge(piece + 1) - edge(piece));
       any = true;
     }
@@ -183,7 +183,7 @@ class PingPong : public Connected {
         initiating_(endpoint(true) != nullptr),
         own_(endpoint(initiating_)),
         trips_(trips_in(what)) {
-    for (std::uint64_t i = 0; !reads() && i < kQueueDepth; ++i) own_->post_receive();
+    for (std::uint64_t i = 0; !is_read() && i < kQueueDepth; ++i) own_->post_receive();
   }
 
   void arm(const Burst& burst) override {
@@ -202,7 +202,7 @@ class PingPong : public Connected {
     // To return to the caller between two polls would add its system calls to the figure. Long waits are the caller's.
     constexpr double kBriefSeconds = 100e-6;
     constexpr double kLongestStaySeconds = 0.05;
-    if (reads() && !initiating_) return Timing{};
+    if (is_read() && !initiating_) return Timing{};
     const std::uint64_t all = burst_.total() * trips_;
     const measure::Stopwatch stay;
     for (int polls = 1; arrived_ < all || unacknowledged_ > 0; ++polls) {
@@ -224,7 +224,7 @@ class PingPong : public Connected {
 
  private:
   void send() {
-    own_->post(0, reads() ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE_WITH_IMM, 0, bytes());
+    own_->post(0, is_read() ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE_WITH_IMM, 0, bytes());
     ++sent_;
     ++unacknowledged_;
   }
@@ -232,7 +232,7 @@ class PingPong : public Connected {
   void take(const ibv_wc& completion, std::uint64_t all) {
     const bool received = completion.opcode == IBV_WC_RECV_RDMA_WITH_IMM;
     if (!received) --unacknowledged_;
-    if (!received && !reads()) return;
+    if (!received && !is_read()) return;
     ++arrived_;
     if (!initiating_) send();
     times_s_.push_back(since_arrival_.lap());

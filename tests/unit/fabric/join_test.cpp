@@ -27,12 +27,16 @@ TEST(Join, NamesMatchAsTheyAreSpelt) {
   EXPECT_EQ(job.nics[1].leaf + job.nics[2].leaf, "");
 }
 
-TEST(Join, ALaterDescriptionReplacesAnEarlierOne) {
+TEST(Join, ALaterDescriptionMovesOnlyTheNodesThatItGivesASwitch) {
   Inventory job{.nodes = {{.name = "node01"}, {.name = "node02"}}, .nics = {{.name = "mlx5_0"}}};
   join(described("switch-map.txt"), job);
+  const std::string leaf = job.nics[0].leaf;
+  ASSERT_NE(leaf, "");
   EXPECT_EQ(join(parse_description("BlockName=b1 Nodes=node02\nBlockSizes=1\n", "f"), job), 1);
-  EXPECT_EQ(job.nodes[0].leaf + job.nics[0].leaf + job.nics[0].leaf_port + job.nodes[1].leaf, "");
+  EXPECT_EQ(job.nics[0].leaf, leaf);
   EXPECT_EQ(job.nodes[1].block, "b1");
+  join(parse_description("node01 leaf77\n", "f"), job);
+  EXPECT_EQ(job.nodes[0].leaf + job.nics[0].leaf + job.nics[0].leaf_port, "leaf77leaf77");
 }
 
 TEST(Switches, ASpineMayHaveAHostAndALeafNone) {

@@ -99,6 +99,14 @@ TEST(Fleets, AnySplitOfTheFabricIsOneFindingAndAccusesNoNode) {
   }
 }
 
+TEST(Fleets, ANodesOwnRunsDoNotMakeItsSettingsUsual) {
+  for (const std::string settings : {"", "NCCL_P2P_DISABLE=1"}) {
+    Fleet fleet(5);
+    for (int job = 0; job < 25; ++job) fleet.job({job % 5}, flat(job % 5 == 2 ? 0.2 : 1), job % 5 == 2 ? settings : "");
+    EXPECT_EQ(verdict_of(fleet.run).exclude.size(), settings.empty() ? 1U : 0U);
+  }
+}
+
 TEST(Fleets, ASlowNodeIsFoundBesideASplit) {
   const Record run = pairs_of(10, [](int a, int b) { return a == 0 ? 0.2 : a / 5 == b / 5 ? 1 : 0.5; });
   EXPECT_THAT(told(run), ElementsAre("fail slow-node n0 0", "warn slow-switch"));
