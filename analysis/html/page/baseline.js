@@ -21,7 +21,10 @@ function baselineSection() {
                                merit(a.kase, a.worst.change) - merit(b.kase, b.worst.change));
   if (!overview.length) return null;
   const view = html('div');
-  const which = chooser('Case', cases, titleOf, overview[0].kase, draw);
+  // A collective falls as far as its slowest link, and the link's own case names the part.
+  const link =
+      overview.find(({kase, worst}) => kase.test !== 'collective' && worst.change / overview[0].worst.change > 0.8);
+  const which = chooser('Case', cases, titleOf, (link ?? overview[0]).kase, draw);
 
   function draw() {
     const kase = which.item;
