@@ -63,10 +63,11 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
     ++paths;
   }
   const bool unconfirmed = std::cmp_equal(slow_figures, paths) && !(retested && paths > 2) && index.has_plan();
-  // While one node is in all of them, it may be a port of that node that is slow at times.
+  // While one node is in all of them, it may be a port of that node that is slow at times; while two are, their route.
+  const bool one_pair = at_node.size() == 2;
   const auto may_be_it = [&](const auto& node) {
     return node.second == paths &&
-           (paths == 1 || wavering.contains(node.first) || slow_figures < thresholds::kFiguresAgainstBetter);
+           (one_pair || wavering.contains(node.first) || slow_figures < thresholds::kFiguresAgainstBetter);
   };
   if (paths == 0 || (unconfirmed && paths == 1)) return;
   for (const auto& entry : slow_) open_.push_back(entry.first);
