@@ -85,8 +85,8 @@ class Prometheus(ExportTest):
         return metrics
 
     def assert_worst_of_latest_attempt(self, metrics, test):
-        columns = ("engine", "load", "bytes", "src_node", "src_gpu", "dst_node", "dst_gpu")
-        columns += ("initiator", "route", "memory", "queue_pairs")
+        ends = ("src_node", "src_gpu", "dst_node", "dst_gpu")
+        columns = ("engine", "load", "bytes", "initiator", "route", "memory", "queue_pairs", *ends)
         rows = defaultdict(list)
         for row in select(export(self.output), test=test, op="copy", status="ok", duplex=0):
             rows[tuple(row[column] for column in columns)].append((-int(row["attempt"]), float(row["gbps"])))
