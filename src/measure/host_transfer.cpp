@@ -14,7 +14,8 @@ namespace {
 
 class HostCopyTransfer : public ThreadTransfer {
  public:
-  explicit HostCopyTransfer(const Leg& leg) : leg_(leg), threads_(std::max(1, leg.placed_task.task.what.threads)) {}
+  HostCopyTransfer(const Leg& leg, std::shared_ptr<const void> memory)
+      : leg_(leg), memory_(std::move(memory)), threads_(std::max(1, leg.placed_task.task.what.threads)) {}
 
  private:
   double operate(std::uint64_t first, std::uint64_t count) override {
@@ -22,7 +23,7 @@ class HostCopyTransfer : public ThreadTransfer {
     if (leg_.placed_task.task.what.op != Op::first_touch) return copy(first, count);
     // There is one slot. Its pages are given back before each copy, which then meets fresh ones.
     double seconds = 0;
-    for (std::uint64_t done = 0; done < count; ++done) {
+    for (std::uint64_t done = 0; done < count && !given_up(); ++done) {
       madvise(leg_.destination, slots.bytes, MADV_DONTNEED);
       seconds += copy(first + done, 1);
     }
@@ -35,7 +36,7 @@ class HostCopyTransfer : public ThreadTransfer {
     return time_in_parallel(threads_, {}, [&](int thread) {
       const std::uint64_t start = slots.bytes * thread / threads_;
       const std::uint64_t bytes = slots.bytes * (thread + 1) / threads_ - start;
-      for (std::uint64_t operation = first; operation < first + count; ++operation) {
+      for (std::uint64_t operation = first; operation < first + count && !given_up(); ++operation) {
         const std::uint64_t offset = slot_offset(slots, operation) + start;
         (by_memmove ? std::memmove : std::memcpy)(leg_.destination + offset, leg_.source + offset, bytes);
         std::atomic_signal_fence(std::memory_order_seq_cst);  // Keeps the compiler from merging repeated copies.
@@ -44,12 +45,13 @@ class HostCopyTransfer : public ThreadTransfer {
   }
 
   Leg leg_;
+  std::shared_ptr<const void> memory_;
   int threads_;
 };
 
 class HostChaseTransfer : public ThreadTransfer {
  public:
-  explicit HostChaseTransfer(const Leg& leg) : leg_(leg) {}
+  HostChaseTransfer(const Leg& leg, std::shared_ptr<const void> memory) : leg_(leg), memory_(std::move(memory)) {}
 
   void annotate(const Leg& /*leg*/, Measurement& row) override { row.wrong_bytes = wrong_; }
 
@@ -69,14 +71,15 @@ class HostChaseTransfer : public ThreadTransfer {
   }
 
   Leg leg_;
+  std::shared_ptr<const void> memory_;
   std::int64_t wrong_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Transfer> make_host_transfer(const Leg& leg) {
-  if (leg.placed_task.task.what.op == Op::chase) return std::make_unique<HostChaseTransfer>(leg);
-  return std::make_unique<HostCopyTransfer>(leg);
+std::unique_ptr<Transfer> make_host_transfer(const Leg& leg, std::shared_ptr<const void> memory) {
+  if (leg.placed_task.task.what.op == Op::chase) return std::make_unique<HostChaseTransfer>(leg, std::move(memory));
+  return std::make_unique<HostCopyTransfer>(leg, std::move(memory));
 }
 
 }  // namespace fabricvet::measure

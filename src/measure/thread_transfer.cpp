@@ -47,7 +47,7 @@ void ThreadTransfer::release() {
   running_ = std::async(std::launch::async, [this] {
     start_thread();
     const auto time = [this](std::uint64_t first, std::uint64_t count) {
-      return count > 0 ? operate(first, count) : 0;
+      return count > 0 && !given_up() ? operate(first, count) : 0;
     };
     Timing timing;
     timing.lead_s = time(burst_.first, burst_.lead);
@@ -63,6 +63,7 @@ std::optional<Timing> ThreadTransfer::poll() {
 }
 
 bool ThreadTransfer::abandon() {
+  given_up_ = true;
   return !running_.valid() || running_.wait_for(std::chrono::seconds(1)) == std::future_status::ready;
 }
 

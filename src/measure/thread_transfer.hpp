@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <future>
 
@@ -24,7 +25,11 @@ class ThreadTransfer : public Transfer {
   /// Completes operations `first` to `first` + `count` - 1, and returns the seconds that count for them.
   virtual double operate(std::uint64_t first, std::uint64_t count) = 0;
 
+  /// For long loops to ask: the sooner they end, the sooner their memory is safe to use again.
+  [[nodiscard]] bool given_up() const { return given_up_.load(std::memory_order_relaxed); }
+
  private:
+  std::atomic<bool> given_up_ = false;
   Burst burst_;
   std::future<Timing> running_;
 };

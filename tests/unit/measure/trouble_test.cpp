@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "measure/host_transfer.hpp"
 #include "measure/team.hpp"
 
 namespace fabricvet::measure {
@@ -20,6 +21,20 @@ TEST(Stalls, ATransferIsReportedOnceByTheEndThatWaitedLongest) {
                                                       {.index = 1, .stall_s = 0.3}});
   ASSERT_EQ(stalls.size(), 1U);
   EXPECT_EQ(std::tuple(stalls[0].src, stalls[0].dst, stalls[0].at_s, stalls[0].seconds), std::tuple(2, 5, -5.0, 4.0));
+}
+
+TEST(GivingUp, ACopyStopsEarlyAndKeepsItsMemoryForAsLongAsItLives) {
+  auto memory = std::make_shared<std::array<std::byte, 128>>();
+  const std::weak_ptr<const void> watched = memory;
+  Leg leg{.source = memory->data(), .destination = memory->data() + 64};
+  leg.placed_task.slots = {.bytes = 64, .stride = 64};
+  std::unique_ptr<Transfer> transfer = make_host_transfer(leg, std::move(memory));
+  transfer->arm({.timed = 20'000'000'000});
+  transfer->release();
+  EXPECT_TRUE(transfer->abandon());
+  EXPECT_FALSE(watched.expired());
+  transfer.reset();
+  EXPECT_TRUE(watched.expired());
 }
 
 int named_by(Op op, const std::vector<Status>& statuses) {
