@@ -61,6 +61,10 @@ struct Node {
   std::int64_t free_shared_memory = -1;
   std::int64_t open_files = -1;  ///< The ranks' limit on open files, once they have raised it.
   std::int32_t mapped = -1;      ///< 1 if the fabric description has it, 0 if not; -1 if the run has none.
+  std::string product;           ///< Its maker and model, by the firmware's tables, as are the next three.
+  std::string serial;            ///< Mostly only root can read it.
+  std::string asset_tag;
+  std::string bios;
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name, "");
@@ -80,6 +84,10 @@ struct Node {
     visit("free_shared_memory", self.free_shared_memory, "B");
     visit("open_files", self.open_files, "");
     visit("mapped", self.mapped, "");
+    visit("product", self.product, "");
+    visit("serial", self.serial, "");
+    visit("asset_tag", self.asset_tag, "");
+    visit("bios", self.bios, "");
   }
 };
 
@@ -122,6 +130,12 @@ struct Rank {
   /// The same for the GPUs of a node that are equally near the same NICs, if they and the NICs are several.
   std::int32_t nic_group = -1;
   std::string no_gpudirect;  ///< Why its RDMA ports cannot register its memory; empty if they can, or none was tried.
+  std::string serial;        ///< Of its board, as is the next.
+  std::string part_number;
+  std::string slot;             ///< The firmware's name for the PCI slot that holds it.
+  std::int32_t module_id = -1;  ///< Its place on a baseboard or tray, as printed there.
+  bool xids_watched = false;    ///< The driver agreed to report its Xid events.
+  std::string xids;             ///< Each with when it was noticed, joined by ';': "79 at 2025-03-01T08:00:12Z".
 
   static void fields(auto& self, auto&& visit) {
     visit("node_index", self.node, "");
@@ -165,6 +179,12 @@ struct Rank {
     visit("rail", self.rail, "");
     visit("nic_group", self.nic_group, "");
     visit("no_gpudirect", self.no_gpudirect, "");
+    visit("serial", self.serial, "");
+    visit("part_number", self.part_number, "");
+    visit("slot", self.slot, "");
+    visit("module_id", self.module_id, "");
+    visit("xids_watched", self.xids_watched, "");
+    visit("xids", self.xids, "");
   }
 };
 
@@ -227,6 +247,12 @@ struct Nic {
   std::string guid;
   std::string saturated;  ///< The error counters that stand at their top and cannot rise, joined by '+'.
   std::string leaf_port;  ///< The port of `leaf` that it is cabled to.
+  std::string serial;     ///< Of its card, as is the next. Mostly only root can read these two.
+  std::string part_number;
+  std::string board_id;   ///< The firmware's name for the kind of card: NVIDIA's PSID.
+  std::string card_guid;  ///< The node GUID of an RDMA device, whatever its link layer.
+  std::string mac;
+  std::string slot;  ///< As Rank::slot.
 
   /// The same on like nodes, as its name need not be: the PCI address, and the number of any port but the first.
   [[nodiscard]] std::string place() const {
@@ -264,6 +290,12 @@ struct Nic {
     visit("guid", self.guid, "");
     visit("saturated", self.saturated, "");
     visit("leaf_port", self.leaf_port, "");
+    visit("serial", self.serial, "");
+    visit("part_number", self.part_number, "");
+    visit("board_id", self.board_id, "");
+    visit("card_guid", self.card_guid, "");
+    visit("mac", self.mac, "");
+    visit("slot", self.slot, "");
   }
 };
 

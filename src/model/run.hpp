@@ -39,9 +39,11 @@ inline constexpr std::array kLimitingNcclSettings{"NCCL_ALGO",
 struct Run {
   Source source = Source::cuda;
   Suite suite = Suite::acceptance;
-  bool complete = false;   ///< Every planned round ran.
-  bool share_gpu = false;  ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
-  bool narrowed = false;   ///< The user picked tests or cases, so the run does not stand for its whole suite.
+  bool complete = false;    ///< Every planned round ran.
+  bool share_gpu = false;   ///< Ranks shared a GPU: a functional check, whose speeds are no link's.
+  bool narrowed = false;    ///< The user picked tests, cases or parts, so the run does not stand for its whole suite.
+  bool every_case = false;  ///< Though narrowed, it has all of the suite's cases: only sizes or parts were picked.
+  std::string narrowing;    ///< What was picked, to follow "only" in the verdict line: "--tests host --gpu 3".
   double duration_s = kUnknown;
   double soak_s = kUnknown;  ///< How long a soak was to last.
   std::string criteria;      ///< The text of the criteria file that the run used; empty if none.
@@ -64,6 +66,8 @@ struct Run {
     visit("complete", self.complete, "");
     visit("share_gpu", self.share_gpu, "");
     visit("narrowed", self.narrowed, "");
+    visit("every_case", self.every_case, "");
+    visit("narrowing", self.narrowing, "");
     visit("duration_s", self.duration_s, "s");
     visit("soak_s", self.soak_s, "s");
     visit("criteria", self.criteria, "");

@@ -61,6 +61,8 @@ struct Finding {
   int rail = -1;          ///< If the part is one.
   std::vector<std::string> short_of_uplinks;  ///< The switches whose way up a cabling fault narrows.
   std::set<int> logs;                         ///< Those that show it, as indices into Run::logs.
+  std::string term;                           ///< The key of the criteria's `expect` that it finds unmet.
+  std::string waiver;  ///< The reason of the waiver that covers it, which leaves it a warning at most. Else empty.
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the
@@ -91,6 +93,35 @@ struct UplinkRate {
   double design_gbps = kUnknown;  ///< What its flows offered, as far as the stated oversubscription lets that through.
 };
 
+enum class Compliance : std::uint8_t { met, unmet, unmeasured };
+template <>
+inline constexpr auto kNames<Compliance> = words("met", "unmet", "unmeasured");
+
+/// One `expect` key or limit of the criteria, and how the run stands to it.
+struct Requirement {
+  std::string text;       ///< The term in one line: "gpus_per_node: 8".
+  int line = 0;           ///< In the criteria.
+  std::string group;      ///< The group of nodes whose term it is; empty for all nodes.
+  std::string required;   ///< "at least 48 GB/s". Of a limit with several bounds, the one that `worst` is for.
+  std::int64_t rows = 0;  ///< The figures, nodes, GPUs or ports that were held against it.
+  std::int64_t unmet_rows = 0;
+  double worst = kUnknown;  ///< NaN if nothing was measured, or it is no number, as a version is none.
+  std::string unit;
+  std::string found;  ///< The worst in words: "44.1 GB/s", "535.104.05". Empty if nothing was measured.
+  std::string where;
+  Compliance status = Compliance::unmeasured;
+  std::string note;     ///< Why it is unmeasured.
+  bool waived = false;  ///< It is unmet, and waivers cover every finding that says so.
+};
+
+/// A waiver of the criteria, and what it did.
+struct WaiverUse {
+  std::string text;  ///< What it names: "slow-nic at node07 GPU 3".
+  int line = 0;
+  std::string reason;
+  std::int64_t findings = 0;  ///< How many it covers.
+};
+
 enum class Decision : std::uint8_t { pass, fail, incomplete };
 template <>
 inline constexpr auto kNames<Decision> = words("pass", "fail", "incomplete");
@@ -105,6 +136,10 @@ struct Verdict {
   std::vector<UplinkRate> uplinks;  ///< The slowest against its design first.
   UplinkRate bisection;
   std::vector<std::string> exclude;  ///< The nodes with a failure inside them.
+  /// What the run was narrowed to, as phrases to follow "only". None if it stands for its whole suite.
+  std::vector<std::string> only;
+  std::vector<Requirement> requirements;  ///< In the order of the criteria, as are the next.
+  std::vector<WaiverUse> waivers;
 };
 
 /// A measurement that deserves a fresh look.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "model/inventory.hpp"
@@ -17,6 +18,8 @@ struct Health {
   std::int64_t ecc_errors = -1;
   std::int64_t nvlink_recoveries = -1;
   std::int64_t c2c_errors = -1;
+  bool xids_watched = false;
+  std::string xids;         ///< Those since the last reading, as Rank::xids.
   bool reads_nics = false;  ///< True for one rank of each node.
   std::vector<Nic> nics;    ///< Their counters' `after` is the reading.
 
@@ -28,6 +31,8 @@ struct Health {
     visit("ecc_errors", self.ecc_errors, "");
     visit("nvlink_recoveries", self.nvlink_recoveries, "");
     visit("c2c_errors", self.c2c_errors, "");
+    visit("xids_watched", self.xids_watched, "");
+    visit("xids", self.xids, "");
     visit("reads_nics", self.reads_nics, "");
     visit("nics", self.nics, "");
   }
@@ -40,6 +45,12 @@ inline void record_count(std::int64_t reading, Counter& counter) {
   counter.after = reading;
 }
 
+/// A sick GPU may raise events without end. The first ones tell the cause.
+inline void append_xids(const std::string& more, std::string& xids) {
+  constexpr std::size_t kLongest = 400;
+  if (!more.empty() && xids.size() < kLongest) xids += (xids.empty() ? "" : ";") + more;
+}
+
 /// Enters a rank's reading in the inventory. What could not be read this time keeps its last value.
 inline void record_health(const Health& health, int rank, Inventory& inventory) {
   Rank& own = inventory.ranks.at(rank);
@@ -50,6 +61,8 @@ inline void record_health(const Health& health, int rank, Inventory& inventory) 
   record_count(health.ecc_errors, own.ecc_errors);
   record_count(health.nvlink_recoveries, own.nvlink_recoveries);
   record_count(health.c2c_errors, own.c2c_errors);
+  own.xids_watched = own.xids_watched || health.xids_watched;
+  append_xids(health.xids, own.xids);
   if (!health.reads_nics) return;
   auto nic = std::partition_point(inventory.nics.begin(), inventory.nics.end(),
                                   [&](const Nic& each) { return each.node < own.node; });
