@@ -14,6 +14,7 @@
 #include "model/error.hpp"
 #include "model/hostlist.hpp"
 #include "plan/narrow.hpp"
+#include "ports/health.hpp"
 
 namespace fabricvet::campaign {
 namespace {
@@ -237,6 +238,8 @@ void ResumedExecutor::inspect(Inventory& inventory) {
     Rank& rank = inventory.ranks.at(map_.earlier_rank(index));
     if (rank.fault.empty()) rank.fault = now.fault;
     update_link(rank.pcie, now.pcie);
+    rank.xids_watched = now.xids_watched;
+    append_xids(std::exchange(now_.ranks[index].xids, {}), rank.xids);
     for (const auto& [name, counter] : kGpuCounters) update_counter(rank.*counter, now.*counter);
   }
   std::map<std::pair<int, std::string>, const Nic*> nics_now;

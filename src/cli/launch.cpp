@@ -12,6 +12,7 @@
 #include "mpi/engine.hpp"
 #include "mpi/executor.hpp"
 #include "probe/gpu_choice.hpp"
+#include "probe/identity.hpp"
 #include "probe/isolation.hpp"
 #include "probe/nic_list.hpp"
 #include "probe/nics.hpp"
@@ -139,6 +140,7 @@ void Launch::choose_gpus() {
     openable_ = nvml.uuids();
     rank_.mig = nvml.is_mig(rank_.uuid);
     rank_.pci_path = probe::pci_path(rank_.pci);
+    rank_.slot = probe::pci_slot(rank_.pci);
     nvlink_ends_ = nvml.describe(rank_);
     gauge_ = nvml.gauge(rank_.uuid);
     rank_.idle_sm_mhz = gauge_->clocks().sm_mhz;

@@ -61,7 +61,7 @@ inline void record_health(const Health& health, int rank, Inventory& inventory) 
   record_count(health.ecc_errors, own.ecc_errors);
   record_count(health.nvlink_recoveries, own.nvlink_recoveries);
   record_count(health.c2c_errors, own.c2c_errors);
-  own.xids_watched = own.xids_watched || health.xids_watched;
+  own.xids_watched = health.xids_watched;
   append_xids(health.xids, own.xids);
   if (!health.reads_nics) return;
   auto nic = std::partition_point(inventory.nics.begin(), inventory.nics.end(),

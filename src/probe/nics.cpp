@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <set>
 
+#include "probe/identity.hpp"
 #include "probe/pci.hpp"
 #include "probe/pcie_link.hpp"
 #include "probe/text.hpp"
@@ -24,6 +25,7 @@ Nic nic_on(const std::filesystem::path& hardware, const std::filesystem::path& r
   nic.pci = normal_pci((virtio ? hardware.parent_path() : hardware).filename().string());
   if (nic.pci.empty()) return nic;
   nic.pci_path = pci_path(nic.pci, root);
+  nic.slot = pci_slot(nic.pci, root);
   nic.numa = int_of(read_text(pci_folder(nic.pci, root) / "numa_node"));
   nic.pcie = read_pcie_link(nic.pci, root);
   const std::string vendor = read_text(pci_folder(nic.pci, root) / "vendor");
@@ -67,6 +69,7 @@ Nic read_interface(const std::filesystem::path& entry, Nic nic, bool physical) {
   nic.name = entry.filename().string();
   nic.state = interface_state(entry);
   nic.link_layer = "Ethernet";
+  nic.mac = read_text(entry / "address");
   // A virtual interface makes its speed up.
   const int mbit = physical && nic.state == "up" ? int_of(read_text(entry / "speed")) : -1;
   nic.rate_gbit = mbit >= 1000 ? mbit / 1000 : -1;
@@ -106,11 +109,16 @@ void read_verbs_counters(const std::filesystem::path& port, Nic& nic) {
 }
 
 void add_verbs_ports(const std::filesystem::path& entry, const Nic& device, std::vector<Nic>& nics) {
+  const std::string vpd = read_text(entry / "device/vpd");
   for (const std::string& number : names_in(entry / "ports")) {
     const std::filesystem::path port = entry / "ports" / number;
     Nic& nic = nics.emplace_back(device);
     nic.rdma = true;
     nic.firmware = read_text(entry / "fw_ver");
+    nic.serial = vpd_field(vpd, "SN");
+    nic.part_number = vpd_field(vpd, "PN");
+    nic.board_id = read_text(entry / "board_id");
+    nic.card_guid = read_text(entry / "node_guid");
     nic.name = entry.filename().string() + (number == "1" ? "" : ":" + number);
     nic.state = rdma_state(read_text(port / "state"));
     const std::string rate = read_text(port / "rate");  // "400 Gb/sec (4X NDR)". A port that is down shows a default.
@@ -126,10 +134,11 @@ void add_verbs_ports(const std::filesystem::path& entry, const Nic& device, std:
       if (const std::string gid = read_text(port / "gids/0"); gid.size() > kPrefix) nic.guid = gid.substr(kPrefix);
     } else if (const std::filesystem::path interface = interface_of(entry, int_of(number)); !interface.empty()) {
       const Nic ethernet = read_interface(interface, {}, true);
+      nic.mac = ethernet.mac;
       nic.errors.after = sum_of_known(nic.errors.after, ethernet.errors.after);
       nic.link_downs.after = std::max(nic.link_downs.after, ethernet.link_downs.after);  // Both count the same drops.
     }
-    if (read_text(entry / "device/vpd").find("SW_MNG") != std::string::npos) nic.role = PortRole::nvswitch;
+    if (vpd.find("SW_MNG") != std::string::npos) nic.role = PortRole::nvswitch;
   }
 }
 

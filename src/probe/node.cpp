@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "probe/cpu_set.hpp"
+#include "probe/identity.hpp"
 #include "probe/slurm.hpp"
 #include "probe/text.hpp"
 
@@ -128,6 +129,7 @@ Node probe_node(const Environment& environment, const std::filesystem::path& roo
   node.pci_gpus = count_gpus(root);
   node.free_memory = free_memory_under(root);
   node.free_shared_memory = free_shared_memory_under(root);
+  identify_node(node, root);
   return node;
 }
 

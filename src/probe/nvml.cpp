@@ -7,6 +7,7 @@
 
 #include "probe/nvlink.hpp"
 #include "probe/nvml_library.hpp"
+#include "probe/xid_watch.hpp"
 
 namespace fabricvet::probe {
 namespace {
@@ -42,15 +43,24 @@ std::int32_t link_figure(const NvmlFunction<nvmlDevice_t, unsigned*>& read, nvml
   return read(device, &value) && value >= 1 && value <= 32 ? static_cast<std::int32_t>(value) : -1;
 }
 
+/// Empty if the driver has none. Some boards give zeros or "N/A" instead.
+std::string board_text(const NvmlFunction<nvmlDevice_t, char*, unsigned>& read, nvmlDevice_t device) {
+  std::array<char, NVML_DEVICE_PART_NUMBER_BUFFER_SIZE + 1> buffer{};
+  if (!read(device, buffer.data(), buffer.size() - 1)) return "";
+  const std::string text = buffer.data();
+  return text == "N/A" || text.find_first_not_of('0') == std::string::npos ? "" : text;
+}
+
 class NvmlGauge : public GpuGauge {
  public:
   NvmlGauge(std::shared_ptr<const NvmlLibrary> nvml, nvmlDevice_t device)
-      : nvml_(std::move(nvml)), device_(device), nvlinks_(*nvml_, device) {
+      : nvml_(std::move(nvml)), device_(device), nvlinks_(*nvml_, device), xids_(*nvml_, device) {
     unsigned value = 0;
     if (nvml_->max_clock(device_, NVML_CLOCK_SM, &value)) max_sm_mhz_ = static_cast<std::int32_t>(value);
   }
 
   Clocks clocks() override {
+    xids_.glance();
     unsigned long long reasons = 0;
     const bool known = nvml_->clock_reasons(device_, &reasons);
     return {megahertz(NVML_CLOCK_SM), megahertz(NVML_CLOCK_MEM), known ? static_cast<std::int64_t>(reasons) : -1,
@@ -69,6 +79,8 @@ class NvmlGauge : public GpuGauge {
     if (nvml_->ecc_errors(device_, NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC, &count)) {
       health.ecc_errors = static_cast<std::int64_t>(count);
     }
+    health.xids = xids_.take();
+    health.xids_watched = xids_.works();
     return health;
   }
 
@@ -87,6 +99,7 @@ class NvmlGauge : public GpuGauge {
   std::shared_ptr<const NvmlLibrary> nvml_;
   nvmlDevice_t device_;
   NvLinks nvlinks_;
+  XidWatch xids_;
   FieldSum c2c_errors_;
   std::int32_t max_sm_mhz_ = -1;
 };
@@ -130,6 +143,9 @@ std::vector<std::string> Nvml::describe(Rank& rank) const {
   if (!gpu) return {};
   std::array<char, NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE> text{};
   if (library_->vbios(*gpu, text.data(), text.size())) rank.vbios = text.data();
+  rank.serial = board_text(library_->serial, *gpu);
+  rank.part_number = board_text(library_->part_number, *gpu);
+  if (unsigned id = 0; library_->module_id(*gpu, &id)) rank.module_id = static_cast<std::int32_t>(id);
   rank.pcie.device_gen = link_figure(library_->pcie_device_gen, *gpu);
   if (rank.pcie.device_gen < 0) rank.pcie.device_gen = link_figure(library_->pcie_max_gen, *gpu);
   rank.pcie.device_width = link_figure(library_->pcie_max_width, *gpu);

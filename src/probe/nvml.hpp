@@ -21,8 +21,8 @@ class Nvml {
   [[nodiscard]] std::vector<std::string> uuids() const;
   /// True for a MIG instance, whichever prefix its UUID is given with, and for a GPU in MIG mode.
   [[nodiscard]] bool is_mig(const std::string& uuid) const;
-  /// Sets what the driver knows of the GPU with `rank.uuid`: VBIOS, C2C, NVLinks, and the most that its PCIe link can
-  /// do. Returns the NVLinks' far ends, as count_nvlinks takes them.
+  /// Sets what the driver knows of the GPU with `rank.uuid`: identity, VBIOS, C2C, NVLinks, and the most that its PCIe
+  /// link can do. Returns the NVLinks' far ends, as count_nvlinks takes them.
   std::vector<std::string> describe(Rank& rank) const;
   /// Never null. It may outlive this object.
   [[nodiscard]] std::unique_ptr<GpuGauge> gauge(const std::string& uuid) const;

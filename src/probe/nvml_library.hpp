@@ -60,6 +60,14 @@ class NvmlLibrary : public Interface {
   const NvmlFunction<nvmlDevice_t, unsigned long long*> clock_reasons{
       so_.get(), {"nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"}};
   const NvmlFunction<nvmlDevice_t, char*, unsigned> vbios{so_.get(), {"nvmlDeviceGetVbiosVersion"}};
+  const NvmlFunction<nvmlDevice_t, char*, unsigned> serial{so_.get(), {"nvmlDeviceGetSerial"}};
+  const NvmlFunction<nvmlDevice_t, char*, unsigned> part_number{so_.get(), {"nvmlDeviceGetBoardPartNumber"}};
+  const NvmlFunction<nvmlDevice_t, unsigned*> module_id{so_.get(), {"nvmlDeviceGetModuleId"}};
+  const NvmlFunction<nvmlEventSet_t*> create_events{so_.get(), {"nvmlEventSetCreate"}};
+  const NvmlFunction<nvmlDevice_t, unsigned long long, nvmlEventSet_t> register_events{so_.get(),
+                                                                                       {"nvmlDeviceRegisterEvents"}};
+  const NvmlFunction<nvmlEventSet_t, nvmlEventData_t*, unsigned> next_event{so_.get(), {"nvmlEventSetWait_v2"}};
+  const NvmlFunction<nvmlEventSet_t> free_events{so_.get(), {"nvmlEventSetFree"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_gen{so_.get(), {"nvmlDeviceGetCurrPcieLinkGeneration"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_width{so_.get(), {"nvmlDeviceGetCurrPcieLinkWidth"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_device_gen{so_.get(), {"nvmlDeviceGetGpuMaxPcieLinkGeneration"}};

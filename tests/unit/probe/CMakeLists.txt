@@ -1,5 +1,5 @@
 fabricvet_unit_test(probe
-  SOURCES environment_test.cpp evidence_test.cpp gpu_choice_test.cpp node_test.cpp nvml_test.cpp
+  SOURCES environment_test.cpp evidence_test.cpp gpu_choice_test.cpp identity_test.cpp node_test.cpp nvml_test.cpp
           binder_test.cpp
   USES topology
   LINKS PkgConfig::hwloc Threads::Threads)

@@ -8,6 +8,11 @@ struct nvmlDevice_st {
   const char* uuid;
 };
 
+struct nvmlEventSet_st {
+  unsigned long long types = 0;
+  int queued = 2;
+};
+
 namespace {
 
 constexpr nvmlDevice_st kPlain{"GPU-a"};
@@ -48,6 +53,35 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* text, unsigned size) {
   return answer(text, size, device->uuid);
+}
+
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* text, unsigned size) {
+  return answer(text, size, device == &kPlain ? "1654123012345" : "0000000000000");
+}
+
+nvmlReturn_t nvmlDeviceGetBoardPartNumber(nvmlDevice_t device, char* text, unsigned size) {
+  return device == &kPlain ? answer(text, size, "692-2G520-0200-000") : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetModuleId(nvmlDevice_t device, unsigned* id) {
+  return device == &kPlain ? answer(id, 6U) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) { return answer(set, new nvmlEventSet_st); }
+
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
+  delete set;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types, nvmlEventSet_t set) {
+  return device == &kPlain ? answer(&set->types, types) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event, unsigned /*timeout*/) {
+  if (set->queued == 0) return NVML_ERROR_TIMEOUT;
+  event->eventType = set->types;
+  return answer(&event->eventData, set->queued-- == 2 ? 48ULL : 63ULL);
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* /*pending*/) {

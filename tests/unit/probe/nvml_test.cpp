@@ -1,5 +1,6 @@
 #include "probe/nvml.hpp"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <tuple>
@@ -36,6 +37,28 @@ TEST(Nvml, ReadsAnOldDriverByUuid) {
   nvml.describe(rank);
   EXPECT_EQ(std::tuple(rank.nvlinks, rank.pcie.device_gen, rank.vbios), std::tuple(-1, -1, ""));
   EXPECT_EQ(outlives_its_source->health().nvlink_errors, -1);
+#endif
+}
+
+TEST(Nvml, ReadsTheIdentityAndEachXidOnce) {
+#ifndef FABRICVET_FAKE_NVML
+  GTEST_SKIP() << "built without nvml.h";
+#else
+  const Nvml nvml(FABRICVET_FAKE_NVML);
+  const auto identity = [&](Rank rank) {
+    nvml.describe(rank);
+    return std::tuple(rank.serial, rank.part_number, rank.module_id);
+  };
+  EXPECT_EQ(identity({.uuid = "GPU-a"}), std::tuple("1654123012345", "692-2G520-0200-000", 6));
+  EXPECT_EQ(identity({.uuid = "GPU-c"}), std::tuple("", "", -1));
+
+  Inventory inventory{.ranks = {{}}};
+  const auto gauge = nvml.gauge("GPU-a");
+  gauge->clocks();
+  for (int reading = 0; reading < 2; ++reading) record_health(gauge->health(), 0, inventory);
+  EXPECT_TRUE(inventory.ranks[0].xids_watched);
+  EXPECT_THAT(inventory.ranks[0].xids, testing::MatchesRegex("48 at 2[-0-9]+T[:0-9]+Z;63 at [^;]+"));
+  EXPECT_FALSE(nvml.gauge("GPU-c")->health().xids_watched);
 #endif
 }
 
