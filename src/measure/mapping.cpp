@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <cstdio>
 #include <random>
 #include <system_error>
 
@@ -18,46 +16,31 @@
 namespace fabricvet::measure {
 namespace {
 
-// Holds the count of guests still to come. Large enough to keep the data aligned to any page size.
-constexpr std::uint64_t kSharedHeader = 65536;
-
 [[noreturn]] void fail_with(int error, const std::string& what) {
   throw std::system_error(error, std::generic_category(), what);
 }
 
-class Descriptor {
- public:
-  Descriptor(const std::string& name, int flags) : number_(shm_open(name.c_str(), flags, S_IRUSR | S_IWUSR)) {
-    if (number_ < 0) fail_with(errno, fmt::format("cannot open the shared memory /dev/shm{}", name));
+/// A file of /dev/shm that has no name, and so goes with the last process that holds it.
+Descriptor nameless_file() {
+  int number = open("/dev/shm", O_RDWR | O_TMPFILE | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (number < 0) {  // Some sandboxes lack O_TMPFILE. There it has a name for an instant, while it is empty.
+    const std::string name = fmt::format("/fabricvet-{}-{:08x}", getpid(), std::random_device()());
+    number = shm_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+    if (number >= 0) shm_unlink(name.c_str());
   }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  Descriptor(Descriptor&&) = delete;
-  Descriptor& operator=(Descriptor&&) = delete;
-  ~Descriptor() { close(number_); }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-std::atomic_ref<int> guests_to_come(std::byte* header) { return std::atomic_ref<int>(*reinterpret_cast<int*>(header)); }
+  return {number, "cannot make shared memory in /dev/shm"};
+}
 
 }  // namespace
 
-void Mapping::Unmap::operator()(std::byte* pages) const {
-  if (!name.empty()) shm_unlink(name.c_str());
-  munmap(pages, bytes);
-}
+void Mapping::Unmap::operator()(std::byte* pages) const { munmap(pages, bytes); }
 
 Mapping Mapping::map(std::uint64_t bytes, int descriptor) {
   const int flags = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
   if (pages == MAP_FAILED) fail_with(errno, "cannot map " + format_size(static_cast<std::int64_t>(bytes)));
   Mapping mapping;
-  mapping.pages_ = {static_cast<std::byte*>(pages), Unmap{bytes, {}}};
-  mapping.header_ = descriptor < 0 ? 0 : kSharedHeader;
+  mapping.pages_ = {static_cast<std::byte*>(pages), Unmap{bytes}};
   return mapping;
 }
 
@@ -68,30 +51,20 @@ Mapping Mapping::anonymous(std::uint64_t bytes, bool huge_pages) {
 }
 
 Mapping Mapping::create_shared(std::uint64_t bytes, int guests) {
-  const std::string name = fmt::format("/fabricvet-{}-{:08x}", getpid(), std::random_device()());
-  const Descriptor file(name, O_RDWR | O_CREAT | O_EXCL);
-  try {
-    const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(kSharedHeader + bytes));
-    if (error != 0)
-      fail_with(error, "cannot reserve " + format_size(static_cast<std::int64_t>(bytes)) + " in /dev/shm");
-    Mapping mapping = map(kSharedHeader + bytes, file.get());
-    mapping.pages_.get_deleter().name = name;
-    guests_to_come(mapping.pages_.get()) = guests;
-    if (guests == 0) shm_unlink(name.c_str());
-    return mapping;
-  } catch (const std::system_error&) {
-    shm_unlink(name.c_str());
-    throw;
-  }
+  Descriptor file = nameless_file();
+  const std::uint64_t size = std::max<std::uint64_t>(bytes, 1);
+  const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
+  if (error != 0) fail_with(error, "cannot reserve " + format_size(static_cast<std::int64_t>(bytes)) + " in /dev/shm");
+  Mapping mapping = map(size, file.get());
+  if (guests > 0) mapping.handover_ = std::make_unique<Handover>(std::move(file), guests);
+  return mapping;
 }
 
 Mapping Mapping::open_shared(const std::string& name) {
-  const Descriptor file(name, O_RDWR);
+  const Descriptor file = Handover::fetch(name);
   struct stat status {};
-  if (fstat(file.get(), &status) != 0) fail_with(errno, fmt::format("cannot read the size of /dev/shm{}", name));
-  Mapping mapping = map(status.st_size, file.get());
-  if (--guests_to_come(mapping.pages_.get()) == 0) shm_unlink(name.c_str());
-  return mapping;
+  if (fstat(file.get(), &status) != 0) fail_with(errno, "cannot read the size of a peer's shared memory");
+  return map(status.st_size, file.get());
 }
 
 }  // namespace fabricvet::measure

@@ -1,7 +1,9 @@
 #include "measure/mapping.hpp"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <system_error>
 
 #include "measure/home.hpp"
@@ -25,6 +27,13 @@ TEST(Mapping, NoNameIsLeftIfGuestsNeverCome) {
   EXPECT_THROW(Mapping::open_shared(name), std::system_error);
   const Mapping alone = Mapping::create_shared(1, 0);
   EXPECT_THROW(Mapping::open_shared(alone.name()), std::system_error);
+}
+
+TEST(Mapping, AKilledProcessCouldLeaveNoFile) {
+  const Mapping waiting = Mapping::create_shared(5000, 1);
+  for (const auto& entry : std::filesystem::directory_iterator("/dev/shm"))
+    EXPECT_FALSE(entry.path().filename().string().starts_with("fabricvet-" + std::to_string(getpid()))) << entry;
+  EXPECT_EQ(Mapping::open_shared(waiting.name()).size(), 5000U);
 }
 
 TEST(Mapping, AnEmptyArenaHasAnAddressAndAnImpossibleOneIsAnError) {
