@@ -108,7 +108,7 @@ int import_command(Words words) {
   import::Reader reader({.collective = collective_named(arguments)});
   const std::filesystem::path output = arguments.text("output", default_output_name("imported"));
   const std::vector<std::string> logs = logs_to_read(arguments.operands(), output);
-  store::require_writable(output, arguments.has("force"));
+  const store::Claim claim = store::claim(output, arguments.has("force"));
 
   std::vector<import::LogFile> files;
   for (const std::string& log : logs)

@@ -3,34 +3,41 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <chrono>
 #include <ctime>
 
 #include "cli/gpu_access.hpp"
 
 namespace fabricvet::cli {
+
+std::string version_text() { return fmt::format("fabricvet {} ({})", FABRICVET_VERSION, gpu_support()); }
+
 namespace {
 
-std::tm now_by(std::tm* (*convert)(const std::time_t*, std::tm*)) {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  convert(&now, &parts);
-  return parts;
+std::string precise_time() {
+  using namespace std::chrono;
+  const auto since = duration_cast<microseconds>(system_clock::now().time_since_epoch());
+  return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:06}Z", fmt::gmtime(duration_cast<seconds>(since).count()),
+                     (since % seconds(1)).count());
 }
 
 }  // namespace
 
-std::string version_text() { return fmt::format("fabricvet {} ({})", FABRICVET_VERSION, gpu_support()); }
-
 std::map<std::string, std::string> own_provenance(std::string_view command, Words words) {
   std::string line = fmt::format("fabricvet {}", command);
   for (const std::string& word : words) line += " " + shell_quoted(word);
+  const std::string now = precise_time();
   return {{"command", line},
           {"version", version_text()},
-          {"started", fmt::format("{:%Y-%m-%dT%H:%M:%S}Z", now_by(gmtime_r))}};
+          {"started", now.substr(0, now.find('.')) + "Z"},
+          {"started_precisely", now}};
 }
 
 std::string default_output_name(const std::string& tag) {
-  return fmt::format("fabricvet-{:%Y%m%d-%H%M%S}{}{}.h5", now_by(localtime_r), tag.empty() ? "" : "-", tag);
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  return fmt::format("fabricvet-{:%Y%m%d-%H%M%S}{}{}.h5", local, tag.empty() ? "" : "-", tag);
 }
 
 }  // namespace fabricvet::cli

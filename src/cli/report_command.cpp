@@ -34,7 +34,7 @@ int report_command(Words words) {
       throw UsageError(
           fmt::format("the page would replace its input '{}'. Name another file with -o.", source.string()));
   }
-  store::require_writable(output, arguments.has("force"));
+  const store::Claim claim = store::claim(output, arguments.has("force"));
   topology.apply_to(run.inventory);
   const judge::Criteria criteria = standards.apply_to(run);
   const std::string page = html::page_of(run, criteria, input.filename());

@@ -64,15 +64,19 @@ int RunSession::run(GpuAccess* gpus) {
 
 /// Before the launch, so that a mistake in a file costs no set-up.
 void RunSession::open_files() {
+  std::error_code absent;
+  const bool in_place = resuming() && std::filesystem::equivalent(output_, options_->resume, absent);
+  // Before a file is read to be resumed, since its own job may still be adding to it.
+  if (resuming()) store::read_head(options_->resume);
+  if (!options_->dry_run) claim_ = store::claim(output_, options_->force || in_place);
   if (resuming()) {
     const std::string command = run_.provenance["command"];
+    const std::string now = run_.provenance["started_precisely"];
     run_ = store::read(options_->resume);
+    run_.provenance["last_resumed"] = now;
     run_.provenance["resumed"] += (run_.provenance["resumed"].empty() ? "" : "; ") + command;
     run_.complete = false;
   }
-  std::error_code absent;
-  const bool in_place = resuming() && std::filesystem::equivalent(output_, options_->resume, absent);
-  if (!options_->dry_run) store::require_writable(output_, options_->force || in_place);
   standards_ = Standards(options_->standards);
   topology_ = TopologyFile(options_->topology);
 }
@@ -184,6 +188,7 @@ void RunSession::give_up(const RankLost& lost) {
     if (record) record_losses(run_, seats, reason, job_->round());
     if (record) save_results(run_, output_);
   }
+  claim_.reset();
   job_->abort_after_loss(kExitFail);
 }
 

@@ -9,6 +9,7 @@
 #include "cli/launch.hpp"
 #include "cli/loss.hpp"
 #include "cli/progress.hpp"
+#include "store/claim.hpp"
 
 namespace fabricvet::cli {
 
@@ -37,6 +38,7 @@ class RunSession {
   const RunOptions* options_;
   const probe::Environment* environment_;
   std::filesystem::path output_;
+  std::optional<store::Claim> claim_;  ///< At rank 0.
   Standards standards_;
   judge::Criteria criteria_;
   TopologyFile topology_;

@@ -25,7 +25,7 @@ int simulate_command(Words words) {
   Run run{.source = Source::simulated, .suite = request.suite, .provenance = own_provenance("simulate", words)};
   const judge::Criteria criteria = Standards(standard_files(arguments)).apply_to(run);
   const std::filesystem::path output = arguments.text("output", default_output_name("simulated"));
-  store::require_writable(output, arguments.has("force"));
+  const store::Claim claim = store::claim(output, arguments.has("force"));
 
   sim::Simulator simulator{cluster};
   run.inventory = simulator.inventory();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/baseline.hpp"
+#include "model/history.hpp"
 #include "model/incident.hpp"
 #include "model/inventory.hpp"
 #include "model/log.hpp"
@@ -56,7 +57,12 @@ struct Run {
   std::vector<CounterReading> counter_history;
   std::vector<Log> logs;  ///< Of an import, which has no plan.
   std::vector<LogEvent> log_events;
-  Baseline baseline;  ///< What the run was held against; empty if nothing.
+  Baseline baseline;            ///< What the run was held against; empty if nothing.
+  std::string retest_of;        ///< The file whose findings it tested again; empty if none.
+  std::vector<PeerNorm> norms;  ///< Of that file.
+  /// The runs of a merged file, oldest first. The members above then hold the latest that is known of each part.
+  std::vector<PastRun> history;
+  std::vector<Soaked> soaked;
   /// Command, versions, start time, Slurm job, and the allowed environment variables as "env.NAME".
   std::map<std::string, std::string> provenance;
 
@@ -72,6 +78,7 @@ struct Run {
     visit("soak_s", self.soak_s, "s");
     visit("criteria", self.criteria, "");
     visit("baseline", self.baseline.name, "");
+    visit("retest_of", self.retest_of, "");
   }
 };
 

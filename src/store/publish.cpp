@@ -124,9 +124,10 @@ void publish(std::span<const char> bytes, const fs::path& path) {
   file.commit();
 }
 
-void require_writable(const fs::path& path, bool force) {
+Claim claim(const fs::path& path, bool force) {
   try {
     const fs::path destination = destination_of(path);
+    Claim held(folder_of(destination) / (temporary_prefix(destination) + "claim"), path);
     std::error_code error;
     if (!force && fs::exists(destination, error)) {
       throw UsageError(
@@ -134,6 +135,7 @@ void require_writable(const fs::path& path, bool force) {
     }
     remove_stale_temporaries(destination);
     Temporary(destination).fill("a byte needs a free block");
+    return held;
   } catch (const Problem& problem) {
     throw UsageError(fmt::format("cannot write '{}': {}. Name another file with -o.", path.string(), problem.what()));
   }

@@ -10,6 +10,8 @@
 namespace fabricvet::store {
 
 inline constexpr std::int32_t kFormatVersion = 1;
+/// A reader that knows no history would judge the latest figures alone, and could pass what has failed.
+inline constexpr std::int32_t kMergedFormatVersion = 2;
 
 inline constexpr std::size_t kMostRows = 10'000'000;
 inline constexpr std::size_t kMostSamples = 500'000'000;
@@ -28,6 +30,8 @@ void tables(auto& run, auto&& visit) {
   visit("log_events", run.log_events, "");
   visit("baseline_parts", run.baseline.parts, "");
   visit("baseline_figures", run.baseline.figures, "");
+  visit("norms", run.norms, "");
+  visit("soaked", run.soaked, "");
   visit("losses", run.losses, "");
   visit("stalls", run.stalls, "");
   visit("counter_history", run.counter_history, "");

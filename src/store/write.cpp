@@ -7,6 +7,7 @@
 #include "model/ends.hpp"
 #include "store/hdf5.hpp"
 #include "store/publish.hpp"
+#include "store/read.hpp"
 #include "store/schema.hpp"
 #include "store/store.hpp"
 #include "store/table.hpp"
@@ -43,6 +44,49 @@ void put_measurements(hid_t file, const Inventory& inventory, const Batches& bat
   put_column(file, "samples", "time_us", "us", samples);
 }
 
+void put_attributes(hid_t owner, const Run& run) {
+  Run::fields(run,
+              [&](const char* name, const auto& value, const char*) { put_attribute(owner, name, stored(value)); });
+}
+
+/// The tables go as they are stored, so they need no time and keep the columns that this version does not know.
+void copy_run(hid_t file, const PastRun& past, const std::string& group) {
+  const Handle source = open_results(past.path);
+  const Handle copy = group_for_writing(file, group.c_str());
+  Run head = head_in(*source, past.group);
+  put_attributes(*copy, head);
+  std::vector<std::string> names{"samples", "provenance"};
+  tables(head, [&](const char* name, const auto&, const char*) { names.emplace_back(name); });
+  for (const std::string& name : names) {
+    const std::string table = fmt::format("{}/{}", past.group, name);
+    const std::string subject = fmt::format("{} of '{}' is damaged", table, past.path);
+    if (check(H5Lexists(*source, table.c_str(), H5P_DEFAULT), subject) > 0)
+      check(H5Ocopy(*source, table.c_str(), *copy, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), subject);
+  }
+}
+
+void put_history(hid_t file, const std::vector<PastRun>& history) {
+  put_table(file, "history", history);
+  group_for_writing(file, "runs");
+  for (std::size_t row = 0; row < history.size(); ++row) copy_run(file, history[row], group_of_run(row));
+}
+
+/// Room that is never written to costs no memory, and an image that outgrows its room is held twice for a moment.
+std::size_t room_for(const std::vector<PastRun>& history) {
+  std::map<std::string, std::uintmax_t> sizes;
+  for (const PastRun& past : history) {
+    std::error_code gone;
+    if (const std::uintmax_t size = std::filesystem::file_size(past.path, gone); !gone) sizes[past.path] = size;
+  }
+  std::size_t sum = 0;
+  std::size_t largest = 0;
+  for (const auto& [path, size] : sizes) {
+    sum += size;
+    largest = std::max<std::size_t>(largest, size);
+  }
+  return sum + sum / 8 + largest;
+}
+
 /// Makes `image` the memory of a file in core, so that it outlasts the file. H5Fget_file_image is no substitute:
 /// HDF5 1.10 gives the image of an open file a wrong superblock checksum.
 void keep_file_in(std::vector<char>& image, hid_t access) {
@@ -67,6 +111,7 @@ void keep_file_in(std::vector<char>& image, hid_t access) {
 /// HDF5 never touches the disk: when that is full it can report success, or crash at exit.
 std::vector<char> image_of(const Run& run, const Batches& measurements) {
   std::vector<char> image;
+  image.reserve(room_for(run.history));
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), "H5Pcreate");
   keep_file_in(image, *access);
   // Only this format checksums all metadata, chunk indices included. HDF5 can crash on damage that it cannot see.
@@ -76,9 +121,8 @@ std::vector<char> image_of(const Run& run, const Batches& measurements) {
   // The core driver would load a file of this name, so it is one that cannot exist.
   Handle file(H5Fcreate("/dev/null/image", H5F_ACC_TRUNC, H5P_DEFAULT, *access), "H5Fcreate");
 
-  put_attribute(*file, "format_version", kFormatVersion);
-  Run::fields(run,
-              [&](const char* name, const auto& value, const char*) { put_attribute(*file, name, stored(value)); });
+  put_attribute(*file, "format_version", run.history.empty() ? kFormatVersion : kMergedFormatVersion);
+  put_attributes(*file, run);
   tables(run, [&]<class Row>(const char* name, const std::vector<Row>& rows, const char*) {
     if constexpr (!std::is_same_v<Row, Measurement>) put_table(*file, name, rows);
   });
@@ -89,6 +133,7 @@ std::vector<char> image_of(const Run& run, const Batches& measurements) {
   std::vector<ProvenanceEntry> provenance;
   for (const auto& [key, value] : run.provenance) provenance.push_back({key, value});
   put_table(*file, "provenance", provenance);
+  if (!run.history.empty()) put_history(*file, run.history);
 
   check(H5Fflush(*file, H5F_SCOPE_GLOBAL), "H5Fflush");
   const auto size = check(H5Fget_file_image(*file, nullptr, 0), "H5Fget_file_image");

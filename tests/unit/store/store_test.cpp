@@ -10,6 +10,7 @@
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <thread>
 
 #include "model/error.hpp"
 #include "store/hdf5.hpp"
@@ -276,15 +277,15 @@ TEST_F(Store, AFailedWriteKeepsTheOldFile) {
 
 TEST_F(Store, ChecksTheOutputPathAndLeavesNothing) {
   const auto refused = [](const fs::path& target, bool force, const char* cause) {
-    EXPECT_THAT([&] { require_writable(target, force); }, ThrowsMessage<UsageError>(HasSubstr(cause)));
+    EXPECT_THAT([&] { std::ignore = claim(target, force); }, ThrowsMessage<UsageError>(HasSubstr(cause)));
   };
   refused(path, false, "--force");
   refused(folder, true, "is a directory");
   refused(folder / "absent" / "run.h5", true, "does not exist");
   refused(folder / std::string(300, 'x'), true, "too long");
   refused("", true, "empty");
-  require_writable(path, true);
-  require_writable(folder / "new.h5", false);
+  std::ignore = claim(path, true);
+  std::ignore = claim(folder / "new.h5", false);
   EXPECT_EQ(files(), 1);
 
   const fs::path pipe = folder / "pipe";
@@ -303,9 +304,39 @@ TEST_F(Store, RemovesTheStaleTemporariesOfItsOwnOutputAlone) {
   };
   const fs::path own = leave("run.h5");
   const fs::path other = leave("other.h5");
-  require_writable(path, true);
+  std::ignore = claim(path, true);
   EXPECT_FALSE(fs::exists(own));
   EXPECT_TRUE(fs::exists(other));
+}
+
+TEST_F(Store, OneWriterHasANameUnderAllItsSpellingsUntilItEnds) {
+  fs::create_symlink("run.h5", folder / "latest.h5");
+  {
+    const Claim first = claim(path, true);
+    for (const fs::path& name : {path, folder / "latest.h5", folder / "." / "run.h5"}) {
+      EXPECT_THAT([&] { std::ignore = claim(name, true); },
+                  ThrowsMessage<UsageError>(HasSubstr(fmt::format("process {} on", getpid()))));
+    }
+    std::ignore = claim(folder / "other.h5", false);
+  }
+  std::ignore = claim(path, true);
+  EXPECT_EQ(files(), 2);
+}
+
+TEST_F(Store, AHolderWhoseLockCannotBeSeenIsKnownByItsBeat) {
+  const fs::path hidden = folder / fmt::format(".fabricvet-{:016x}-claim", fs::hash_value("run.h5"));
+  const auto beat = [&](int count) {
+    std::fstream(hidden, std::ios::in | std::ios::out) << "another machine\nprocess 7 on node9\n" << count << "\n";
+  };
+  std::ofstream(hidden).close();
+  beat(0);
+  const std::jthread holder([&](const std::stop_token& stop) {
+    for (int count = 1; !stop.stop_requested(); ++count) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      beat(count);
+    }
+  });
+  EXPECT_THAT([&] { std::ignore = claim(path, true); }, ThrowsMessage<UsageError>(HasSubstr("process 7 on node9")));
 }
 
 TEST_F(Store, WritesThroughASymbolicLink) {
