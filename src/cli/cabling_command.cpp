@@ -1,8 +1,12 @@
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <iostream>
 #include <optional>
 
 #include "cabling/audit.hpp"
 #include "cli/commands.hpp"
+#include "model/error.hpp"
 #include "report/cabling.hpp"
 
 namespace fabricvet::cli {
@@ -21,6 +25,13 @@ int cabling_command(Words words) {
   fabric::require_likely(dump);
   std::optional<fabric::Description> plan;
   if (arguments.has("plan")) fabric::require_likely(plan.emplace(fabric::read_description(arguments.text("plan"))));
+  const auto names_a_port = [](const Cable& cable) { return !cable.a.port.empty() || !cable.b.port.empty(); };
+  if (!plan && dump.format == fabric::Format::switch_map && std::ranges::none_of(dump.cables, names_a_port)) {
+    throw UsageError(
+        fmt::format("{}, line {}: two columns are at most a node and its switch, which leaves no cable to audit. Give "
+                    "the output of ibnetdiscover or iblinkinfo, or a --plan.",
+                    dump.name, dump.cables.front().line));
+  }
   const cabling::Audit audit = cabling::audit(dump, plan ? &*plan : nullptr);
   if (format == "json") {
     report::write_audit_json(audit, std::cout);

@@ -18,19 +18,23 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import rdma_vm
 
 SCRIPT = """
+# Each end gets a core of its own, as on two machines. Both of our nodes would otherwise choose the first.
+mount -t cgroup2 none /sys/fs/cgroup && echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+for core in 0 1; do mkdir /sys/fs/cgroup/$core && echo $core >/sys/fs/cgroup/$core/cpuset.cpus; done
+echo 'echo $$ >"/sys/fs/cgroup/${core:-$OMPI_COMM_WORLD_RANK}/cgroup.procs" && exec "$@"' >on_core
 # peer FROM TO TOOL OPTION...
+# With its default timeout, perftest sends twice what waits in a shaped link's queue, and reads half the rate.
 peer() {
   local from=$1 to=$2 server
   shift 2
-  "$@" -d "rxe$to" -x 1 -F >/dev/null 2>&1 &
+  core=1 sh on_core "$@" -d "rxe$to" -x 1 -F -u 20 >/dev/null 2>&1 &
   server=$!
   until ss -Hltn 'sport = 18515' | grep -q .; do sleep 0.05; done
-  "$@" -d "rxe$from" -x 1 -F 127.0.0.1 2>&1
+  core=0 sh on_core "$@" -d "rxe$from" -x 1 -F -u 20 127.0.0.1 2>&1
   wait $server
 }
-ours() {
-  ports=2 hosts 1 "$program" run --engine verbs --route direct --initiator write --load alone "$@" >/dev/null 2>&1
-}
+writes=(run --engine verbs --route direct --initiator write --load alone --duplex 0)
+ours() { ports=2 hosts 1 sh "$PWD/on_core" "$program" "${writes[@]}" "$@" >/dev/null 2>&1; }
 seconds() { local began=$EPOCHREALTIME; "${@:2}" >/dev/null 2>&1; echo "$began $EPOCHREALTIME" >"$1"; }
 all_ports() { for from in 1 2 3 4 5 6 7 8; do peer $from $(((from + 3) % 8 + 1)) ib_write_bw -s 1048576 -n 5; done; }
 for turn in $(seq "$turns"); do
@@ -43,7 +47,7 @@ for turn in $(seq "$turns"); do
   ours --op copy --sizes 1M -o "shaped.$turn.h5"
   peer 1 2 ib_write_bw -s 1048576 -n 8 --output=bandwidth --report_gbits >"shaped.$turn.txt"
 done
-seconds ours.time hosts 2 "$program" run --engine verbs --route direct --initiator write --load alone --op copy
+seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy
 seconds peer.time all_ports
 """
 

@@ -94,6 +94,43 @@ TEST(Verdicts, SpareANodeThatIsAloneBeyondASlowUplink) {
               testing::AllOf(testing::HasSubstr("leaf01"), testing::HasSubstr("leaf02")));
 }
 
+std::vector<std::string> alarms_on(const Cluster& cluster) {
+  std::vector<std::string> alarms;
+  for (const Finding& finding : accept(cluster).verdict.findings) {
+    if (finding.severity > Severity::info)
+      alarms.push_back(finding.code + " " + (finding.nodes.empty() ? finding.leaf : finding.nodes.front()));
+  }
+  return alarms;
+}
+
+TEST(Verdicts, SpareTheUplinksOfALeafWhosePortsAreAllSlow) {
+  const auto slow = [](int node) { return Fault{.part = Site::nic, .node = node, .gpu = 4, .factor = 0.24}; };
+  EXPECT_THAT(alarms_on({.nodes = 8, .nodes_per_leaf = 2, .wiring = Cabling::rail, .faults = {slow(2), slow(3)}}),
+              testing::UnorderedElementsAre("slow-nic node0003", "slow-nic node0004"));
+}
+
+TEST(Verdicts, FollowUpALoneSlowPathWhoseEndHadNoOtherPartner) {
+  const Cluster cluster{.node_type = NodeType::hgx_a100,
+                        .nodes = 26,
+                        .nodes_per_leaf = 3,
+                        .wiring = Cabling::rail,
+                        .spines = 8,
+                        .routing = Routing::ecmp,
+                        .seed = 666071272,
+                        .faults = {{.part = Site::cable, .leaf = 21, .spine = 4, .factor = 0.322}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf22"));
+}
+
+TEST(Verdicts, SpareALeafWhoseRoundWithASlowOneWasRepeated) {
+  const Cluster cluster{.nodes = 9,
+                        .nodes_per_leaf = 7,
+                        .wiring = Cabling::rail,
+                        .routing = Routing::ecmp,
+                        .seed = 4037487201,
+                        .faults = {{.part = Site::cable, .leaf = 6, .spine = 0, .factor = 0.5}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf07"));
+}
+
 TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {
   for (const auto& [nodes, on_leaf, spines] : {std::tuple(4, 2, 2), {9, 2, 4}, {12, 4, 4}}) {
     for (std::uint64_t seed = 1; seed <= 4; ++seed) {

@@ -25,22 +25,23 @@ BadLinks::BadLinks(const RunIndex& index, const Fabric& fabric)
 void BadLinks::find_slow_paths(const Fabric& fabric) {
   const RunIndex& index = *index_;
   const topology::Machine& machine = index.machine();
-  std::map<int, std::vector<const Reading*>> lone;    // By series.
-  std::map<std::tuple<int, End, bool>, double> best;  // By case, end, and whether that sent.
+  std::map<int, std::vector<const Reading*>> lone;               // By series.
+  std::map<std::tuple<Engine, Memory, End, bool>, double> best;  // The flag says whether that end sent.
+  const auto best_at = [&](const Reading* flow, bool source) -> double& {
+    const Task& task = index.task(flow->row);
+    return best[{task.what.engine, task.what.memory, task.end(source), source}];
+  };
   for (const Reading* flow : fabric.flows()) {
     const Task& task = index.task(flow->row);
-    if (!flow->plain || flow->shares_uplinks) continue;
-    if (machine.crosses_leaves(task)) lone[flow->series].push_back(flow);
-    for (const bool source : {true, false}) {
-      double& most = best[{flow->case_id, task.end(source), source}];
-      most = std::max(most, flow->measured);
-    }
+    const bool is_lone = flow->plain && !flow->shares_uplinks;
+    if (is_lone && machine.crosses_leaves(task)) lone[flow->series].push_back(flow);
+    if (!is_lone && task.src_port < 0) continue;  // Under load, a library's flows take from each other.
+    for (const bool source : {true, false}) best_at(flow, source) = std::max(best_at(flow, source), flow->measured);
   }
   // Both of its ends have done better.
   const auto is_slow = [&](const Reading* flow) {
-    const auto best_at = [&](bool source) { return best[{flow->case_id, index.task(flow->row).end(source), source}]; };
     return flow->level() == Severity::fail &&
-           flow->measured < flow->fail_below * std::min(best_at(true), best_at(false));
+           flow->measured < flow->fail_below * std::min(best_at(flow, true), best_at(flow, false));
   };
   std::map<int, int> at_node;
   std::set<int> wavering;  // Nodes with a path that was slow only at times.
@@ -78,9 +79,11 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
 void BadLinks::find_slow_leaves(const Fabric& fabric) {
   const topology::Machine& machine = index_->machine();
   std::map<int, std::vector<const Reading*>> at_leaf;
+  std::set<int> series;  // Each has one voice: only slow rounds are repeated, and would outvote the good ones.
   for (const Reading* flow : fabric.flows()) {
     const Task& task = index_->task(flow->row);
-    if (!takes_every_path(task.what) || !flow->shares_uplinks) continue;
+    if (!takes_every_path(task.what) || !flow->shares_uplinks || !index_->is_current(flow->row)) continue;
+    if (!series.insert(flow->series).second) continue;
     for (const bool source : {true, false}) at_leaf[machine.leaf_of(task.end(source))].push_back(flow);
   }
   // The rounds that load a leaf least may not fill even a bad cable.

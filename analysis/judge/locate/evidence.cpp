@@ -276,7 +276,27 @@ std::vector<Hypothesis> Evidence::steady() const {
     if (count < 2) continue;
     if (std::optional<Hypothesis> hypothesis = steady_group(group)) hypotheses.push_back(std::move(*hypothesis));
   }
+  drop_needless_uplinks(hypotheses);
   return hypotheses;
+}
+
+/// A leaf whose ports are all slow is slow on its uplinks too. But those ports are as slow inside the leaf.
+void Evidence::drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const {
+  const auto stays_in_leaf = [&](int i) {
+    return std::ranges::none_of(readings_[i]->path->hops,
+                                [&](const Hop& hop) { return machine_->part(hop.part).is_in_fabric(); });
+  };
+  std::vector<bool> by_ports(readings_.size());
+  for (const Hypothesis& each : hypotheses) {
+    const topology::Part& part = machine_->part(each.part);
+    if (part.node < 0 || part.is_route() || each.cleared() || std::ranges::none_of(each.explains, stays_in_leaf))
+      continue;
+    for (const int i : each.explains) by_ports[i] = true;
+  }
+  std::erase_if(hypotheses, [&](const Hypothesis& each) {
+    return machine_->part(each.part).type == topology::PartType::uplinks &&
+           std::ranges::all_of(each.explains, [&](int i) { return by_ports[i] || (*explained_)[i]; });
+  });
 }
 
 bool Evidence::stands_out(const Reading& shortfall, const std::map<PartId, std::size_t>& culprits) const {

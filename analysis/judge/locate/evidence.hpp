@@ -91,6 +91,7 @@ class Evidence {
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
   [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, int lapses, int all) const;
+  void drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const;
   void complete(Hypothesis& hypothesis) const;
 
   const topology::Machine* machine_;
