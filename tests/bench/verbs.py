@@ -1,51 +1,57 @@
 #!/usr/bin/env python3
 """Holds the verbs engine against perftest on Soft-RoCE ports in a virtual machine, in a Markdown table.
 
-The emulator's speed drifts, so the tools take turns and medians are compared. The figures are those of emulated ports.
+The emulator's speed drifts, so the tools take turns, pair by pair. The figures are those of emulated ports.
 """
 
 import argparse
 import csv
 import io
+import math
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import paired
+from paired import Target
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import rdma_vm
 
 SCRIPT = """
-# Each end gets a core of its own, as on two machines. Both of our nodes would otherwise choose the first.
+# Each of our nodes takes the whole machine for its own, so both would choose the first core. Slurm would part them.
 mount -t cgroup2 none /sys/fs/cgroup && echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 for core in 0 1; do mkdir /sys/fs/cgroup/$core && echo $core >/sys/fs/cgroup/$core/cpuset.cpus; done
-echo 'echo $$ >"/sys/fs/cgroup/${core:-$OMPI_COMM_WORLD_RANK}/cgroup.procs" && exec "$@"' >on_core
+echo 'echo $$ >"/sys/fs/cgroup/$OMPI_COMM_WORLD_RANK/cgroup.procs" && exec "$@"' >on_core
 # peer FROM TO TOOL OPTION...
 # With its default timeout, perftest sends twice what waits in a shaped link's queue, and reads half the rate.
 peer() {
   local from=$1 to=$2 server
   shift 2
-  core=1 sh on_core "$@" -d "rxe$to" -x 1 -F -u 20 >/dev/null 2>&1 &
+  "$@" -d "rxe$to" -x 1 -F -u 20 >/dev/null 2>&1 &
   server=$!
   until ss -Hltn 'sport = 18515' | grep -q .; do sleep 0.05; done
-  core=0 sh on_core "$@" -d "rxe$from" -x 1 -F -u 20 127.0.0.1 2>&1
+  "$@" -d "rxe$from" -x 1 -F -u 20 127.0.0.1 2>&1
   wait $server
 }
 writes=(run --engine verbs --route direct --initiator write --load alone --duplex 0)
 ours() { ports=2 hosts 1 sh "$PWD/on_core" "$program" "${writes[@]}" "$@" >/dev/null 2>&1; }
 seconds() { local began=$EPOCHREALTIME; "${@:2}" >/dev/null 2>&1; echo "$began $EPOCHREALTIME" >"$1"; }
 all_ports() { for from in 1 2 3 4 5 6 7 8; do peer $from $(((from + 3) % 8 + 1)) ib_write_bw -s 1048576 -n 5; done; }
+# pair NAME "OUR OPTIONS" TOOL OPTION...
+pair() {
+  ((turn % 2)) || ours $2 -o "$1.$turn.h5"
+  peer 1 2 "${@:3}" >"$1.$turn.txt"
+  ((turn % 2 == 0)) || ours $2 -o "$1.$turn.h5"
+}
 for turn in $(seq "$turns"); do
   for port in 1 2; do mend $port; done
-  ours --op copy --sizes 4M -o "unshaped.$turn.h5"
-  peer 1 2 ib_write_bw -s 4194304 -n 8 --report_gbits --output=bandwidth >"unshaped.$turn.txt"
-  ours --op pingpong -o "latency.$turn.h5"
-  peer 1 2 ib_write_lat -s 8 >"latency.$turn.txt"
+  pair unshaped "--op copy --sizes 4M" ib_write_bw -s 4194304 -n 8 --report_gbits --output=bandwidth
+  pair latency "--op pingpong" ib_write_lat -s 8
   for port in $(seq 8); do shape $port 20; done
-  ours --op copy --sizes 1M -o "shaped.$turn.h5"
-  peer 1 2 ib_write_bw -s 1048576 -n 8 --output=bandwidth --report_gbits >"shaped.$turn.txt"
+  pair shaped "--op copy --sizes 1M" ib_write_bw -s 1048576 -n 8 --report_gbits --output=bandwidth
 done
 seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy
 seconds peer.time all_ports
@@ -64,14 +70,10 @@ def peer_figure(file: Path) -> float:
     return 1000 * float(words[0]) if len(words) == 1 else float(words[4])
 
 
-def spread(values: list[float]) -> str:
-    return f"{statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fabricvet", type=Path, required=True)
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=9)
     options = parser.parse_args()
     if reason := rdma_vm.why_not():
         sys.exit(reason)
@@ -82,19 +84,19 @@ def main() -> None:
         result = rdma_vm.run(8, folder, settings + SCRIPT, 200 + 100 * options.turns)
         if result.returncode != 0:
             sys.exit(result.stdout)
-        print("| Soft-RoCE, emulated | fabricvet | perftest | Ratio |\n|---|--:|--:|--:|")
-        for case, title in (
-            ("shaped", "Write, shaped to 20 Mbit, Mbit/s"),
-            ("unshaped", "Write, unshaped, Mbit/s"),
-            ("latency", "Write latency, us"),
+        print(paired.HEAD)
+        for case, target in (
+            ("shaped", Target("Write, shaped to 20 Mbit, Mbit/s", 0.98, 1.02)),
+            ("unshaped", Target("Write, unshaped, Mbit/s", 0.97)),
+            ("latency", Target("Write latency, us", 0.9, 1.1)),
         ):
-            ours = [our_figure(program, file) for file in folder.glob(f"{case}.*.h5")]
-            peer = [peer_figure(file) for file in folder.glob(f"{case}.*.txt")]
-            ratio = statistics.median(ours) / statistics.median(peer)
-            print(f"| {title} | {spread(ours)} | {spread(peer)} | {ratio:.3f} |")
+            files = folder.glob(f"{case}.*.h5")
+            pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
+            # perftest prints 0 or inf when it has failed to time its own clock.
+            print(target.row([pair for pair in pairs if 0 < pair[1] < math.inf]))
         marks = [[float(word) for word in (folder / f"{tool}.time").read_text().split()] for tool in ("ours", "peer")]
         ours_s, peer_s = (end - began for began, end in marks)
-        print(f"| All eight ports, each alone, s | {ours_s:.1f} | {peer_s:.1f} | {ours_s / peer_s:.3f} |")
+        print(Target("All eight ports, each alone, s").row([(ours_s, peer_s)]))
 
 
 if __name__ == "__main__":

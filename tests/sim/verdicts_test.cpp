@@ -131,6 +131,17 @@ TEST(Verdicts, SpareALeafWhoseRoundWithASlowOneWasRepeated) {
   EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf07"));
 }
 
+TEST(Verdicts, SpareALeafWhoseSlowPathsAllEndAtOneNode) {
+  const Cluster cluster{.node_type = NodeType::cube_mesh_v100,
+                        .nodes = 18,
+                        .nodes_per_leaf = 5,
+                        .wiring = Cabling::rail,
+                        .spines = 8,
+                        .seed = 3820117520,
+                        .faults = {{.part = Site::pcie, .node = 9, .gpu = 7, .factor = 0.688, .share = 0.7}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-pcie node0010"));
+}
+
 TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {
   for (const auto& [nodes, on_leaf, spines] : {std::tuple(4, 2, 2), {9, 2, 4}, {12, 4, 4}}) {
     for (std::uint64_t seed = 1; seed <= 4; ++seed) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 #include <utility>
@@ -44,18 +45,24 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
            flow->measured < flow->fail_below * std::min(best_at(flow, true), best_at(flow, false));
   };
   std::map<int, int> at_node;
-  std::set<int> wavering;  // Nodes with a path that was slow only at times.
+  std::set<int> wavering;                    // Nodes with a path that was slow only at times.
+  std::map<std::pair<int, int>, int> tried;  // Paths, by leaf and node.
+  std::set<std::pair<int, int>> slow_ends;
   int paths = 0;
   std::size_t slow_figures = 0;
   bool retested = false;
   for (auto& [series, figures] : lone) {
     const Task& task = index.task(figures.back()->row);
     const std::array nodes{machine.rank(task.src).node, machine.rank(task.dst).node};
+    const std::array ends{std::pair(machine.leaf_of(task.end(true)), nodes[0]),
+                          std::pair(machine.leaf_of(task.end(false)), nodes[1])};
+    for (const auto& end : ends) ++tried[end];
     // TCP draws another path after a timeout, so a good figure does not undo two slow ones.
     const bool wavers = std::erase_if(figures, std::not_fn(is_slow)) > 0;
     if (wavers && !figures.empty()) wavering.insert(nodes.begin(), nodes.end());
     if (figures.size() < (wavers ? 2 : 1)) continue;
-    const LeafPair leaves = std::minmax({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))});
+    const LeafPair leaves = std::minmax({ends[0].first, ends[1].first});
+    slow_ends.insert(ends.begin(), ends.end());
     slow_[leaves].push_back(figures.back());
     figures_[leaves] += figures.size();
     for (const int node : nodes) ++at_node[node];
@@ -66,9 +73,19 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
   const bool unconfirmed = std::cmp_equal(slow_figures, paths) && !(retested && paths > 2) && index.has_plan();
   // While one node is in all of them, it may be a port of that node that is slow at times; while two are, their route.
   const bool one_pair = at_node.size() == 2;
+  // A bad uplink picks its flows by chance, so it would hardly have picked all of them at one node of several.
+  const auto stands_out = [&](int node) {
+    double own = 0;
+    double all = 0;
+    for (const auto& [end, count] : tried) {
+      if (slow_ends.contains({end.first, node})) all += count;
+      if (slow_ends.contains(end) && end.second == node) own += count;
+    }
+    return std::pow(own / all, paths - 1) < thresholds::kFalseAlarm;
+  };
   const auto may_be_it = [&](const auto& node) {
-    return node.second == paths &&
-           (one_pair || wavering.contains(node.first) || slow_figures < thresholds::kFiguresAgainstBetter);
+    return node.second == paths && (one_pair || stands_out(node.first) || wavering.contains(node.first) ||
+                                    slow_figures < thresholds::kFiguresAgainstBetter);
   };
   if (paths == 0 || (unconfirmed && paths == 1)) return;
   for (const auto& entry : slow_) open_.push_back(entry.first);

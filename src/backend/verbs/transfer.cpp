@@ -202,12 +202,14 @@ class PingPong : public Connected {
     // To return to the caller between two polls would add its system calls to the figure. Long waits are the caller's.
     constexpr double kBriefSeconds = 100e-6;
     constexpr double kLongestStaySeconds = 0.05;
+    constexpr int kPollsPerLook = 1024;  // At the clock, which in a virtual machine can take microseconds.
     if (is_read() && !initiating_) return Timing{};
     const std::uint64_t all = burst_.total() * trips_;
     const measure::Stopwatch stay;
     for (int polls = 1; arrived_ < all || unacknowledged_ > 0; ++polls) {
       for (const ibv_wc& each : own_->completions()) take(each, all);
-      if (polls % 64 != 0 || (since_arrival_.seconds() < kBriefSeconds && stay.seconds() < kLongestStaySeconds))
+      if (polls % kPollsPerLook != 0 ||
+          (since_arrival_.seconds() < kBriefSeconds && stay.seconds() < kLongestStaySeconds))
         continue;
       // By now the other end has given up, and it alone would know.
       if (trips_ > 1 && since_arrival_.seconds() > patience_s()) throw Stalled("nothing came from the other port");
