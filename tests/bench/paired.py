@@ -2,7 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Pairs = Sequence[tuple[float, float]]
@@ -52,3 +54,63 @@ class Target:
         ratio = f"{statistics.median(ratios):.3f}" + (f" ({low:.3f} to {high:.3f})" if math.isfinite(low) else "")
         ours, peer = (digits(statistics.median(side)) for side in zip(*pairs, strict=True))
         return f"| {self.figure} | {ours} | {peer} | {len(pairs)} | {ratio} | {target} | {self.outcome(pairs)} |"
+
+
+class NoFigureError(Exception):
+    pass
+
+
+Figures = Sequence[float]
+Take = Callable[[bool], tuple[Figures, Figures]]
+"""Gives ours and the peer's, one of each for every target. The argument says whether ours are to be taken first."""
+
+
+def in_turns(ours: Callable[[], Figures], peer: Callable[[], Figures]) -> Take:
+    def take(ours_first: bool) -> tuple[Figures, Figures]:
+        if ours_first:
+            return ours(), peer()
+        theirs = peer()
+        return ours(), theirs
+
+    return take
+
+
+class Contest:
+    """The targets whose figures come from the same two runs."""
+
+    def __init__(self, targets: Sequence[Target], take: Take) -> None:
+        self.targets = targets
+        self.take = take
+        self.pairs: list[list[tuple[float, float]]] = [[] for _ in targets]
+
+    def add_pair(self) -> None:
+        ours, peer = self.take(len(self.pairs[0]) % 2 == 0)
+        for pairs, pair in zip(self.pairs, list(zip(ours, peer, strict=True)), strict=True):
+            pairs.append(pair)
+
+    def is_decided(self) -> bool:
+        """Every look is a chance to be wrong, so there is one only at 6, 12, 24 pairs and so on."""
+        sixes, rest = divmod(len(self.pairs[0]), 6)
+        outcomes = map(Target.outcome, self.targets, self.pairs)
+        return rest == 0 and sixes.bit_count() == 1 and "inconclusive" not in outcomes
+
+    def rows(self) -> list[str]:
+        return list(map(Target.row, self.targets, self.pairs))
+
+
+def sample(contests: Sequence[Contest], budget_s: float, most_pairs: int = 96) -> list[str]:
+    """Takes pairs, contest by contest in turn, until all are decided or the budget ends. Returns what went wrong."""
+    deadline = time.monotonic() + budget_s
+    problems = []
+    waiting = deque(contests)
+    while waiting and time.monotonic() < deadline:
+        contest = waiting.popleft()
+        try:
+            contest.add_pair()
+        except (NoFigureError, LookupError, ValueError) as error:
+            detail = str(error) if isinstance(error, NoFigureError) else f"unexpected output ({error!r})"
+            problems.append(f"{contest.targets[0].figure}: {' '.join(detail.split())}")
+            continue
+        if not contest.is_decided() and len(contest.pairs[0]) < most_pairs:
+            waiting.append(contest)
+    return problems

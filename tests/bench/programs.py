@@ -8,10 +8,12 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
+
+from paired import NoFigureError
 
 GPU = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 MIB = 2**20
@@ -19,10 +21,6 @@ GIB = 2**30
 TIME_LIMIT_S = 180
 # A verdict of fail or incomplete still leaves figures.
 VERDICT_CODES = (0, 3, 4)
-
-
-class NoFigureError(Exception):
-    pass
 
 
 def output_of(*command: str | Path, codes: Collection[int] = (0,)) -> str:
@@ -94,11 +92,12 @@ def peak_gib(program: Path) -> float:
     return (max(used_mib) - used_mib[0]) * MIB / GIB
 
 
-def nvbandwidth(program: Path, *cases: str) -> dict[str, float]:
-    """GB/s or ns by test case. With no cases, its default run."""
-    text = output_of(program, "--json", *(("--testcase", *cases) if cases else ()))
+def nvbandwidth(program: Path, cases: Sequence[str], *options: str) -> list[float]:
+    """GB/s or ns for each test case. With no cases, its default run."""
+    text = output_of(program, "--json", *options, *(("--testcase", *cases) if cases else ()))
     report = json.JSONDecoder().raw_decode(text, text.index("{"))[0]["nvbandwidth"]
-    return {c["name"]: float(c["bandwidth_matrix"][0][0]) for c in report["testcases"] if "bandwidth_matrix" in c}
+    found = {case["name"]: case for case in report["testcases"]}
+    return [float(found[name]["bandwidth_matrix"][0][0]) for name in cases]
 
 
 def all_reduce_perf(path: Path) -> dict[int, float]:
