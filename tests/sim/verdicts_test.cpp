@@ -1,10 +1,13 @@
 // A seeded sample of each claim. The rates themselves come from bench_detection.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
 
+#include "campaign/campaign.hpp"
 #include "claims.hpp"
+#include "sim/simulator.hpp"
 
 namespace fabricvet::sim {
 namespace {
@@ -140,6 +143,57 @@ TEST(Verdicts, SpareALeafWhoseSlowPathsAllEndAtOneNode) {
                         .seed = 3820117520,
                         .faults = {{.part = Site::pcie, .node = 9, .gpu = 7, .factor = 0.688, .share = 0.7}}};
   EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-pcie node0010"));
+}
+
+/// With no ratio in the criteria.
+std::vector<std::string> unstated_alarms_on(const Cluster& cluster) {
+  Simulator simulator(cluster);
+  fabricvet::Run run{.source = Source::simulated, .suite = Suite::acceptance, .inventory = simulator.inventory()};
+  const Verdict verdict = campaign::conduct(run, {.suite = Suite::acceptance, .backend = Source::cuda}, {}, simulator,
+                                            [](const campaign::Progress&) {});
+  std::vector<std::string> alarms;
+  for (const Finding& finding : verdict.findings) {
+    if (finding.severity > Severity::info)
+      alarms.push_back(fmt::format("{} {}{}", name_of(finding.severity), finding.code,
+                                   finding.leaf.empty() ? "" : " " + finding.leaf));
+  }
+  return alarms;
+}
+
+TEST(Verdicts, FailUplinksThatOnlyTheFullestRoundsFill) {
+  EXPECT_THAT(unstated_alarms_on(
+                  {.nodes = 9, .nodes_per_leaf = 3, .faults = {{.part = Site::uplink, .leaf = 1, .factor = 0.5}}}),
+              testing::ElementsAre("fail slow-switch leaf02"));
+}
+
+TEST(Verdicts, OnlyWarnOfAnyCommonLimitOfTheUplinksUntilARatioIsStated) {
+  for (const double ratio : {1.2, 1.5, 3.0}) {
+    EXPECT_THAT(unstated_alarms_on({.nodes = 16, .nodes_per_leaf = 4, .oversubscription = ratio}),
+                testing::ElementsAre("warn oversubscribed"));
+  }
+}
+
+TEST(Verdicts, FailNoHealthyLeafOfAnOversubscribedFabricBesideABadOne) {
+  Cluster cluster{.nodes = 13,
+                  .nodes_per_leaf = 4,
+                  .oversubscription = 2,
+                  .faults = {{.part = Site::uplink, .leaf = 0, .factor = 0.5}}};
+  EXPECT_THAT(unstated_alarms_on(cluster), testing::Contains(testing::StartsWith("fail")).Times(1));
+  cluster.nodes = 10;
+  cluster.faults = {{.part = Site::uplink, .leaf = 0, .effect = Effect::corrupt}};
+  EXPECT_THAT(unstated_alarms_on(cluster), testing::ElementsAre("fail wrong-data leaf01"));
+}
+
+TEST(Verdicts, TakeTheSameLossAtManyLeavesForASpine) {
+  const Cluster cluster{.node_type = NodeType::pcie_dual_socket,
+                        .nodes = 13,
+                        .nodes_per_leaf = 8,
+                        .wiring = Cabling::rail,
+                        .spines = 4,
+                        .routing = Routing::ecmp,
+                        .seed = 5057,
+                        .faults = {{.part = Site::spine, .spine = 0, .factor = 0.7}}};
+  EXPECT_THAT(unstated_alarms_on(cluster), testing::ElementsAre("fail slow-spine"));
 }
 
 TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {

@@ -118,9 +118,24 @@ void check_links(Cables cables, const fabric::Switches& switches, std::span<cons
   };
   const auto has_peers = [](const Cable& cable) { return cable.rate_gbit > 0 && !joins_itself(cable); };
   std::map<decltype(kind_of({})), LinkPeers> peers;
+  std::map<std::string_view, const Cable*> slowest_to_host;  // By switch.
   for (const Cable& cable : cables) {
-    if (has_peers(cable)) peers[kind_of(cable)].add(cable);
+    if (!has_peers(cable)) continue;
+    peers[kind_of(cable)].add(cable);
+    if (cable.a.is_switch()) continue;
+    const Cable*& slowest = slowest_to_host.try_emplace(cable.b.device, &cable).first->second;
+    if (fabric::data_rate(cable) < fabric::data_rate(*slowest)) slowest = &cable;
   }
+  // Where all links of a kind have the same fault, they have no better peer.
+  const auto faster_host_link = [&](const Cable& cable) -> const Cable* {
+    for (const CableEnd* end : {&cable.a, &cable.b}) {
+      const auto found = slowest_to_host.find(end->device);
+      if (cable.a.is_switch() && found != slowest_to_host.end() &&
+          fabric::data_rate(*found->second) > fabric::data_rate(cable))
+        return found->second;
+    }
+    return nullptr;
+  };
   for (std::size_t i = 0; i < cables.size(); ++i) {
     const Cable& cable = cables[i];
     if (!has_peers(cable)) continue;
@@ -142,6 +157,8 @@ void check_links(Cables cables, const fabric::Switches& switches, std::span<cons
       add(severity, Basis::peers, *peer, "its peers at");
     } else if (cable.best_rate_gbit > 0) {
       add(Severity::warn, Basis::hardware, {.rate_gbit = cable.best_rate_gbit}, "both ends can do");
+    } else if (const Cable* to_host = faster_host_link(cable)) {
+      add(cable.width == 1 ? Severity::fail : Severity::warn, Basis::peers, *to_host, "the leaf's nodes have");
     }
   }
   check_states(cables, switches, faults);

@@ -75,8 +75,11 @@ void check_peer_uplinks(std::vector<Uplinked>& peers, Faults& faults) {
   std::stable_sort(peers.begin(), peers.end(),
                    [](const Uplinked& a, const Uplinked& b) { return a.uplinks.size() > b.uplinks.size(); });
   // A fault only ever takes cables away, so the design is what the best quarter has.
-  const std::size_t usual =
+  const bool by_one = peers.size() > 2 && peers.size() <= 4 && peers[0].uplinks.size() > peers[1].uplinks.size() &&
+                      peers[0].self->host_cables.size() <= peers[1].self->host_cables.size();
+  const std::size_t agreed =
       peers[peers.size() <= 2 ? 0 : std::max<std::size_t>(2, peers.size() / 4) - 1].uplinks.size();
+  const std::size_t usual = by_one ? peers[0].uplinks.size() : agreed;
   std::map<std::size_t, std::size_t> having;
   std::map<int, const Uplinked*> full_under;  // By upper switch.
   const Uplinked* any_full = nullptr;
@@ -97,7 +100,7 @@ void check_peer_uplinks(std::vector<Uplinked>& peers, Faults& faults) {
     if (work.empty()) work.push_back({.at = {.kind = DeviceKind::fabric_switch, .device = each.self->name()}});
     // Fewer than three quarters, on most switches alike, is another design rather than the same loss on each.
     const bool may_be_design =
-        (having[own] > having[usual] && 4 * own <= 3 * usual) || is_small_by_design(each, *any_full);
+        own >= agreed || (having[own] > having[usual] && 4 * own <= 3 * usual) || is_small_by_design(each, *any_full);
     faults.push_back({.code = Code::missing_uplinks,
                       .severity = may_be_design ? Severity::warn : Severity::fail,
                       .subject = each.self->name(),
@@ -106,6 +109,17 @@ void check_peer_uplinks(std::vector<Uplinked>& peers, Faults& faults) {
                       .measured = static_cast<double>(own),
                       .expected = static_cast<double>(usual)});
   }
+}
+
+/// It may be a fabric of its own, as for storage.
+Fault cut_off(const fabric::Switch& leaf, std::size_t usual) {
+  return {.code = Code::missing_uplinks,
+          .severity = Severity::warn,
+          .subject = leaf.name(),
+          .text = fmt::format("0 of {} uplinks; its nodes reach no other switch.", usual),
+          .work = {{.at = {.kind = DeviceKind::fabric_switch, .device = leaf.name()}}},
+          .measured = 0,
+          .expected = static_cast<double>(usual)};
 }
 
 }  // namespace
@@ -124,6 +138,15 @@ void check_uplinks(const fabric::Switches& switches, Faults& faults) {
     peers[{each.island, each.tier, each.end->model}].push_back({&each, std::move(uplinks)});
   }
   for (auto& [kind, alike] : peers) check_peer_uplinks(alike, faults);
+  std::map<std::string_view, std::size_t> usual_of_leaves;  // By model.
+  for (const auto& [kind, alike] : peers) {
+    if (std::get<1>(kind) == 0) usual_of_leaves.emplace(std::get<2>(kind), alike[alike.size() / 2].uplinks.size());
+  }
+  for (const fabric::Switch& each : switches.all()) {
+    const auto usual = usual_of_leaves.find(each.end->model);
+    if (each.links.empty() && !each.host_cables.empty() && usual != usual_of_leaves.end())
+      faults.push_back(cut_off(each, usual->second));
+  }
 }
 
 }  // namespace fabricvet::cabling

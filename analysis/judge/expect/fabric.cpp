@@ -51,6 +51,11 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
     for (double* best : {&ends_[place_of(task.end(true))].front(), &ends_[place_of(task.end(false))].back()})
       *best = std::max(*best, flow->ratio);
   }
+  for (std::size_t row = 0; row < index.run().measurements.size(); ++row) {
+    if (index.row(row).status != Status::corrupt) continue;
+    for (const Hop& hop : index.traffic().path(row).hops)
+      beside_wrong_data_.emplace(index.traffic().moment(row), hop.part);
+  }
   std::vector<const Reading*> on_one_path = flows;
   std::erase_if(on_one_path, [&](const Reading* flow) { return takes_every_path(index.task(flow->row).what); });
   find_hashing(on_one_path);
@@ -150,9 +155,10 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   for (const Reading* flow : flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
       carried = std::max<double>(carried, hop->gbps);
-      busiest_flows_ = std::max(busiest_flows_, offers[{flow->moment, hop->part, hop->way}] += ends_allow(*flow));
+      offers.try_emplace({flow->moment, hop->part, hop->way}, hop->flows).first->second -= 1 - ends_allow(*flow);
     }
   }
+  for (const auto& [uplinks, offer] : offers) busiest_flows_ = std::max(busiest_flows_, offer);
   const double free_gbps = free_flow_gbps(what.engine);
   const double offered_gbps = busiest_flows_ * free_gbps;
   if (!(offered_gbps > 0)) return;
@@ -180,14 +186,12 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   }
   design_gbps_ = std::min(offered_gbps, fullest * free_gbps / ratio);
   find_rates(flows, free_gbps, fullest * free_gbps / ratio);
-  full_share_ = every_path_                                   ? 1 - thresholds::kEveryPath.fail
-                : criteria.states_oversubscription && !hashed ? 1 - criteria.fail
-                                                              : thresholds::kFullBisection;
-  limited_ = carried < full_share_ * offered_gbps && have_nothing_in_common(leaves);
+  full_share_ = every_path_ ? 1 - thresholds::kEveryPath.fail : hashed ? thresholds::kFullBisection : 1 - criteria.fail;
+  limited_ = carried < (hashed ? full_share_ : 1 - criteria.warn) * offered_gbps && have_nothing_in_common(leaves);
   const double shown = fullest * free_gbps / carried;
-  maybe_design_ = !criteria.states_oversubscription && index_->machine().leaves().size() == 2 &&
-                  shown > 1 + thresholds::kAlike && shown < thresholds::kMostUsualRatio + 1 &&
-                  std::abs(shown / std::round(shown) - 1) < thresholds::kAlike;
+  const bool is_usual = shown > 1 + thresholds::kAlike && std::round(shown) <= thresholds::kMostUsualRatio &&
+                        std::abs(shown / std::round(shown) - 1) < thresholds::kAlike;
+  if (is_usual && !criteria.states_oversubscription) maybe_design_gbps_ = (1 - thresholds::kNormReach) * carried;
   if (limited_) {
     uplink_gbps_ = carried;
   } else if (ratio > 1 || hashed) {
@@ -241,7 +245,9 @@ void Fabric::allow_for(Readings& readings) const {
       }
       reading.shares_uplinks = true;
       reading.collides = (collision_noise_ > 0 || every_path_) && !takes_every_path(index_->task(reading.row).what);
-      reading.may_fail = reading.may_fail && !maybe_design_;
+      // What took the rest of these uplinks has no reading, so collisions with it cannot be seen.
+      reading.collides = reading.collides || beside_wrong_data_.contains({reading.moment, hop->part});
+      reading.may_fail = reading.may_fail && hop->gbps < maybe_design_gbps_;
       if (reading.collides) reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
     }
   }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <set>
 #include <vector>
 
 #include "judge/expect/expect.hpp"
@@ -44,11 +45,13 @@ class Fabric {
   double design_gbps_ = kUnknown;  ///< What the busiest leaf's flows offer, as far as the stated ratio lets it through.
   double full_share_ = 1;          ///< Of that, the least that healthy uplinks carry.
   double busiest_flows_ = 0;
-  bool every_path_ = false;     ///< The telling flows took every path.
-  bool limited_ = false;        ///< Several leaves show one limit.
-  bool maybe_design_ = false;   ///< There are two leaves, and what passes between them fits a usual ratio.
+  bool every_path_ = false;  ///< The telling flows took every path.
+  bool limited_ = false;     ///< Several leaves show one limit.
+  /// Uplinks that carry this much are as good as any other has been, at a usual ratio that the criteria do not state.
+  double maybe_design_gbps_ = std::numeric_limits<double>::infinity();
   double collision_noise_ = 0;  ///< 0 unless flows are hashed.
   double collision_loss_ = 0;
+  std::set<std::pair<int, topology::PartId>> beside_wrong_data_;  ///< Moments, and the parts crossed at them.
   std::vector<UplinkRate> rates_;
   UplinkRate bisection_;
 };

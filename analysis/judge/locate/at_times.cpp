@@ -27,10 +27,12 @@ double binomial_tail(int least, int trials, double chance) {
 
 std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, int lapses, int all) const {
   float slow_gbps = HUGE_VALF;
-  std::map<int, const Reading*> best_of_series;
+  // A transfer that was fast under a lighter load shows no change in the part.
+  const auto like = [&](const Crossing& each) { return std::pair(reading(each).series, each.hop->flows); };
+  std::map<std::pair<int, float>, const Reading*> best_of_series;
   for (const Crossing& each : crossings_of(part)) {
     if (!(*explained_)[each.reading] && reading(each).is_lapse()) slow_gbps = std::min(slow_gbps, each.hop->gbps);
-    const Reading*& best = best_of_series[reading(each).series];
+    const Reading*& best = best_of_series[like(each)];
     if (best == nullptr || reading(each).ratio > best->ratio) best = &reading(each);
   }
   std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
@@ -78,7 +80,7 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
                                  .keeps = reading(slow.front()).ratio});
     for (const Crossing& each : slow) {
       // A figure that the uplinks held as low is no better, though no more was expected of it.
-      const Reading& best = *best_of_series[reading(each).series];
+      const Reading& best = *best_of_series[like(each)];
       const double share =
           each.hop->gbps > 0 ? reading(each).measured / best.measured : reading(each).ratio / best.ratio;
       varies = varies || (best.ratio >= best.warn_below && share < 1 - kAlike);

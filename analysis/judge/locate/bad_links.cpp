@@ -17,6 +17,39 @@ namespace fabricvet::judge {
 
 using topology::PartType;
 
+namespace {
+
+constexpr const char* kSpineAction = "Compare the spine switches' port rates, counters and firmware. Drain no node.";
+
+/// The same loss at a quarter of the leaves, and at three or more, is likelier to lie in what they share.
+void join_as_spine(std::vector<Finding>& findings, std::size_t leaves) {
+  const auto is_of_leaf = [](const Finding& each) {
+    return each.code == "slow-switch" && each.severity > Severity::info && each.basis <= Basis::peers;
+  };
+  std::vector<Finding> slow;
+  std::ranges::copy_if(findings, std::back_inserter(slow), is_of_leaf);
+  if (slow.size() < thresholds::kRoutesForCommonCause || 4 * slow.size() < leaves) return;
+  const auto ratio_of = [](const Finding& each) { return each.measured / each.expected; };
+  const auto [worst, best] = std::ranges::minmax(slow, {}, ratio_of);
+  if (1 - ratio_of(best) < thresholds::kCommonShortfall * (1 - ratio_of(worst))) return;
+  Finding spine = worst;
+  spine.severity = std::ranges::max(slow, {}, &Finding::severity).severity;
+  spine.code = "slow-spine";
+  spine.part = PartKind::spine;
+  spine.leaf.clear();
+  spine.summary =
+      fmt::format("A spine switch is slow: transfers across {} leaves get {} GB/s, where others give {} GB/s.",
+                  slow.size(), format_figure(worst.measured), format_figure(worst.expected));
+  spine.evidence.clear();
+  for (const Finding& each : slow) spine.evidence.push_back(each.summary);
+  spine.alternatives = {"a bad uplink at each of several leaves"};
+  spine.action = kSpineAction;
+  std::erase_if(findings, is_of_leaf);
+  findings.push_back(std::move(spine));
+}
+
+}  // namespace
+
 BadLinks::BadLinks(const RunIndex& index, const Fabric& fabric)
     : index_(&index), spine_is_told_(fabric.has_slow_spine()) {
   find_slow_paths(fabric);
@@ -225,7 +258,7 @@ Finding BadLinks::finding_for(int leaf) const {
     if (pair.first == leaf) finding.alternatives.push_back("an uplink of switch " + machine.leaves()[pair.second]);
   }
   if (leaf < 0) finding.alternatives.emplace_back("a bad uplink at each of several leaves");
-  finding.action = leaf < 0 ? "Compare the spine switches' port rates, counters and firmware. Drain no node."
+  finding.action = leaf < 0 ? kSpineAction
                             : "Compare the rates and error counters of that switch's uplink ports, and swap the odd "
                               "one's cable. Drain no node.";
   return finding;
@@ -234,6 +267,7 @@ Finding BadLinks::finding_for(int leaf) const {
 void BadLinks::report(std::vector<Finding>& findings) const {
   if (spine_is_told_ && !spine_) return;
   for (const int leaf : spine_ ? std::vector{-1} : leaves_) findings.push_back(finding_for(leaf));
+  join_as_spine(findings, index_->machine().leaves().size());
 }
 
 void BadLinks::add_suspects(std::vector<Suspect>& suspects) const {

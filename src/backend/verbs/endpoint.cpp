@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "measure/stopwatch.hpp"
+
 namespace fabricvet::verbs {
 namespace {
 
@@ -112,10 +114,16 @@ void Endpoint::connect_pair(ibv_qp* own, std::uint32_t other, int flow_label, in
                     .retry_cnt = kRetries,
                     .rnr_retry = kWithoutLimit};
   const auto modify = port_->api().modify_qp;
-  port_->require(modify(own, &state,
-                        IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                            IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
-                 "find a way to the other port's address");
+  // On RoCE this resolves the neighbour, which in a busy fabric may not answer the first time. The wait blocks, and a
+  // rank may have several transfers to connect.
+  const measure::Stopwatch waited;
+  int error = ETIMEDOUT;
+  while (error == ETIMEDOUT && waited.seconds() < seconds_to_give_up(ack_timeout) / 4) {
+    error = modify(own, &state,
+                   IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+  }
+  port_->require(error, "find a way to the other port's address");
   state.qp_state = IBV_QPS_RTS;
   port_->require(modify(own, &state,
                         IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |

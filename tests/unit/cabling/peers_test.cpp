@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "fabric/identity.hpp"
 #include "fabric/join.hpp"
 #include "unit/cabling/fabrics.hpp"
@@ -27,6 +29,33 @@ TEST(Peers, AnyHealthyFabricHasNoFaultAndAnyOneBadCableIsFound) {
     if (!end.is_switch() && shape.ports == 1) continue;  // The node is gone, which only a plan can show.
     EXPECT_THAT(faults_in(dump),
                 ElementsAre((end.is_switch() ? "fail missing-uplinks " : "fail missing-port ") + end.device));
+  }
+}
+
+TEST(Peers, ALeafWithNoUplinkIsTold) {
+  fabric::Description dump = healthy({.groups = 4, .nodes = 8, .ports = 1, .spines = 4});
+  const std::string leaf = cable_at(dump, "node1", "mlx5_0").b.device;
+  std::erase_if(dump.cables, [&](const Cable& cable) { return cable.a.device == leaf; });
+  EXPECT_THAT(faults_in(dump), ElementsAre("warn missing-uplinks " + leaf));
+}
+
+TEST(Peers, OneWholeLeafOfFourIsEnoughForAWarning) {
+  fabric::Description dump = healthy({.groups = 4, .nodes = 8, .ports = 1, .spines = 4});
+  const std::string whole = cable_at(dump, "node1", "mlx5_0").b.device;
+  std::set<std::string> done{whole};
+  std::erase_if(dump.cables,
+                [&](const Cable& cable) { return cable.a.is_switch() && done.insert(cable.a.device).second; });
+  const auto told = StartsWith("warn missing-uplinks");
+  EXPECT_THAT(faults_in(dump), ElementsAre(told, told, told));
+}
+
+TEST(Peers, UplinksThatAreAllSlowerThanTheNodesLinksAreTold) {
+  for (const auto& [width, told] : {std::pair(4, "warn link-rate"), {1, "fail link-rate"}}) {
+    fabric::Description dump = healthy({});
+    for (Cable& cable : dump.cables) {
+      if (cable.a.is_switch()) fabric::set_rate(cable, width, "HDR");
+    }
+    EXPECT_THAT(faults_in(dump), testing::AllOf(testing::Not(IsEmpty()), Each(StartsWith(told))));
   }
 }
 
