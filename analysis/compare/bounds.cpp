@@ -108,14 +108,25 @@ Bound tightest(const std::vector<Bound>& bounds) {
   return least;
 }
 
-/// A node runs one ring through each NIC, all with equal shares, so its slowest NIC sets the pace of all.
+/// Copies inside a tray cross the rack's switches as those between trays do.
+Bound rack_bound(const Layout& layout, int rack, const std::vector<Bound>& nodes) {
+  std::vector<Bound> bounds;
+  for (const int rank : layout.in_rack(rack)) bounds.push_back(nodes[layout.node_of(rank)]);
+  return tightest(bounds);
+}
+
+/// A node runs one ring through each NIC, all with equal shares, so its slowest NIC sets the pace of all. So does a
+/// rack that NCCL crosses by NVLink.
 Bound world_bound(const Machine& machine, const std::vector<Bound>& nodes, const std::vector<Bound>& nics) {
   const Layout& layout = machine.layout();
   std::vector<Bound> bounds;
   for (int node = 0; node < layout.nodes(); ++node) {
-    const std::vector<int>& members = layout.on_node(node);
-    if (members.size() > 1) bounds.push_back(nodes[node]);
-    if (layout.nodes() == 1) break;
+    if (layout.on_node(node).empty()) continue;
+    const int first = layout.on_node(node).front();
+    const bool by_mnnvl = layout.rack_of(first) >= 0 && machine.rank(first).domain.mnnvl >= Mnnvl::on;
+    const std::vector<int>& members = by_mnnvl ? layout.in_rack(layout.rack_of(first)) : layout.on_node(node);
+    if (layout.on_node(node).size() > 1) bounds.push_back(nodes[node]);
+    if (std::ssize(members) == layout.ranks() || members.front() != first) continue;
     std::set<topology::PartId> ports;
     for (const int rank : members) ports.insert(machine.part_at(rank, topology::PartType::port));
     for (const int rank : members) bounds.emplace_back(nics[rank]).rings_gbps *= static_cast<double>(ports.size());
@@ -138,12 +149,15 @@ std::vector<Collective> bounded_collectives(const Run& run, const Machine& machi
       on_rail.emplace_back(nics[rank]).rings_gbps /= sharers_of_port(machine, rank);
     rails.push_back(tightest(on_rail));
   }
+  std::vector<Bound> racks;
+  for (int rack = 0; rack < layout.racks(); ++rack) racks.push_back(rack_bound(layout, rack, nodes));
   std::vector<Collective> collectives;
   for (const Measurement* row : rows) {
     const Task& task = row->task;
     if (task.what.test != Test::collective || task.what.engine != library || row->ranks < 2) continue;
     const Bound& bound = task.what.scope == Scope::node   ? nodes.at(task.group)
                          : task.what.scope == Scope::rail ? rails.at(task.group)
+                         : task.what.scope == Scope::rack ? racks.at(task.group)
                                                           : world;
     collectives.push_back({task, row->busbw_gbps, bound, row - run.measurements.data()});
   }

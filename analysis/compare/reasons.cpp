@@ -124,7 +124,8 @@ class Reasoner {
       if (gap.bound->gbps < (cpu_ ? kSlowCpuLink : kSlowLink) * gap.bound->typical_gbps) return Code::slow_link;
       if (!follows_bound(gap)) return std::nullopt;
       const bool offloaded = has(row.algorithm, "nvls") || has(row.algorithm, "tree") ||
-                             has(row.algorithm, "collnet") || (row.algorithm.empty() && has(row.transport, "nvls"));
+                             has(row.algorithm, "collnet") || has(row.algorithm, "symmetric") ||
+                             (row.algorithm.empty() && has(row.transport, "nvls"));
       if (gap.ratio() > 1.02 && offloaded) return Code::above_wire;
       if (gap.ratio() > 1.1) return std::nullopt;
     }
@@ -150,8 +151,11 @@ class Reasoner {
     std::string part = fmt::format("{} over all ranks", name_of(task.what.op));
     if (gap.bound == nullptr) part = link_name(task.src, task.dst) + (task.what.duplex ? " duplex" : "");
     if (task.what.scope == Scope::rail) part = fmt::format("{} on rail {}", name_of(task.what.op), task.group);
+    if (task.what.scope == Scope::rack)
+      part = fmt::format("{} in rack {}", name_of(task.what.op), machine_.name_of_ends(task));
     if (task.what.scope == Scope::node)
       part = fmt::format("{} on {}", name_of(task.what.op), run_.inventory.nodes.at(task.group).name);
+    if (task.what.buffers != Buffers::plain) part += fmt::format(" with {} buffers", name_of(task.what.buffers));
     return fmt::format("{} at {}, {} GB/s against {} ({})", part, format_size(task.what.bytes),
                        format_figure(figure_of(*gap.row)), format_figure(gap.raw_gbps), gap.raw);
   }

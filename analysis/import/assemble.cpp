@@ -162,6 +162,8 @@ class Assembly {
     } else {
       log.node = nodes.begin()->first;
     }
+    if (std::ranges::any_of(placed.figures, [](const Figure& figure) { return figure.what.test == Test::rack; }))
+      join_in_rack(nodes);
     placed.node = log.node;
     placed.group = log.group;
     for (const auto& [pair, access] : run.peer_access) {
@@ -180,6 +182,10 @@ class Assembly {
 
   Results finish() && {
     for (const auto& [ends, access] : peer_access_) run_.inventory.links.push_back({ends.first, ends.second, access});
+    for (Rank& rank : run_.inventory.ranks) {
+      if (const auto rack = racks_.find(rank.node); rack != racks_.end())
+        rank.domain.uuid = "of " + run_.inventory.nodes[rack->second].name;
+    }
     std::vector<std::int64_t> figures;
     for (const PlacedFigures& each : *placed_) figures.push_back(std::ssize(each.figures));
     return {std::move(run_), batches_of(std::move(placed_)), std::move(figures)};
@@ -196,6 +202,13 @@ class Assembly {
                                  kMostMachinesOfName, host));
   }
 
+  /// Nodes that have copied to each other by NVLink are of one rack, as are those that any of them did so with.
+  void join_in_rack(const std::map<std::int32_t, std::string>& nodes) {
+    std::set<std::int32_t> firsts;
+    for (const auto& [node, pci] : nodes) firsts.insert(racks_.try_emplace(node, node).first->second);
+    for (auto& [node, first] : racks_) first = firsts.contains(first) ? *firsts.begin() : first;
+  }
+
   std::int32_t world_of(const std::map<std::int32_t, std::string>& nodes, std::int32_t unplaced) {
     const auto [world, is_new] = worlds_.emplace(std::pair(nodes, unplaced), static_cast<std::int32_t>(worlds_.size()));
     if (is_new) {
@@ -206,6 +219,7 @@ class Assembly {
 
   Run run_{.source = Source::imported, .complete = true, .narrowed = true};
   std::map<std::string, Machine> machines_;
+  std::map<std::int32_t, std::int32_t> racks_;  ///< By node: the first of its rack.
   std::map<std::pair<std::map<std::int32_t, std::string>, std::int32_t>, std::int32_t> worlds_;
   std::map<std::pair<std::int32_t, std::int32_t>, bool> peer_access_;
   std::shared_ptr<std::deque<PlacedFigures>> placed_ = std::make_shared<std::deque<PlacedFigures>>();

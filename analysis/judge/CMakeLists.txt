@@ -1,9 +1,10 @@
 fabricvet_layer(judge USES model cabling input topology
   SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp not_covered.cpp resolution.cpp run_index.cpp
           checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/expectations.cpp checks/link_states.cpp
-          checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/ports.cpp checks/settings.cpp
+          checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/nvls.cpp checks/ports.cpp
+          checks/racks.cpp checks/settings.cpp
           checks/sightings.cpp checks/sweeps.cpp checks/transports.cpp
           expect/agreement.cpp expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/limits.cpp expect/links_alone.cpp
-          expect/norms.cpp expect/peers.cpp expect/regularity.cpp expect/sag.cpp
+          expect/norms.cpp expect/peers.cpp expect/racks.cpp expect/regularity.cpp expect/sag.cpp
           locate/at_times.cpp locate/bad_links.cpp locate/common_cause.cpp locate/evidence.cpp locate/failures.cpp
           locate/ladder.cpp locate/locate.cpp locate/split.cpp locate/suspects.cpp locate/wording.cpp)

@@ -10,6 +10,7 @@
 #include "judge/checks/checks.hpp"
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
+#include "judge/expect/racks.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "judge/resolution.hpp"
@@ -60,7 +61,8 @@ void add_unless_told(const RunIndex& index, std::vector<Finding>& findings, std:
       Finding& slow = findings[i];
       const bool same_place =
           slow.nics.empty() || state.nics.empty() ? overlap(state.gpus, slow.gpus) : overlap(state.nics, slow.nics);
-      const bool same_cause = state.part == PartKind::cluster ? slow.severity >= state.severity : same_place;
+      const bool same_cause = state.part == PartKind::cluster ? slow.severity >= state.severity
+                                                              : same_place || state.part == PartKind::rack;
       if (!same_cause || slow.part != state.part || slow.nodes != state.nodes || !slow.code.starts_with("slow-"))
         continue;
       const bool is_missing = state.code == "port-down" && state.nics.empty();
@@ -186,11 +188,15 @@ void judge_speeds(const RunIndex& index, Judgement& judgement) {
   std::vector<const Reading*> lapses;
   for (Readings* readings : {&of_peers, &of_baseline}) weigh_single_timings(index, *readings, lapses);
   put_down_to_clocks(index, {&of_peers, &of_baseline}, verdict.findings);
-  const std::array<const Readings*, 6> yardsticks{&of_soak,  &of_peers,    &of_floors,
-                                                  &of_links, &of_baseline, &of_criteria};
+  const Racks racks(index, of_peers);
+  const Readings of_racks = racks.against_other_racks();
+  const Readings of_published = racks.against_published();
+  const std::array<const Readings*, 8> yardsticks{&of_soak,   &of_peers, &of_racks,    &of_published,
+                                                  &of_floors, &of_links, &of_baseline, &of_criteria};
 
   std::vector<Finding> states;
   check_link_states(index, states);
+  check_nvlink_fabric(index, states);
   check_ports(index, states);
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
@@ -240,6 +246,8 @@ Judgement judge(const Run& run, const Criteria& criteria) {
     check(index, verdict.findings);
   }
   check_transports(index, verdict);
+  check_racks(index, verdict);
+  check_nvls(index, verdict.findings);
   check_expectations(index, verdict);
   check_logs(index, verdict);
   std::vector<Finding> of_cabling;

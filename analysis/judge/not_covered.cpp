@@ -84,7 +84,11 @@ std::vector<std::string> not_covered_by(const RunIndex& index) {
     const GpuSpec* spec = index.machine().spec(static_cast<int>(&rank - index.inventory().ranks.data()));
     return spec != nullptr && spec->mount == Mount::tray;
   };
-  if (index.has_plan() && std::any_of(index.inventory().ranks.begin(), index.inventory().ranks.end(), is_in_rack))
+  const auto crosses_rack = [](const Measurement& row) {
+    return row.task.what.test == Test::rack && row.status != Status::skipped;
+  };
+  if (index.has_plan() && std::ranges::none_of(index.run().measurements, crosses_rack) &&
+      (index.layout().racks() > 0 || std::ranges::any_of(index.inventory().ranks, is_in_rack)))
     phrases.emplace_back("NVLink between nodes");
   if (!index.is_soak()) phrases.emplace_back("faults that only a soak would show");
   if (phrases.empty()) phrases.emplace_back("what the soak suite does not load");

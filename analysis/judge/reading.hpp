@@ -12,7 +12,18 @@
 namespace fabricvet::judge {
 
 /// What a reading holds its row against.
-enum class Yardstick : std::uint8_t { outcome, stall, soak_start, peers, floor, links_alone, baseline, criteria };
+enum class Yardstick : std::uint8_t {
+  outcome,
+  stall,
+  soak_start,
+  peers,
+  other_racks,
+  published,
+  floor,
+  links_alone,
+  baseline,
+  criteria
+};
 
 /// One row held against one yardstick. A hang or wrong data has the ratio 0.
 struct Reading {

@@ -40,6 +40,21 @@ inline constexpr Tolerance kOneTiming{0.1, 0.4};
 /// One timing of microseconds, which a single interrupt multiplies. It never fails.
 inline constexpr double kOneBriefTimingWarn = 0.75;
 
+// A rack's NVLink, by the copy engine one way.
+/// Healthy GPUs of a rack agree to 0.3%, and one lost link of 18 costs 5.6%.
+inline constexpr double kInRackWarn = 0.03;
+/// In place of kNormReach, which would take a GPU with a lost link for a healthy one.
+inline constexpr double kInRackReach = 0.02;
+/// A lost switch tray costs every GPU 11%, and healthy systems differ by 3%.
+inline constexpr Tolerance kBetweenRacks{0.05, 0.08};
+/// Large reads alone gave 798 and 821 of 900 GB/s on two healthy GB200 systems. This is the lower.
+inline constexpr double kRackReadShare = 0.89;
+/// Those were of 512 MiB. From half of that, the start-up costs under 1%.
+inline constexpr std::int64_t kRackReadBytes = 256 * kMiB;
+/// From so many ranks and bytes, NCCL's model prefers NVLS to a ring for all_reduce wherever it has it.
+inline constexpr int kNvlsRanks = 8;
+inline constexpr std::int64_t kNvlsBytes = kGiB;
+
 // Learning what healthy parts give.
 /// The quantile at which the search begins: a quarter of a class must be healthy, and fewer that are faster are no
 /// norm.

@@ -54,7 +54,9 @@ Entry entry_of(const Run& run, const compare::Collective& each) {
           {"ratio", each.ratio()},
           {"link", bound.src < 0 ? Entry() : link_entry(run, bound.src, bound.dst)},
           {"link_gbps", bound.gbps},
-          {"algorithm", row.algorithm}};
+          {"algorithm", row.algorithm},
+          {"buffers", what.buffers == Buffers::plain ? "plain" : name_of(what.buffers)},
+          {"nvls", row.transport.find("NVLS") != std::string::npos}};
 }
 
 Entry entry_of(const Run& /*run*/, const compare::Curve& curve) {

@@ -153,6 +153,39 @@ void write_bounds(const Run& run, const compare::Comparison& comparison, std::os
   }
 }
 
+/// Each kind of buffers against plain ones, at the smallest size and the largest.
+void write_buffers(const Run& run, const compare::Comparison& comparison, std::ostream& out) {
+  std::map<Case, std::map<std::int64_t, std::vector<const Measurement*>>> cases;
+  for (const compare::Collective& each : comparison.collectives) {
+    Case what = each.task.what;
+    what.bytes = 0;
+    cases[what][each.task.what.bytes].push_back(&run.measurements.at(each.row));
+  }
+  TextTable table;
+  table.add_heading("", {"small", "us", "plain us", "large", "busbw", "plain busbw"}, "what ran when large");
+  bool any = false;
+  for (auto& [what, sizes] : cases) {
+    if (what.buffers == Buffers::plain) continue;
+    Case plain = what;
+    plain.buffers = Buffers::plain;
+    TextTable::Line line{describe(what)};
+    const auto add = [&, &own = sizes](std::int64_t bytes, double Measurement::*figure) {
+      line.cells.push_back({format_size(bytes)});
+      line.cells.push_back({format_figure(median_over(own[bytes], figure))});
+      line.cells.push_back(
+          {format_figure(cases.contains(plain) ? median_over(cases[plain][bytes], figure) : kUnknown)});
+    };
+    add(sizes.begin()->first, &Measurement::time_us);
+    add(sizes.rbegin()->first, &Measurement::busbw_gbps);
+    const Measurement& largest = *sizes.rbegin()->second.front();
+    table.add({line.label, line.cells, std::string(trim(largest.algorithm + " " + largest.protocol))});
+    any = true;
+  }
+  if (!any) return;
+  out << "\nRegistered and symmetric buffers against plain ones: medians\n";
+  table.write(out);
+}
+
 void write_curves(const compare::Comparison& comparison, std::ostream& out) {
   if (comparison.curves.empty()) return;
   TextTable table;
@@ -196,6 +229,7 @@ void write_comparison(const Run& run, const compare::Comparison& comparison, std
   for (const std::string& sentence : comparison.lacking) out << paragraph(sentence, 2);
   imported ? write_imported_pairs(run, comparison.pairs, out) : write_pair_tables(run, comparison, out);
   write_bounds(run, comparison, out);
+  write_buffers(run, comparison, out);
   write_curves(comparison, out);
 }
 

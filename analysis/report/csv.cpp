@@ -18,8 +18,8 @@ constexpr auto kLeadingColumns =
 
 /// Those that the first release lacked, so that its columns keep their places.
 constexpr auto kTrailingColumns =
-    words("first_node", "node_count", "src_transport", "dst_transport", "queue_pairs", "src_nic_index", "dst_nic_index",
-          "flow_label", "p99_us", "slowdown", "p99_slowdown");
+    words("queue_pairs", "first_node", "node_count", "src_nic_index", "dst_nic_index", "flow_label", "src_transport",
+          "dst_transport", "p99_us", "slowdown", "p99_slowdown", "buffers");
 
 /// East Asian spreadsheets take the full-width signs too.
 constexpr auto kFormulaSigns = words("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20");
@@ -61,7 +61,8 @@ void write_csv(const Run& run, std::ostream& out) {
   std::vector<std::size_t> order(cells.size());
   std::iota(order.begin(), order.end(), 0);
   const auto place = [&](std::size_t i) {
-    return std::pair(std::count(kTrailingColumns.begin(), kTrailingColumns.end(), cells[i]),
+    const auto* trailing = std::find(kTrailingColumns.begin(), kTrailingColumns.end(), cells[i]);
+    return std::pair(trailing == kTrailingColumns.end() ? -1 : trailing - kTrailingColumns.begin(),
                      std::find(kLeadingColumns.begin(), kLeadingColumns.end(), cells[i]));
   };
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return place(a) < place(b); });

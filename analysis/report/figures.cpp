@@ -169,6 +169,7 @@ std::string part_name(const Run& run, const Task& task) {
   const Inventory& inventory = run.inventory;
   if (task.what.test == Test::collective) {
     if (task.what.scope == Scope::node) return inventory.nodes.at(task.group).name;
+    if (task.what.scope == Scope::rack) return name_of_rack(inventory, Layout(inventory).in_rack(task.group));
     if (task.first_node >= 0) return compress_hostlist(nodes_of_world(inventory, task));
     return task.what.scope == Scope::rail ? fmt::format("rail {}", task.group) : world_name(run, task.group);
   }

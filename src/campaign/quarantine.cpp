@@ -89,7 +89,7 @@ void Quarantine::add_path(const Task& task) {
     for (const End end : {task.end(true), task.end(false)}) {
       if (ports_.ends.contains(end.port)) net_.ends.insert(end.rank);
     }
-  } else if (layout_.crosses_nodes(task)) {
+  } else if (task.what.test == Test::net) {
     net_.add(task.src, task.dst);
     const Pair nodes = unordered(layout_.node_of(task.src), layout_.node_of(task.dst));
     std::set<int>& rails = failed_rails_[nodes];
@@ -106,6 +106,7 @@ std::string Quarantine::why_skipped(const Task& task) const {
     return reason;
   }
   if (task.what.scope == Scope::world) return "a collective of all ranks has hung before";
+  if (task.what.scope == Scope::rack) return "a collective of this rack has hung before";
   return fmt::format("a collective on {} has hung before", task.what.scope == Scope::node
                                                                ? inventory_->nodes.at(task.group).name
                                                                : fmt::format("rail {}", task.group));
@@ -123,7 +124,7 @@ std::string Quarantine::obstacle(const Task& task) const {
 }
 
 std::string Quarantine::transfer_obstacle(const Task& task) const {
-  const bool crosses = layout_.crosses_nodes(task);
+  const bool crosses = task.what.test == Test::net;
   for (const int rank : ranks_needed(task)) {
     if (retired_.contains(rank)) return rank_aside(kItself, rank);
   }
@@ -134,7 +135,7 @@ std::string Quarantine::transfer_obstacle(const Task& task) const {
     if (paths.ends.contains(rank)) return rank_aside(crosses ? kNic : kPeerLinks, rank);
   }
   const Pair nodes = unordered(layout_.node_of(task.src), layout_.node_of(task.dst));
-  if (node_pairs_.contains(nodes)) return nodes_aside(nodes);
+  if (crosses && node_pairs_.contains(nodes)) return nodes_aside(nodes);
   const Pair ranks = unordered(task.src, task.dst);
   return paths.pairs.contains(ranks) ? pair_aside(ranks) : "";
 }
@@ -164,8 +165,9 @@ std::string Quarantine::group_obstacle(const Task& task) const {
     if (scope == Scope::node) return layout_.node_of(rank) == task.group;
     const int in_block = layout_.node_of(rank) - task.first_node;
     if (task.first_node >= 0 && (in_block < 0 || in_block >= task.node_count)) return false;
+    const int group = scope == Scope::rack ? layout_.rack_of(rank) : layout_.rail_of(rank);
     // A resumed job runs the wider groups without the lost nodes.
-    return !lost_[layout_.node_of(rank)] && (scope == Scope::world || layout_.rail_of(rank) == task.group);
+    return !lost_[layout_.node_of(rank)] && (scope == Scope::world || group == task.group);
   };
   const auto obstacle_in = [&](const Paths& paths, std::string_view part) -> std::string {
     for (const int rank : paths.ends) {
@@ -182,7 +184,7 @@ std::string Quarantine::group_obstacle(const Task& task) const {
   if (scope != Scope::rail) {
     if (std::string reason = obstacle_in(peer_, kPeerLinks); !reason.empty()) return reason;
   }
-  if (scope == Scope::node) return {};
+  if (scope == Scope::node || scope == Scope::rack) return {};
   const auto holds_node = [&](int node) {
     const int rank = scope == Scope::rail ? layout_.at(node, task.group) : layout_.on_node(node).front();
     return rank >= 0 && holds(rank);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -167,8 +168,17 @@ int RankMap::absent_node(const Task& task) const {
   return enough ? -1 : earlier_layout_.node_of(*first);
 }
 
+int RankMap::rack_now(const Task& task) const {
+  std::set<int> racks;
+  for (const int rank : earlier_layout_.members(task)) {
+    if (now_of_[rank] >= 0) racks.insert(layout_now_.rack_of(now_of_[rank]));
+  }
+  return racks.size() == 1 ? *racks.begin() : -1;
+}
+
 std::optional<Task> RankMap::task_now(Task task) const {
-  if (absent_node(task) >= 0) return std::nullopt;
+  const bool in_rack = task.what.test == Test::rack || task.what.scope == Scope::rack;
+  if (absent_node(task) >= 0 || (in_rack && rack_now(task) < 0)) return std::nullopt;
   Case& what = task.what;
   if (what.test != Test::collective) {
     task.src = now_of_[task.src];
@@ -177,6 +187,7 @@ std::optional<Task> RankMap::task_now(Task task) const {
   } else if (what.scope == Scope::node) {
     task.group = node_now_[task.group];
   } else {
+    if (what.scope == Scope::rack) task.group = rack_now(task);
     if (task.first_node >= 0) {
       const auto present = [&](int from, int count) {
         return static_cast<int>(std::count_if(node_now_.begin() + from, node_now_.begin() + from + count,
@@ -208,7 +219,10 @@ std::vector<Measurement> ResumedExecutor::execute(const Round& round) {
   Round here;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::optional<Task> task = map_.task_now(round.tasks[i]);
-    if (!task) {
+    if (!task && map_.absent_node(round.tasks[i]) < 0) {
+      rows[i] = {.status = Status::skipped,
+                 .reason = fmt::format("{}these GPUs are no longer in one NVLink clique", kNotTested)};
+    } else if (!task) {
       rows[i].status = Status::skipped;
       rows[i].reason = fmt::format("node {} was lost", earlier_nodes_.at(map_.absent_node(round.tasks[i])).name);
     } else if (task->what.engine == Engine::verbs && std::min(task->src_port, task->dst_port) < 0) {

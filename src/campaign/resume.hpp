@@ -39,13 +39,16 @@ class RankMap {
   [[nodiscard]] int earlier_rank(int rank_now) const { return earlier_of_.at(rank_now); }
   [[nodiscard]] int node_now(int earlier_node) const { return node_now_.at(earlier_node); }
 
-  /// The task as this job runs it; nothing if it needs a node that is not there.
+  /// The task as this job runs it; nothing if it needs a node that is not there, or a rack that has come apart.
   [[nodiscard]] std::optional<Task> task_now(Task task) const;
   /// The first node that the task needs and this job lacks; -1 if none.
   [[nodiscard]] int absent_node(const Task& task) const;
   [[nodiscard]] const Layout& layout_now() const { return layout_now_; }
 
  private:
+  /// The one rack that the task's remaining ranks are in now; -1 if there is none.
+  [[nodiscard]] int rack_now(const Task& task) const;
+
   Layout earlier_layout_;
   Layout layout_now_;
   std::vector<int> now_of_;

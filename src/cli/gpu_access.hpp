@@ -23,7 +23,8 @@ class GpuAccess : public Interface {
   /// Picks this rank's GPU without opening it, and describes it and the libraries.
   virtual void choose(int local_rank, Rank& rank, Node& node) = 0;
 
-  /// NCCL_IB_HCA and kLimitingNcclSettings, as far as the environment or an nccl.conf sets them.
+  /// NCCL_IB_HCA, the switches for MNNVL and NVLS, and kLimitingNcclSettings, as far as the environment or an nccl.conf
+  /// sets them.
   [[nodiscard]] virtual std::map<std::string, std::string> users_settings() const = 0;
 
   /// Opens the chosen GPU, and notes its free memory. The backend must end before this object.

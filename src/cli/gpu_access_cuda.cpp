@@ -26,6 +26,7 @@ class CudaAccess : public GpuAccess {
     rank.compute_capability = chosen.compute_capability;
     rank.memory_mhz = chosen.memory_mhz;
     rank.memory_bus_bits = chosen.memory_bus_bits;
+    rank.domain.mnnvl = process_.mnnvl().possible();
     ordinal_ = chosen.ordinal;
   }
 
@@ -33,12 +34,13 @@ class CudaAccess : public GpuAccess {
 
   std::unique_ptr<Backend> open(const Layout& layout, Comm& comm, Affinity& affinity, Rank& rank) override {
     rank.free_device_memory = cuda::open_device(ordinal_);
+    rank.multicast = cuda::multicast_support();
     return cuda::make_backend(ordinal_, process_, layout, comm, affinity, rank.c2c ? rank.memory_numa : -1);
   }
 
  private:
   static nccl_log::Settings read_users_settings() {
-    nccl_log::Settings settings{{"NCCL_IB_HCA", ""}};
+    nccl_log::Settings settings{{"NCCL_IB_HCA", ""}, {"NCCL_MNNVL_ENABLE", ""}, {"NCCL_NVLS_ENABLE", ""}};
     for (const char* name : kLimitingNcclSettings) settings[name];
     for (auto& [name, value] : settings) value = nccl_log::users_setting(name.c_str());
     std::erase_if(settings, [](const auto& each) { return each.second.empty(); });

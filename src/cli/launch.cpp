@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "cli/inert_backend.hpp"
+#include "cli/rack_setup.hpp"
 #include "cpu/backend.hpp"
 #include "measure/warm_up.hpp"
 #include "model/error.hpp"
@@ -60,7 +61,17 @@ void Launch::open() {
   });
   take_inventory();
   find_links();
+  if (layout_.racks() > 0) try_rack();
+  if (layout_.racks() == 0) rank_.domain.mnnvl = Mnnvl::none;
   try_gpudirect();
+}
+
+/// Finds out whether the GPUs of each rack can share memory, which decides how NCCL is to go between its nodes.
+void Launch::try_rack() {
+  rank_.domain.no_imex = try_sharing_in_rack(*job_, layout_, node_.name, backend_,
+                                             [&](const std::function<void()>& step) { or_retire(step); });
+  rank_.domain.mnnvl = agree_on_mnnvl(*job_, layout_, rank_.domain);
+  backend_->use_mnnvl(rank_.domain.mnnvl);
 }
 
 /// Finds out whether each GPU's memory can be registered, which decides the memory that the plan gives its ports.
@@ -142,6 +153,7 @@ void Launch::choose_gpus() {
     rank_.pci_path = probe::pci_path(rank_.pci);
     rank_.slot = probe::pci_slot(rank_.pci);
     nvlink_ends_ = nvml.describe(rank_);
+    pretend_rack(options_->request, rank_);
     gauge_ = nvml.gauge(rank_.uuid);
     rank_.idle_sm_mhz = gauge_->clocks().sm_mhz;
   });
@@ -181,7 +193,8 @@ void Launch::share_layout() {
   const std::vector<std::int32_t> nodes = column(&Rank::node);
   const std::vector<std::int32_t> gpus = column(&Rank::gpu);
   const std::vector<std::int32_t> rails = column(&Rank::rail);
-  layout_ = Layout(nodes, gpus, rails, column(&Rank::nic_group));
+  const std::vector<std::int32_t> racks = job_->broadcast(racks_of(inventory_));
+  layout_ = Layout(nodes, gpus, rails, column(&Rank::nic_group), racks);
   rank_.gpu = gpus.at(job_->rank());
   rank_.rail = rails.at(job_->rank());
 }

@@ -48,6 +48,7 @@ class Launch {
   /// Gives every rank the layout of the inventory at rank 0.
   void share_layout();
   void find_links();
+  void try_rack();
   void try_gpudirect();
   /// The text of each of the node's ranks, by MPI rank.
   std::map<int, std::string> share_on_node(const std::string& text);

@@ -13,8 +13,9 @@ constexpr auto kTestSummaries = words(
     "Pinned host memory to and from each GPU", "Ordinary host memory to and from each GPU, and the host's own copies",
     "A copy inside each GPU", "Every ordered pair of GPUs in a node",
     "An empty launch, 16-byte copies and pointer chases: local, to the host and between GPUs",
+    "GPUs on different nodes of one NVLink domain, such as an NVL72 rack",
     "Pairs of nodes, on each rail alone and on all together",
-    "Collectives of each node, of each rail and of the whole job");
+    "Collectives of each node, rail and rack, and of the whole job");
 static_assert(kTestSummaries.size() == kNames<Test>.size());
 
 std::string listing() {
@@ -29,7 +30,7 @@ std::string listing() {
 The cpu backend has the engines cpu and mpi. --gpu, --pair and --node-pairs choose where the tests run.
 
 Suites, for --suite:
-  quick       One size of host, p2p, net and all_reduce: a launch check
+  quick       One size of host, p2p, rack, net and all_reduce: a launch check
   acceptance  Every link, alone and under load (the default)
   compare     NCCL and raw copies on the same pairs and sizes, in turns; collectives of each node
   full        Every value of every axis, though not their whole product

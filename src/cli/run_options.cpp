@@ -41,9 +41,10 @@ Syntax run_syntax() {
            {"route", "R,...", "direct, staged, loopback", kSelection},
            {"memory", "M,...", "pinned, pageable, staged, registered, write_combined, device", kSelection},
            {"load", "L,...", "alone, together, pair, fan_in, fan_out, congested", kSelection},
-           {"scope", "S,...", "Of a collective: node, rail, world", kSelection},
+           {"scope", "S,...", "Of a collective: node, rail, rack, world", kSelection},
            {"dtype", "T,...", "Of a reduction: float, half, bfloat16, int32, ...", kSelection},
            {"redop", "R,...", "sum, prod, max, min, avg", kSelection},
+           {"buffers", "B,...", "Of an NCCL collective: plain, registered, symmetric", kSelection},
            {"threads", "N,...", "CPU threads of a staged copy or a memcpy (at most 256)", kSelection},
            {"duplex", "0,1", "One way, both ways at once", kSelection},
            {"in-place", "0,1", "A collective out of place, in place", kSelection},
@@ -53,7 +54,7 @@ Syntax run_syntax() {
            {"pair", "A:B,...", "From GPU A to GPU B of each node, in p2p and latency", kSelection},
            {"qps", "N", "Queue pairs of a verbs transfer (default: NCCL_IB_QPS_PER_CONNECTION, else 1)", kSelection},
            {"flow-label", "N", "Their first RoCE flow label, 1 to 16383 (default: one for each transfer)", kSelection},
-           {"node-pairs", "P", "For net: sampled (the default) or all", kSelection}})};
+           {"node-pairs", "P", "For net and rack: sampled (the default) or all", kSelection}})};
 }
 
 int parse_whole(std::string_view word, std::string_view option, int least, int most) {
@@ -93,6 +94,10 @@ Initiator parse_initiator(std::string_view word) {
   return find_word(word, words("src", "dst", "write", "read"), "initiator") % 2 == 0 ? Initiator::src : Initiator::dst;
 }
 
+Buffers parse_buffers(std::string_view word) {
+  return static_cast<Buffers>(find_word(word, words("plain", "registered", "symmetric"), "kind of buffers"));
+}
+
 int parse_numa(std::string_view word) {
   if (word.find_first_of("0123456789") != std::string_view::npos) return parse_whole(word, "numa", 0, kHighestIndex);
   return find_word(word, words("near", "each"), "NUMA node") == 0 ? plan::kNearNuma : plan::kEachNuma;
@@ -120,6 +125,7 @@ plan::Selection parse_selection(const Arguments& arguments) {
   only.scopes = parse_names<Scope>(arguments, "scope", "scope");
   only.dtypes = parse_names<DataType>(arguments, "dtype", "data type");
   only.redops = parse_names<RedOp>(arguments, "redop", "reduction");
+  only.buffers = parse_each<Buffers>(arguments, "buffers", parse_buffers);
   only.duplex = parse_wholes(arguments, "duplex", 0, 1);
   only.in_place = parse_wholes(arguments, "in-place", 0, 1);
   only.graph = parse_wholes(arguments, "graph", 0, 1);

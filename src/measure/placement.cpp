@@ -40,7 +40,9 @@ Place kind_of_place(const Case& what, bool on_host) {
     return {what.memory == Memory::device ? Space::device : Space::pinned, true};
   }
   if (what.engine == Engine::verbs) return {what.memory == Memory::device ? Space::device : Space::pinned};
-  if (!on_host) return {Space::device};
+  // What other nodes or NCCL are to map must be allocated for that.
+  const bool mapped = (what.test == Test::rack && what.engine != Engine::nccl) || what.buffers != Buffers::plain;
+  if (!on_host) return {Space::device, mapped};
   if (what.memory == Memory::pinned) return {Space::pinned, what.numa >= 0};
   return {what.memory == Memory::write_combined ? Space::pinned : Space::pageable, true};
 }
@@ -62,6 +64,7 @@ bool is_nccl_transfer(const Task& task) {
 /// receives in one group, and one kernel serves both directions between a GPU and its host.
 int anchor_of(const Task& task, const Layout& layout) {
   const Case& what = task.what;
+  if (is_nccl_transfer(task) && what.test == Test::rack) return layout.in_rack(layout.rack_of(task.src)).front();
   if (is_nccl_transfer(task))
     return layout.crosses_nodes(task) ? std::min(task.src, task.dst) : layout.on_node(layout.node_of(task.src)).front();
   return what.test == Test::host && what.engine == Engine::sm && what.duplex ? task.src : -1;

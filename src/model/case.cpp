@@ -46,6 +46,7 @@ std::string describe(const Case& what) {
   add(true, name_of(what.scope));
   add(what.dtype != DataType::float32, name_of(what.dtype));
   add(what.redop != RedOp::sum, name_of(what.redop));
+  add(true, name_of(what.buffers));
   add(what.in_place, "in place");
   add(what.graph, "graph");
   return fmt::format("{}", fmt::join(parts, " "));

@@ -9,9 +9,9 @@
 
 namespace fabricvet {
 
-enum class Test : std::uint8_t { host, staging, local, p2p, latency, net, collective };
+enum class Test : std::uint8_t { host, staging, local, p2p, latency, rack, net, collective };
 template <>
-inline constexpr auto kNames<Test> = words("host", "staging", "local", "p2p", "latency", "net", "collective");
+inline constexpr auto kNames<Test> = words("host", "staging", "local", "p2p", "latency", "rack", "net", "collective");
 
 enum class Op : std::uint8_t {
   copy,
@@ -80,10 +80,15 @@ template <>
 inline constexpr auto kNames<Load> = words("", "alone", "together", "pair", "fan_in", "fan_out", "congested",
                                            "background");
 
-/// Who takes part in a collective: one node's ranks, one rail's ranks on all nodes, or all ranks.
-enum class Scope : std::uint8_t { none, node, rail, world };
+/// Who takes part in a collective: one node's ranks, one rail's ranks on all nodes, one rack's, or all ranks.
+enum class Scope : std::uint8_t { none, node, rail, rack, world };
 template <>
-inline constexpr auto kNames<Scope> = words("", "node", "rail", "world");
+inline constexpr auto kNames<Scope> = words("", "node", "rail", "rack", "world");
+
+/// How NCCL is told of a collective's buffers beforehand: each rank's by itself, or all ranks' as one window.
+enum class Buffers : std::uint8_t { plain, registered, symmetric };
+template <>
+inline constexpr auto kNames<Buffers> = words("", "registered", "symmetric");
 
 template <>
 inline constexpr auto kNames<DataType> = words("", "int8", "uint8", "int32", "uint32", "int64", "uint64", "half",
@@ -123,6 +128,7 @@ struct Case {
   Scope scope = Scope::none;
   DataType dtype = DataType::none;
   RedOp redop = RedOp::none;
+  Buffers buffers = Buffers::plain;
   Tool tool = Tool::none;
   bool duplex = false;
   bool in_place = false;
@@ -153,6 +159,7 @@ struct Case {
     visit("threads", self.threads, "");
     visit("numa", self.numa, "");
     visit("queue_pairs", self.queue_pairs, "");
+    visit("buffers", self.buffers, "");
     visit("bytes", self.bytes, "B");
   }
 };

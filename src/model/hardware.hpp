@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "model/names.hpp"
+#include "model/nvlink_domain.hpp"
 
 namespace fabricvet {
 
@@ -65,6 +66,7 @@ struct Node {
   std::string serial;            ///< Mostly only root can read it.
   std::string asset_tag;
   std::string bios;
+  std::string imex_channels;  ///< The numbers of those that the job may open, as a list such as "0,2".
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name, "");
@@ -88,6 +90,7 @@ struct Node {
     visit("serial", self.serial, "");
     visit("asset_tag", self.asset_tag, "");
     visit("bios", self.bios, "");
+    visit("imex_channels", self.imex_channels, "");
   }
 };
 
@@ -136,6 +139,8 @@ struct Rank {
   std::int32_t module_id = -1;  ///< Its place on a baseboard or tray, as printed there.
   bool xids_watched = false;    ///< The driver agreed to report its Xid events.
   std::string xids;             ///< Each with when it was noticed, joined by ';': "79 at 2025-03-01T08:00:12Z".
+  NvlinkDomain domain;
+  std::int32_t multicast = -1;  ///< 1 if the driver offers the NVSwitches' multicast, which NVLS needs; else 0.
 
   static void fields(auto& self, auto&& visit) {
     visit("node_index", self.node, "");
@@ -185,6 +190,8 @@ struct Rank {
     visit("module_id", self.module_id, "");
     visit("xids_watched", self.xids_watched, "");
     visit("xids", self.xids, "");
+    NvlinkDomain::fields(self.domain, visit);
+    visit("multicast", self.multicast, "");
   }
 };
 

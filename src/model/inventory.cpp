@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace fabricvet {
@@ -51,9 +52,38 @@ std::vector<std::string> nodes_of_world(const Inventory& inventory, const Task& 
   return names;
 }
 
+std::vector<std::int32_t> racks_of(const Inventory& inventory) {
+  std::map<std::pair<std::string_view, std::int64_t>, std::vector<int>> cliques;
+  std::vector<const std::vector<int>*> in_order;
+  for (int rank = 0; rank < std::ssize(inventory.ranks); ++rank) {
+    const NvlinkDomain& domain = inventory.ranks[rank].domain;
+    if (domain.uuid.empty()) continue;
+    std::vector<int>& clique = cliques[{domain.uuid, domain.clique}];
+    if (clique.empty()) in_order.push_back(&clique);
+    clique.push_back(rank);
+  }
+  std::vector<std::int32_t> racks(inventory.ranks.size(), -1);
+  int next = 0;
+  for (const std::vector<int>* clique : in_order) {
+    const int first_node = inventory.ranks[clique->front()].node;
+    if (std::ranges::all_of(*clique, [&](int rank) { return inventory.ranks[rank].node == first_node; })) continue;
+    for (const int rank : *clique) racks[rank] = next;
+    ++next;
+  }
+  return racks;
+}
+
+std::string name_of_rack(const Inventory& inventory, const std::vector<int>& ranks) {
+  const Rank& first = inventory.ranks.at(ranks.front());
+  const std::string& block = inventory.nodes.at(first.node).block;
+  const auto is_in_block = [&](int rank) { return inventory.nodes[inventory.ranks[rank].node].block == block; };
+  if (!block.empty() && std::ranges::all_of(ranks, is_in_block)) return block;
+  return first.domain.chassis.empty() ? first.domain.uuid : first.domain.chassis;
+}
+
 Layout::Layout(const Inventory& inventory)
     : Layout(column_of(inventory, &Rank::node), column_of(inventory, &Rank::gpu), column_of(inventory, &Rank::rail),
-             column_of(inventory, &Rank::nic_group)) {
+             column_of(inventory, &Rank::nic_group), racks_of(inventory)) {
   on_node_.resize(inventory.nodes.size());
   for (const Member& member : inventory.members) {
     worlds_.resize(std::max<std::size_t>(worlds_.size(), member.group + 1));
@@ -62,8 +92,13 @@ Layout::Layout(const Inventory& inventory)
 }
 
 Layout::Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus,
-               const std::vector<std::int32_t>& rails, std::vector<std::int32_t> nic_groups)
-    : node_of_(std::move(nodes)), rail_of_(node_of_.size()), nic_groups_(std::move(nic_groups)) {
+               const std::vector<std::int32_t>& rails, std::vector<std::int32_t> nic_groups,
+               std::vector<std::int32_t> racks)
+    : node_of_(std::move(nodes)),
+      rail_of_(node_of_.size()),
+      nic_groups_(std::move(nic_groups)),
+      rack_of_(std::move(racks)) {
+  rack_of_.resize(node_of_.size(), -1);
   nic_groups_.resize(node_of_.size(), -1);
   for (int rank = 0; rank < ranks(); ++rank) {
     on_node_.resize(std::max<std::size_t>(on_node_.size(), node_of_[rank] + 1));
@@ -75,6 +110,9 @@ Layout::Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>&
     for (const int rank : local) {
       rail_of_[rank] = rails.empty() ? next : std::max(next, rails.at(rank));
       next = rail_of_[rank] + 1;
+      if (rack_of_[rank] < 0) continue;
+      in_rack_.resize(std::max<std::size_t>(in_rack_.size(), rack_of_[rank] + 1));
+      in_rack_[rack_of_[rank]].push_back(rank);
     }
     rails_ = std::max(rails_, next);
   }
@@ -88,6 +126,7 @@ int Layout::at(int node, int rail) const {
 
 std::vector<int> Layout::group(Scope scope, int index) const {
   if (scope == Scope::node) return on_node(index);
+  if (scope == Scope::rack) return in_rack(index);
   std::vector<int> found;
   if (scope == Scope::world && !worlds_.empty()) {
     for (const int node : worlds_.at(index)) found.insert(found.end(), on_node(node).begin(), on_node(node).end());
@@ -117,6 +156,7 @@ std::vector<int> Layout::members(const Task& task) const {
 
 std::vector<int> Layout::communicator_of(const Task& transfer) const {
   if (!crosses_nodes(transfer)) return on_node(node_of(transfer.src));
+  if (transfer.what.test == Test::rack) return in_rack(rack_of(transfer.src));
   std::vector<int> found;
   const auto add_group_of = [&](int end) {
     std::vector<int> rails;

@@ -47,19 +47,31 @@ std::string name_of_port(const Inventory& inventory, int port);
 std::vector<std::string> nodes_of_world(const Inventory& inventory, int group);
 std::vector<std::string> nodes_of_world(const Inventory& inventory, const Task& task);
 
+/// Each rank's rack, numbered in the order of their first ranks, or -1. A rack is an NVLink clique of several nodes.
+std::vector<std::int32_t> racks_of(const Inventory& inventory);
+
+/// Slurm's block, else the chassis' serial number, else the NVLink domain. `ranks` are the rack's.
+std::string name_of_rack(const Inventory& inventory, const std::vector<int>& ranks);
+
 /// Which ranks are on which node and rail. A rail is the same GPU of every node; a node may lack some.
 class Layout {
  public:
   explicit Layout(const Inventory& inventory);
-  /// From each rank's node index, GPU index, and Rank::rail and Rank::nic_group if they are known.
+  /// From each rank's node index, GPU index, and Rank::rail, Rank::nic_group and `racks_of` if they are known.
   Layout(std::vector<std::int32_t> nodes, const std::vector<std::int32_t>& gpus,
-         const std::vector<std::int32_t>& rails = {}, std::vector<std::int32_t> nic_groups = {});
+         const std::vector<std::int32_t>& rails = {}, std::vector<std::int32_t> nic_groups = {},
+         std::vector<std::int32_t> racks = {});
 
   [[nodiscard]] int ranks() const { return static_cast<int>(node_of_.size()); }
   [[nodiscard]] int nodes() const { return static_cast<int>(on_node_.size()); }
   [[nodiscard]] int rails() const { return rails_; }
   [[nodiscard]] int node_of(int rank) const { return node_of_.at(rank); }
   [[nodiscard]] int rail_of(int rank) const { return rail_of_.at(rank); }
+  [[nodiscard]] int racks() const { return static_cast<int>(in_rack_.size()); }
+  /// -1 if it is in none.
+  [[nodiscard]] int rack_of(int rank) const { return rack_of_.at(rank); }
+  /// Node by node.
+  [[nodiscard]] const std::vector<int>& in_rack(int rack) const { return in_rack_.at(rack); }
   /// In rail order.
   [[nodiscard]] const std::vector<int>& on_node(int node) const { return on_node_.at(node); }
   /// -1 if the node has no rank on that rail.
@@ -69,9 +81,9 @@ class Layout {
   [[nodiscard]] std::vector<int> group(Scope scope, int index) const;
   /// The ranks that take part in a task, each once. A transfer's source comes first.
   [[nodiscard]] std::vector<int> members(const Task& task) const;
-  /// The ranks of the NCCL communicator that a transfer uses, in order. Inside a node that is the node's. Between
-  /// nodes, NCCL shares equally near NICs out among the members only, so each end brings the GPUs that are as near to
-  /// its NICs.
+  /// The ranks of the NCCL communicator that a transfer uses, in order. Inside a node or a rack that is the whole's.
+  /// Over the network, NCCL shares equally near NICs out among the members only, so each end brings the GPUs that are
+  /// as near to its NICs.
   [[nodiscard]] std::vector<int> communicator_of(const Task& transfer) const;
   [[nodiscard]] bool crosses_nodes(const Task& task) const;
 
@@ -79,7 +91,9 @@ class Layout {
   std::vector<std::int32_t> node_of_;
   std::vector<std::int32_t> rail_of_;
   std::vector<std::int32_t> nic_groups_;
+  std::vector<std::int32_t> rack_of_;
   std::vector<std::vector<int>> on_node_;
+  std::vector<std::vector<int>> in_rack_;
   std::vector<std::vector<int>> worlds_;  ///< The nodes of each; empty if the one world is all nodes.
   int rails_ = 0;
 };

@@ -26,6 +26,7 @@ enum class PartKind : std::uint8_t {
   pair,
   node,
   rail,
+  rack,
   leaf,
   cable,
   spine,
@@ -33,7 +34,7 @@ enum class PartKind : std::uint8_t {
 };
 template <>
 inline constexpr auto kNames<PartKind> = words("gpu", "pcie", "pcie-switch", "nvlink", "nvswitch", "nic", "host",
-                                               "pair", "node", "rail", "switch", "cable", "spine", "cluster");
+                                               "pair", "node", "rail", "rack", "switch", "cable", "spine", "cluster");
 
 /// What a figure or a state was held against.
 enum class Basis : std::uint8_t { hardware, peers, criteria, baseline };
@@ -44,7 +45,8 @@ struct Finding {
   Severity severity = Severity::info;
   std::string code;  ///< Such as "slow-nic".
   PartKind part = PartKind::cluster;
-  /// A pair has two of each, the source first. A rail has no node and one GPU; a switch has neither.
+  /// A pair has two of each, the source first. A rail has no node and one GPU; a switch has neither. A rack
+  /// has all its nodes, and its name in `leaf`.
   std::vector<std::string> nodes;
   std::vector<int> gpus;
   std::vector<std::string> nics;  ///< Port names.
@@ -65,8 +67,8 @@ struct Finding {
   std::string waiver;  ///< The reason of the waiver that covers it, which leaves it a warning at most. Else empty.
 };
 
-/// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a switch, the cluster, or the
-/// path between two nodes.
+/// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a rack, a switch, the cluster,
+/// or the path between two nodes.
 inline bool lies_in_nodes(const Finding& finding) {
   if (finding.part == PartKind::pair) return finding.nodes.empty() || finding.nodes.front() == finding.nodes.back();
   return finding.part <= PartKind::node;

@@ -27,6 +27,7 @@ void each_axis(auto&& visit) {
   visit("threads", &Selection::threads, &Case::threads);
   visit("dtype", &Selection::dtypes, &Case::dtype);
   visit("redop", &Selection::redops, &Case::redop);
+  visit("buffers", &Selection::buffers, &Case::buffers);
   visit("in-place", &Selection::in_place, &Case::in_place);
   visit("graph", &Selection::graph, &Case::graph);
 }

@@ -87,6 +87,16 @@ Products latency_products(Source backend) {
   return products;
 }
 
+Products rack_products(Source backend) {
+  if (backend == Source::cpu) return {};
+  return {Selection{.ops = {Op::copy},
+                    .engines = copy_engines(backend),
+                    .initiators = {Initiator::src, Initiator::dst},
+                    .routes = {Route::direct},
+                    .loads = {Load::alone, Load::together}},
+          Selection{.ops = {Op::copy}, .engines = {Engine::nccl}, .loads = {Load::together}}};
+}
+
 /// The steps of the ladder, each of which adds parts to the one before.
 Products verbs_products(Source backend) {
   Selection way{.ops = {Op::copy},
@@ -134,9 +144,10 @@ Products collective_products(Source backend) {
   Products products;
   for (const Scope scope : all_values<Scope>()) {
     for (const Op op : all_values<Op>()) {
-      if (!is_collective(op)) continue;
+      if (!is_collective(op) || (scope == Scope::rack && backend == Source::cpu)) continue;
       Selection values{
           .ops = {op}, .engines = {library_engine(backend)}, .scopes = {scope}, .in_place = {0, 1}, .graph = {0, 1}};
+      if (backend != Source::cpu) values.buffers = {Buffers::plain, Buffers::registered, Buffers::symmetric};
       if (is_reduction(op)) {
         values.dtypes = all_values<DataType>();
         values.redops = all_values<RedOp>();
@@ -160,6 +171,7 @@ Products products_of(Test test, Source backend, const std::vector<int>& threads,
     case Test::local: return {Selection{.ops = {Op::copy}, .engines = raw_engines(backend), .loads = {Load::alone}}};
     case Test::p2p: return p2p_products(backend);
     case Test::latency: return latency_products(backend);
+    case Test::rack: return rack_products(backend);
     case Test::net: return net_products(backend);
     case Test::collective: return collective_products(backend);
   }
@@ -170,6 +182,7 @@ template <class Value>
 std::vector<std::string> spelled(const std::set<Value>& values, std::string_view option) {
   std::vector<std::string> names;
   if constexpr (Named<Value>) {
+    if (option == "buffers" && values.size() > 1) names.emplace_back("plain");
     for (const Value value : values) {
       if (!name_of(value).empty()) names.emplace_back(name_of(value));
     }

@@ -35,7 +35,10 @@ std::vector<Group> groups_of(const Context& context, const Case& what) {
   const Layout& layout = context.layout;
   // One who asks for alltoall by name gets the whole job's.
   const bool bounded = what.op == Op::alltoall && what.scope != Scope::node && context.request.only.ops.empty();
-  const int count = what.scope == Scope::node ? layout.nodes() : what.scope == Scope::rail ? layout.rails() : 1;
+  const int count = what.scope == Scope::node   ? layout.nodes()
+                    : what.scope == Scope::rail ? layout.rails()
+                    : what.scope == Scope::rack ? layout.racks()
+                                                : 1;
   std::vector<Task> tasks;
   for (int index = 0; index < count; ++index) tasks.push_back({.what = what, .group = index});
   if (bounded && what.scope == Scope::world) tasks = blocks_of(layout, what);
@@ -53,7 +56,8 @@ std::vector<Group> groups_of(const Context& context, const Case& what) {
 void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   for (const Case& what : cases) {
     std::vector<Group> groups = groups_of(context, what);
-    for (const std::int64_t bytes : sizes_for(what, context.request, context.layout.crosses_nodes({.what = what}))) {
+    const bool networked = what.scope != Scope::rack && context.layout.crosses_nodes({.what = what});
+    for (const std::int64_t bytes : sizes_for(what, context.request, networked)) {
       out.next_block();
       for (Group& group : groups) {
         group.task.what.bytes = usable_size(what.op, what.dtype, group.ranks, bytes);

@@ -31,7 +31,7 @@ std::set<std::pair<int, int>> background_flows(const std::vector<int>& nodes) {
 
 void add_congestion_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out) {
   if (cases.empty() || context.layout.nodes() < 4) return;
-  const Matching pairs = node_matchings(context).at(context.request.suite == Suite::quick ? 0 : 1);
+  const Matching pairs = node_matchings(context, Engine::verbs).at(context.request.suite == Suite::quick ? 0 : 1);
   Matching victims;
   std::vector<int> others;
   std::set<int> taken;

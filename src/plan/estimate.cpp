@@ -7,12 +7,13 @@ namespace {
 
 /// GB/s of a middling machine.
 double nominal_gbps(const Case& what, const Request& request) {
-  const bool networked = what.test == Test::net || (what.test == Test::collective && what.scope != Scope::node);
+  const bool networked = what.test == Test::net || what.scope == Scope::rail || what.scope == Scope::world;
   if (networked && request.scouted_gbps(what.engine) > 0) return request.scouted_gbps(what.engine);
   if (request.share_gpu && what.engine == Engine::nccl) return 0.1;  // The ranks take turns on the GPU.
   if (request.backend == Source::cpu) return networked ? 2 : 5;
   if (what.engine == Engine::mpi || what.route == Route::staged || what.test == Test::staging) return 10;
   if (networked || what.test == Test::host) return 25;
+  if (what.test == Test::rack || what.scope == Scope::rack) return 400;
   return what.test == Test::local ? 1000 : 100;
 }
 

@@ -14,14 +14,19 @@ namespace fabricvet::plan {
 void add_one_gpu_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 /// p2p, and the latencies of a pair.
 void add_pair_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
+void add_rack_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 void add_loopback_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 /// The cases are all of verbs, or all of libraries.
 void add_net_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 void add_congestion_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 void add_collective_rounds(const Context& context, const std::vector<Case>& cases, RoundWriter& out);
 
-/// The pairs of nodes that the request samples.
-std::vector<Matching> node_matchings(const Context& context);
+/// The pairs of nodes that the request samples for an engine.
+std::vector<Matching> node_matchings(const Context& context, Engine engine);
+
+/// Where NCCL would go by NVLink inside racks: matchings that give each node up to so many partners in other racks.
+/// None if it would not, or if there is only one rack.
+std::vector<Matching> matchings_across_racks(const Context& context, int partners);
 
 /// A transfer between two nodes on one rail, as the request has it; none if they do not share the rail.
 std::optional<Task> net_task(const Context& context, const Case& what, int from, int to, int rail);

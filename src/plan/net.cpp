@@ -22,6 +22,12 @@ std::vector<std::string> leaf_names(const Context& context) {
   return names;
 }
 
+std::vector<Matching> sampled_for(const Context& context, Engine engine, int partners) {
+  std::vector<Matching> matchings;
+  if (engine == Engine::nccl) matchings = matchings_across_racks(context, partners);
+  return matchings.empty() ? sampled_matchings(leaf_names(context), partners) : matchings;
+}
+
 /// One way over `pairs`: one round if the rails run together, else one for each rail.
 void add_transfers(RoundWriter& out, const Context& context, Case what, const Matching& pairs, bool backwards) {
   const topology::Rails& rails = context.rails.of(what.engine);
@@ -88,7 +94,11 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
   const bool share_uplinks = lone.size() > 1;
   for (Matching& group : std::span(lone).subspan(context.request.all_node_pairs ? lone.size() : 1))
     std::erase_if(group, std::not_fn(is_fresh));
-  if (share_uplinks && !context.request.all_node_pairs && fresh.size() < pairs.size())
+  // A leaf's nodes are mostly of one rack, inside which such an NCCL would not use the NICs.
+  const auto is_stuck_on = [](const Rank& rank) { return rank.domain.mnnvl == Mnnvl::on; };
+  const bool by_nics =
+      cases.front().engine != Engine::nccl || std::ranges::none_of(context.inventory.ranks, is_stuck_on);
+  if (share_uplinks && by_nics && !context.request.all_node_pairs && fresh.size() < pairs.size())
     fill_inside_leaves(context, lone, met);
   Matching loaded = pairs;
   const auto has_no_load = [&](const Pair& pair) { return !share_uplinks && rails.shared(pair.a, pair.b).size() < 2; };
@@ -177,10 +187,9 @@ void add_loopback_rounds(const Context& context, const std::vector<Case>& cases,
   }
 }
 
-std::vector<Matching> node_matchings(const Context& context) {
+std::vector<Matching> node_matchings(const Context& context, Engine engine) {
   if (context.request.all_node_pairs) return round_robin(context.layout.nodes());
-  std::vector<Matching> matchings =
-      sampled_matchings(leaf_names(context), context.request.suite == Suite::quick ? 1 : 3);
+  std::vector<Matching> matchings = sampled_for(context, engine, context.request.suite == Suite::quick ? 1 : 3);
   std::vector<int> rails(context.layout.nodes());
   for (int rank = 0; rank < context.layout.ranks(); ++rank) ++rails[context.layout.node_of(rank)];
   cover_rails(matchings, rails);
@@ -201,7 +210,7 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
            what.engine == (by_verbs ? Engine::verbs : library_engine(context.request.backend));
   });
   bool is_first = true;
-  const std::vector<Matching> matchings = node_matchings(context);
+  const std::vector<Matching> matchings = node_matchings(context, cases.front().engine);
   std::set<Pair> paired;
   for (const Matching& matching : matchings) paired.insert(matching.begin(), matching.end());
   for (const Matching& matching : matchings) {
@@ -225,7 +234,7 @@ Round net_scouting_round(const Context& context, Engine engine) {
   }
   const topology::Rails& rails = context.rails.of(engine);
   Round round;
-  const std::vector<Matching> matchings = sampled_matchings(leaf_names(context), 1);
+  const std::vector<Matching> matchings = sampled_for(context, engine, 1);
   for (const Pair& pair : matchings.empty() ? Matching() : matchings.front()) {
     const std::vector<int> shared = rails.shared(pair.a, pair.b);
     if (!shared.empty())

@@ -35,6 +35,8 @@ void write_rounds(const Context& context, const std::vector<Case>& chosen, Round
       add_net_rounds(context, by_route(Route::none), out);
       std::erase_if(cases, [](const Case& what) { return what.load != Load::congested; });
       add_congestion_rounds(context, cases, out);
+    } else if (test == Test::rack) {
+      add_rack_rounds(context, cases, out);
     } else if (test == Test::collective) {
       add_collective_rounds(context, cases, out);
     } else {

@@ -13,6 +13,7 @@ namespace fabricvet::plan {
 namespace {
 
 std::string missing_ranks(const Context& context, const Case& what) {
+  if (what.test == Test::rack || what.scope == Scope::rack) return "rack needs two nodes of one NVLink domain";
   if (what.test == Test::collective) return "the scope 'rail' needs at least two nodes";
   if (what.engine == Engine::verbs && context.rails.of(Engine::verbs).count() == 0)
     return "verbs needs an RDMA port that is up";
@@ -38,6 +39,7 @@ std::string what_it_lacks(const Context& context, Test test) {
     const auto fits = [&](const Case& what) { return is_selected(what, one_axis); };
     if (std::none_of(cases.begin(), cases.end(), fits)) culprit = fmt::format("that --{}", option);
   });
+  if (cases.empty()) return "this backend";
   return culprit.empty() ? "these values together" : culprit;
 }
 

@@ -28,6 +28,7 @@ struct Selection {
   std::vector<Scope> scopes;
   std::vector<DataType> dtypes;
   std::vector<RedOp> redops;
+  std::vector<Buffers> buffers;
   std::vector<int> duplex;  ///< 0 or 1, as are the next two.
   std::vector<int> in_place;
   std::vector<int> graph;

@@ -117,7 +117,7 @@ class Partners {
     std::iota(others.begin(), others.end(), 0);
     std::erase_if(others, [&](int other) {
       return other == layout.node_of(task.src) || other == layout.node_of(task.dst) || end_at(other).rank < 0 ||
-             rate_of(other) < row.gbps;
+             takes_nvlink(task, own.rank, end_at(other).rank) || rate_of(other) < row.gbps;
     });
     double top = 0;
     for (const int other : others) top = std::max(top, rate_of(other));
@@ -143,6 +143,11 @@ class Partners {
   }
 
  private:
+  [[nodiscard]] bool takes_nvlink(const Task& task, int from, int to) const {
+    return task.what.engine == Engine::nccl && machine_->rank(from).domain.mnnvl == Mnnvl::on &&
+           machine_->layout().rack_of(from) == machine_->layout().rack_of(to);
+  }
+
   const Machine* machine_;
   const AllRails* rails_;
   std::set<std::tuple<Case, int, int>> met_;

@@ -18,7 +18,7 @@ std::int64_t plateau_size(const Case& what, const Request& request) {
   if (what.engine == Engine::verbs && !library) return 32 * kMiB;
   // NCCL gives a send all of its channels only from 512 MiB.
   if (what.test == Test::collective || (what.test == Test::p2p && request.suite == Suite::compare)) return kGiB;
-  if (what.test == Test::local) return 512 * kMiB;
+  if (what.test == Test::local || what.test == Test::rack) return 512 * kMiB;
   return what.engine == Engine::mpi ? 64 * kMiB : 256 * kMiB;
 }
 

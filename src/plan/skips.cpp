@@ -99,6 +99,69 @@ std::string why_not_by_verbs(const Inventory& inventory, const Task& task) {
   return fmt::format("{}on {}, {}", kNotTested, inventory.nodes[own.node].name, own.no_verbs);
 }
 
+std::string missing_in_nccl(const Inventory& inventory, const Task& task) {
+  if (task.what.buffers == Buffers::plain) return {};
+  const char* since = task.what.buffers == Buffers::symmetric ? "2.27" : "2.19";
+  const auto nodes = std::span(inventory.nodes);
+  for (const Node& node : task.what.scope == Scope::node ? nodes.subspan(task.group, 1) : nodes) {
+    if (!node.nccl.empty() && strverscmp(node.nccl.c_str(), since) < 0)
+      return fmt::format("{} buffers need NCCL {} or later, and this is {}", name_of(task.what.buffers), since,
+                         node.nccl);
+  }
+  return {};
+}
+
+std::string lack_of_imex(const Inventory& inventory, const Rank& rank) {
+  return fmt::format("{}on {}, {}", kNotTested, inventory.nodes[rank.node].name, rank.domain.no_imex);
+}
+
+bool in_one_clique(const Rank& a, const Rank& b) {
+  return a.domain.clique == b.domain.clique && a.domain.uuid == b.domain.uuid;
+}
+
+/// Why NCCL cannot go between the nodes of this GPU's rack by NVLink.
+std::string why_no_mnnvl(const Inventory& inventory, const Rank& member) {
+  if (member.domain.mnnvl != Mnnvl::off) return {};
+  for (const Rank& rank : inventory.ranks) {
+    if (!rank.domain.no_imex.empty() && in_one_clique(rank, member)) return lack_of_imex(inventory, rank);
+  }
+  return fmt::format("{}NCCL_MNNVL_ENABLE is 0, so NCCL would not use the rack's NVLink", kNotTested);
+}
+
+std::string why_not_in_rack(const Inventory& inventory, const Task& task) {
+  if (task.what.scope == Scope::rack) {
+    const std::vector<std::int32_t> racks = racks_of(inventory);
+    return why_no_mnnvl(inventory, inventory.ranks.at(std::ranges::find(racks, task.group) - racks.begin()));
+  }
+  if (task.what.engine == Engine::nccl) return why_no_mnnvl(inventory, inventory.ranks.at(task.src));
+  for (const int end : {task.src, task.dst}) {
+    if (!inventory.ranks.at(end).domain.no_imex.empty()) return lack_of_imex(inventory, inventory.ranks[end]);
+  }
+  return {};
+}
+
+/// For what is meant to test NICs by NCCL. It leaves a gap unless verbs can test them.
+std::string why_nics_are_bypassed(const Inventory& inventory, const Task& task) {
+  constexpr const char* kReason = "inside a rack, NCCL before 2.29.7 cannot be kept to the NICs";
+  const auto is_stuck_on = [](const Rank& rank) { return rank.domain.mnnvl == Mnnvl::on; };
+  if (task.what.scope == Scope::rail) return std::ranges::any_of(inventory.ranks, is_stuck_on) ? kReason : "";
+  const Rank& src = inventory.ranks.at(task.src);
+  if (!is_stuck_on(src) || !in_one_clique(src, inventory.ranks.at(task.dst))) return {};
+  const auto nics = std::ranges::equal_range(inventory.nics, src.node, {}, &Nic::node);
+  const bool by_verbs = std::ranges::any_of(nics, [&](const Nic& nic) { return nic.name == src.nic && nic.mtu > 0; });
+  const auto is_elsewhere = [&](const Rank& rank) { return !in_one_clique(src, rank); };
+  if (by_verbs || std::ranges::any_of(inventory.ranks, is_elsewhere)) return kReason;
+  return fmt::format("{}{}; use a later one, or run again with NCCL_MNNVL_ENABLE=0", kNotTested, kReason);
+}
+
+std::string why_not_by_nccl(const Inventory& inventory, const Task& task) {
+  if (has_mig(inventory, task)) return "NCCL does not support MIG instances";
+  std::string reason = missing_in_nccl(inventory, task);
+  if (reason.empty() && (task.what.test == Test::net || task.what.scope == Scope::rail))
+    reason = why_nics_are_bypassed(inventory, task);
+  return reason;
+}
+
 }  // namespace
 
 std::string why_not_from_gpu(const Inventory& inventory, const Task& task) {
@@ -118,7 +181,9 @@ std::string why_skipped(const Inventory& inventory, Source backend, const Task& 
   }
   if (backend == Source::cpu) return {};
   if (what.engine == Engine::tma && lacks_tma(inventory, task)) return "tma needs compute capability 9.0 or later";
-  if (what.engine == Engine::nccl && has_mig(inventory, task)) return "NCCL does not support MIG instances";
+  if (std::string reason = what.engine == Engine::nccl ? why_not_by_nccl(inventory, task) : ""; !reason.empty())
+    return reason;
+  if (what.test == Test::rack || what.scope == Scope::rack) return why_not_in_rack(inventory, task);
   if (what.engine == Engine::nccl && what.test == Test::collective) return short_of_files(inventory, task);
   if (what.test != Test::p2p && (what.test != Test::latency || task.src == task.dst)) return {};
   if (has_mig(inventory, task)) return "MIG instances cannot reach another GPU's memory";

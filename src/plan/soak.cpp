@@ -126,7 +126,7 @@ SoakPlan plan_soak(const Inventory& inventory, const Request& request) {
   const int shifts = is_soaked(context, Test::p2p) ? std::max(context.layout.rails() - 1, 1) : 1;
   for (int step = 0; step < shifts; ++step) soak.shifts.push_back(soak_shift(context, step));
   if (is_soaked(context, Test::net) && context.layout.nodes() > 1) {
-    for (const Matching& pairs : node_matchings(context)) {
+    for (const Matching& pairs : node_matchings(context, Engine::verbs)) {
       for (const Engine engine : {Engine::verbs, library_engine(request.backend)})
         soak.matchings.push_back(soak_matching(context, pairs, engine));
     }

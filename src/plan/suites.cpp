@@ -19,6 +19,7 @@ Selection plain(Selection usual) {
   fill(usual.routes, Route::direct);
   fill(usual.dtypes, DataType::float32);
   fill(usual.redops, RedOp::sum);
+  fill(usual.buffers, Buffers::plain);
   fill(usual.duplex, 0);
   fill(usual.in_place, 0);
   fill(usual.graph, 0);
@@ -29,7 +30,19 @@ Selection plain(Selection usual) {
 /// Any other scope would repeat these, or have nothing to exchange.
 std::vector<Scope> distinct_scopes(const Layout& layout) {
   if (layout.nodes() == 1) return {Scope::node};
-  return layout.rails() == 1 ? std::vector{Scope::world} : all_values<Scope>();
+  std::vector<Scope> scopes = layout.rails() == 1 ? std::vector{Scope::rack, Scope::world} : all_values<Scope>();
+  if (layout.racks() == 0) std::erase(scopes, Scope::rack);
+  return scopes;
+}
+
+/// Reads by the copy engine alone are what other racks' published figures are of.
+Selection lone_reads() { return {.engines = {Engine::ce}, .initiators = {Initiator::dst}, .loads = {Load::alone}}; }
+
+/// Those that NCCL has symmetric kernels for.
+Selection with_registered_buffers(const std::vector<Scope>& scopes) {
+  return {.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter},
+          .scopes = scopes,
+          .buffers = {Buffers::registered, Buffers::symmetric}};
 }
 
 std::vector<int> distinct_numas(const Context& context) {
@@ -78,6 +91,7 @@ Defaults wide_defaults(const Context& context, Test test) {
     case Test::staging: return {Selection{.numas = distinct_numas(context)}};
     case Test::p2p:
     case Test::latency: return {Selection{.engines = copiers, .loads = {Load::alone}}};
+    case Test::rack: return {lone_reads(), Selection{.loads = {Load::together}}};
     case Test::net: return with_verbs(context, {Selection{.ops = {Op::copy}, .memories = {Memory::pinned}}});
     case Test::collective: return {Selection{.scopes = distinct_scopes(context.layout)}};
   }
@@ -93,6 +107,7 @@ Defaults quick_defaults(const Context& context, Test test) {
     case Test::host:
     case Test::local: return {Selection{.engines = {copier}, .loads = {Load::alone}}};
     case Test::p2p: return {writes({copier}, {context.layout.rails() <= 4 ? Load::alone : Load::together})};
+    case Test::rack: return {lone_reads()};
     case Test::net:
       return {Selection{.ops = {Op::copy},
                         .engines = {library_engine(context.request.backend)},
@@ -109,7 +124,8 @@ Defaults acceptance_defaults(const Context& context, Test test) {
   const Engine library = library_engine(context.request.backend);
   switch (test) {
     case Test::host:
-    case Test::local: return wide_defaults(context, test);
+    case Test::local:
+    case Test::rack: return wide_defaults(context, test);
     case Test::p2p:
       return {writes({copiers.front()}, {Load::alone}), writes({copiers.back(), library}, {Load::together})};
     case Test::latency:
@@ -141,8 +157,11 @@ Defaults compare_defaults(const Context& context, Test test) {
     return {by_verbs(context, alone), alone};
   }
   if (test != Test::collective) return {};
+  std::vector scopes{Scope::node};
+  if (context.layout.racks() > 0) scopes.push_back(Scope::rack);
   return {Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter, Op::alltoall, Op::sendrecv},
-                    .scopes = {Scope::node}}};
+                    .scopes = scopes},
+          with_registered_buffers(scopes)};
 }
 
 /// The wide defaults, and each further value once, with the other axes at their plainest.
@@ -168,7 +187,8 @@ Defaults full_defaults(const Context& context, Test test) {
       add({Selection{.ops = {Op::all_reduce}, .scopes = scope, .dtypes = all_values<DataType>()},
            Selection{.ops = {Op::all_reduce}, .scopes = scope, .redops = all_values<RedOp>()},
            Selection{.ops = {Op::all_reduce, Op::all_gather, Op::reduce_scatter}, .scopes = scope, .in_place = {1}},
-           Selection{.ops = {Op::all_reduce}, .scopes = scope, .graph = {1}}});
+           Selection{.ops = {Op::all_reduce}, .scopes = scope, .graph = {1}}, with_registered_buffers(scope)});
+      if (context.layout.racks() > 0) add({with_registered_buffers({Scope::rack})});
       break;
     case Test::net:
       return with_verbs(context,
@@ -191,7 +211,7 @@ Defaults suite_defaults(const Context& context, Test test) {
 
 /// Whether --gpu or --pair speaks of this case.
 bool is_placed(const Request& request, const Case& what) {
-  if (what.test == Test::net || what.test == Test::collective) return false;
+  if (what.test >= Test::rack) return false;
   return is_pair_case(what) ? !request.pairs.empty() : !request.gpus.empty();
 }
 
@@ -250,7 +270,7 @@ std::vector<Case> chosen_cases(const Context& context) {
   std::vector<Case> chosen;
   std::vector<Test> outside_suite;
   for (const Test test : all_values<Test>()) {
-    if (!named.empty() && !holds(named, test)) continue;
+    if (named.empty() ? test == Test::rack && context.layout.racks() == 0 : !holds(named, test)) continue;
     Defaults defaults = suite_defaults(context, test);
     if (defaults.empty() && named.empty()) {
       outside_suite.push_back(test);

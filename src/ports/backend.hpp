@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "model/nvlink_domain.hpp"
 #include "model/reduction.hpp"
 #include "ports/transfer.hpp"
 
@@ -49,6 +50,12 @@ class Backend : public TransferFactory {
   /// Whether this rank has peer access to the rank that made the offer. Throws UsageError if the hardware has it, but
   /// the way the job was launched stands in the way.
   virtual bool can_reach(const std::string& offer) = 0;
+
+  /// The same for GPUs of other nodes in its rack. Both throw Unsupported with the cause if memory cannot be shared.
+  virtual std::string offer_to_rack() { return {}; }
+  virtual void reach_in_rack(const std::string& /*offer*/) {}
+  /// Before any NCCL transfer.
+  virtual void use_mnnvl(Mnnvl /*use*/) {}
 
   /// Allocates the arenas, and returns the handle for `meet`.
   virtual std::string reserve(const Footprint& footprint) = 0;

@@ -5,7 +5,7 @@ fabricvet_layer(probe
   LINKS PkgConfig::hwloc ${CMAKE_DL_LIBS})
 
 if(FABRICVET_HAVE_NVML)
-  target_sources(fabricvet_probe PRIVATE nvlink.cpp nvml.cpp xid_watch.cpp)
+  target_sources(fabricvet_probe PRIVATE nvlink.cpp nvml.cpp nvml_domain.cpp xid_watch.cpp)
   target_include_directories(fabricvet_probe SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
 else()
   target_sources(fabricvet_probe PRIVATE nvml_absent.cpp)

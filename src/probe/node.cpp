@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -93,6 +94,17 @@ std::string host_memory_nodes(const std::filesystem::path& root) {
   return format_cpu_list(nodes);
 }
 
+std::string imex_channels_under(const std::filesystem::path& root) {
+  constexpr std::string_view kStem = "channel";
+  const std::filesystem::path folder = root / "dev/nvidia-caps-imex-channels";
+  CpuSet channels;
+  for (const std::string& name : names_in(folder)) {
+    const int number = name.starts_with(kStem) ? int_of(std::string_view(name).substr(kStem.size())) : -1;
+    if (number >= 0 && access((folder / name).c_str(), R_OK) == 0) channels.insert(number);
+  }
+  return format_cpu_list(channels);
+}
+
 std::int64_t soft_limit(decltype(RLIMIT_MEMLOCK) resource) {
   rlimit limit{};
   if (getrlimit(resource, &limit) != 0) return -1;
@@ -129,6 +141,7 @@ Node probe_node(const Environment& environment, const std::filesystem::path& roo
   node.pci_gpus = count_gpus(root);
   node.free_memory = free_memory_under(root);
   node.free_shared_memory = free_shared_memory_under(root);
+  node.imex_channels = imex_channels_under(root);
   identify_node(node, root);
   return node;
 }

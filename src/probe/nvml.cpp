@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "probe/nvlink.hpp"
+#include "probe/nvml_domain.hpp"
 #include "probe/nvml_library.hpp"
 #include "probe/xid_watch.hpp"
 
@@ -160,6 +161,7 @@ std::vector<std::string> Nvml::describe(Rank& rank) const {
     if (std::count(states.begin(), states.end(), -1) == 0) rank.c2c_links_up = static_cast<std::int32_t>(up);
     rank.c2c_link_mbps = static_cast<std::int32_t>(*std::max_element(speeds.begin(), speeds.end()));
   }
+  describe_domain(*library_, *gpu, rank.domain);
   return NvLinks(*library_, *gpu).describe(rank);
 }
 

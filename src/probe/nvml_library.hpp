@@ -68,6 +68,10 @@ class NvmlLibrary : public Interface {
                                                                                        {"nvmlDeviceRegisterEvents"}};
   const NvmlFunction<nvmlEventSet_t, nvmlEventData_t*, unsigned> next_event{so_.get(), {"nvmlEventSetWait_v2"}};
   const NvmlFunction<nvmlEventSet_t> free_events{so_.get(), {"nvmlEventSetFree"}};
+  /// These three take structures that nvml_domain.cpp spells out.
+  const NvmlFunction<nvmlDevice_t, void*> fabric_info{so_.get(), {"nvmlDeviceGetGpuFabricInfoV"}};
+  const NvmlFunction<nvmlDevice_t, void*> first_fabric_info{so_.get(), {"nvmlDeviceGetGpuFabricInfo"}};
+  const NvmlFunction<nvmlDevice_t, void*> platform{so_.get(), {"nvmlDeviceGetPlatformInfo"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_gen{so_.get(), {"nvmlDeviceGetCurrPcieLinkGeneration"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_width{so_.get(), {"nvmlDeviceGetCurrPcieLinkWidth"}};
   const NvmlFunction<nvmlDevice_t, unsigned*> pcie_device_gen{so_.get(), {"nvmlDeviceGetGpuMaxPcieLinkGeneration"}};

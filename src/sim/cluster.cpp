@@ -47,7 +47,7 @@ void place_in_fabric(const input::Map& keys, const Cluster& cluster, Fault& faul
   const std::string_view wanted = fault.part == Site::uplink  ? "leaf"
                                   : fault.part == Site::spine ? "spine"
                                                               : "leaf and spine";
-  refuse_keys(keys, fault, words("node", "gpu"), wanted);
+  refuse_keys(keys, fault, words("node", "gpu", "rack"), wanted);
   if (fault.part != Site::cable) refuse_keys(keys, fault, words(fault.part == Site::uplink ? "spine" : "leaf"), wanted);
   if (cluster.leaves() == 1) {
     keys.at("part").refuse(
@@ -57,8 +57,15 @@ void place_in_fabric(const input::Map& keys, const Cluster& cluster, Fault& faul
   if (fault.part != Site::uplink) fault.spine = numbered_part(keys.at("spine"), "spine", cluster.spines, spine_name);
 }
 
+void place_in_rack(const input::Map& keys, const Cluster& cluster, Fault& fault) {
+  refuse_keys(keys, fault, words("node", "gpu", "leaf", "spine"), "rack alone");
+  if (cluster.racks() == 0)
+    keys.at("rack").refuse(fmt::format("a cluster of {} has no racks", name_of(cluster.node_type)));
+  fault.rack = numbered_part(keys.at("rack"), "rack", cluster.racks(), rack_name);
+}
+
 void place_on_node(const input::Map& keys, const Cluster& cluster, Fault& fault) {
-  refuse_keys(keys, fault, words("leaf", "spine"), "node");
+  refuse_keys(keys, fault, words("leaf", "spine", "rack"), "node");
   if (fault.part == Site::nvswitch) refuse_keys(keys, fault, words("gpu"), "node alone");
   const Design& design = design_of(cluster.node_type);
   if ((fault.part == Site::nvlink && design.nvlinks == 0) ||
@@ -67,13 +74,13 @@ void place_on_node(const input::Map& keys, const Cluster& cluster, Fault& fault)
   }
   fault.node = numbered_part(keys.at("node"), "node", cluster.nodes, node_name);
   if (const auto gpu = keys.find("gpu"); gpu && lowercase(gpu->text()) != "all") {
-    fault.gpu = static_cast<int>(gpu->count(0, kGpusPerNode - 1));
+    fault.gpu = static_cast<int>(gpu->count(0, cluster.gpus() - 1));
   }
 }
 
 Fault parse_fault(const input::Value& value, const Cluster& cluster) {
-  const input::Map keys =
-      value.map(words("part", "node", "gpu", "leaf", "spine", "factor", "effect", "visible", "direction", "share"));
+  const input::Map keys = value.map(
+      words("part", "node", "gpu", "leaf", "spine", "rack", "factor", "effect", "visible", "direction", "share"));
   Fault fault{.part = keys.at("part").name<Site>()};
   const auto factor = keys.find("factor");
   if (factor) fault.factor = factor->share();
@@ -87,13 +94,16 @@ Fault parse_fault(const input::Value& value, const Cluster& cluster) {
   if (const auto direction = keys.find("direction")) fault.direction = direction->name<Way>();
   if (const auto share = keys.find("share")) fault.share = share->share();
   if (fault.share == 0) keys.at("share").refuse("share must be more than 0: it is the share of rounds with the fault");
-  if (fault.visible && fault.part > Site::nic)
+  const bool of_rack = fault.part == Site::nvswitch && keys.find("rack");
+  if (fault.visible && fault.part > Site::nic && !of_rack)
     keys.at("visible").refuse(
         fmt::format("a fault of the {} cannot be visible: no node reads its state", name_of(fault.part)));
   if (fault.visible && (fault.direction || fault.share < 1))
     keys.at("visible").refuse("only a lasting fault of both directions can be visible");
   if (fault.part >= Site::uplink) {
     place_in_fabric(keys, cluster, fault);
+  } else if (of_rack) {
+    place_in_rack(keys, cluster, fault);
   } else {
     place_on_node(keys, cluster, fault);
   }
@@ -102,19 +112,31 @@ Fault parse_fault(const input::Value& value, const Cluster& cluster) {
 
 }  // namespace
 
+int Cluster::gpus() const { return design_of(node_type).gpus; }
+
+int Cluster::rack_of(int node) const {
+  const int per_rack = design_of(node_type).nodes_per_rack;
+  return per_rack > 0 ? node / per_rack : -1;
+}
+
+bool Cluster::strikes(const Fault& fault, int node) const {
+  const int chosen = fault.rack.value_or(fault.node);
+  return chosen == kAll || chosen == (fault.rack ? rack_of(node) : node);
+}
+
 int Cluster::leaves_per_group() const {
-  return wiring == Cabling::rail ? kGpusPerNode / design_of(node_type).gpus_per_nic : 1;
+  return wiring == Cabling::rail ? gpus() / design_of(node_type).gpus_per_nic : 1;
 }
 
 int Cluster::leaf_of(int rank) const {
   const int rails = leaves_per_group();
-  return rank / kGpusPerNode / nodes_per_leaf * rails + rank % kGpusPerNode * rails / kGpusPerNode;
+  return node_of(rank) / nodes_per_leaf * rails + gpu_of(rank) * rails / gpus();
 }
 
 Cluster parse_cluster(const std::string& text, const std::string& name) {
   const input::Map keys = input::load(text, name)
                               .map(words("node_type", "nodes", "nodes_per_leaf", "wiring", "spines", "oversubscription",
-                                         "routing", "noise", "spread", "seed", "faults"));
+                                         "routing", "noise", "spread", "seed", "old_nccl", "faults"));
   Cluster cluster{.node_type = keys.at("node_type").name<NodeType>(),
                   .nodes = static_cast<int>(keys.at("nodes").count(1, kMostNodes))};
   if (const auto value = keys.find("nodes_per_leaf"))
@@ -127,6 +149,7 @@ Cluster parse_cluster(const std::string& text, const std::string& name) {
   if (const auto value = keys.find("noise")) cluster.noise = value->share(kMostDeviation);
   if (const auto value = keys.find("spread")) cluster.spread = value->share(kMostDeviation);
   if (const auto value = keys.find("seed")) cluster.seed = value->count(0, std::numeric_limits<std::int64_t>::max());
+  if (const auto value = keys.find("old_nccl")) cluster.old_nccl = value->boolean();
   if (const auto faults = keys.find("faults")) {
     for (const input::Value& fault : faults->list()) cluster.faults.push_back(parse_fault(fault, cluster));
   }

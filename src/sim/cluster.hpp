@@ -9,7 +9,15 @@
 
 namespace fabricvet::sim {
 
-enum class NodeType : std::uint8_t { hgx_h100, hgx_a100, cube_mesh_v100, pcie_dual_socket, hgx_b200, hgx_h100_4nic };
+enum class NodeType : std::uint8_t {
+  hgx_h100,
+  hgx_a100,
+  cube_mesh_v100,
+  pcie_dual_socket,
+  hgx_b200,
+  hgx_h100_4nic,
+  gb200_nvl72
+};
 /// Whether the nodes of a group share one leaf, or each of their rails has its own.
 enum class Cabling : std::uint8_t { tor, rail };
 /// Whether a flow spreads over all spines, or is hashed onto one.
@@ -35,7 +43,8 @@ enum class Way : std::uint8_t { out, in };
 /// In order of gravity: a transfer through two faulty parts shows the later one.
 enum class Effect : std::uint8_t { none, corrupt, hang };
 
-inline constexpr int kGpusPerNode = 8;
+inline constexpr int kMostGpus = 8;  ///< In a node.
+inline constexpr int kSockets = 2;
 inline constexpr int kMostNodes = 4096;
 inline constexpr int kMostSpines = 256;
 inline constexpr int kAll = -1;  ///< In a fault: every node, GPU, leaf or spine.
@@ -46,7 +55,8 @@ struct Fault {
   int gpu = kAll;   ///< A NIC, a PCIe switch and a socket's memory go by a GPU that uses them.
   int leaf = kAll;
   int spine = kAll;
-  double factor = 1;  ///< The share of its speed that the part keeps.
+  std::optional<int> rack;  ///< Of a rack's NVSwitches, in place of a node.
+  double factor = 1;        ///< The share of its speed that the part keeps.
   Effect effect = Effect::none;
   bool visible = false;          ///< The link state shows the factor: fewer lanes or links, or a lower rate.
   std::optional<Way> direction;  ///< Both, if none.
@@ -66,8 +76,19 @@ struct Cluster {
   double spread = 0.01;  ///< The relative deviation between healthy parts.
   std::uint64_t seed = 1;
   std::vector<Fault> faults;
+  bool old_nccl = false;  ///< It reads NCCL_MNNVL_ENABLE once, which matters only in racks.
 
-  [[nodiscard]] int ranks() const { return nodes * kGpusPerNode; }
+  [[nodiscard]] int gpus() const;
+  [[nodiscard]] int gpus_per_socket() const { return gpus() / kSockets; }
+  [[nodiscard]] int ranks() const { return nodes * gpus(); }
+  [[nodiscard]] int node_of(int rank) const { return rank / gpus(); }
+  [[nodiscard]] int gpu_of(int rank) const { return rank % gpus(); }
+  [[nodiscard]] int socket_of(int rank) const { return gpu_of(rank) / gpus_per_socket(); }
+  /// -1 for a type that has no racks.
+  [[nodiscard]] int rack_of(int node) const;
+  [[nodiscard]] int racks() const { return rack_of(nodes - 1) + 1; }
+  /// Whether the fault, which is not of the network's fabric, lies in this node or its rack.
+  [[nodiscard]] bool strikes(const Fault& fault, int node) const;
   /// A group is `nodes_per_leaf` nodes. Leaves are numbered by group, then by rail.
   [[nodiscard]] int groups() const { return (nodes + nodes_per_leaf - 1) / nodes_per_leaf; }
   [[nodiscard]] int leaves_per_group() const;
@@ -75,10 +96,11 @@ struct Cluster {
   [[nodiscard]] int leaf_of(int rank) const;
 };
 
-/// "node0001", "leaf01" and "spine01" for index 0.
+/// "node0001", "leaf01", "spine01" and "rack01" for index 0.
 std::string node_name(int node);
 std::string leaf_name(int leaf);
 std::string spine_name(int spine);
+std::string rack_name(int rack);
 
 /// `name` is for messages. Throws UsageError with the line and the cause.
 Cluster parse_cluster(const std::string& text, const std::string& name);
@@ -89,7 +111,7 @@ namespace fabricvet {
 
 template <>
 inline constexpr auto kNames<sim::NodeType> = words("hgx-h100", "hgx-a100", "cube-mesh-v100", "pcie-dual-socket",
-                                                    "hgx-b200", "hgx-h100-4nic");
+                                                    "hgx-b200", "hgx-h100-4nic", "gb200-nvl72");
 template <>
 inline constexpr auto kNames<sim::Cabling> = words("tor", "rail");
 template <>

@@ -9,21 +9,21 @@ namespace fabricvet::sim {
 
 enum class Wiring : std::uint8_t { nvswitch, cube_mesh, pcie };
 
-inline constexpr int kSockets = 2;
-inline constexpr int kGpusPerSocket = kGpusPerNode / kSockets;
-
 /// A healthy node of one type. Rates are GB/s of payload in one direction; a share is of the copy engine's rate.
 struct Design {
   std::string_view model;
   std::string_view vbios;
   std::string_view nic_firmware;
   std::string_view nic_card;
+  int gpus = kMostGpus;
+  int nodes_per_rack = 0;  ///< That NVLink joins.
   int compute_capability = 0;
   int memory_gib = 0;
   int sm_mhz = 0;
   int mem_mhz = 0;
   int memory_bus_bits = 0;
   int pcie_gen = 0;
+  int c2c_links = 0;        ///< They take the place of the GPU's PCIe link.
   int gpus_per_switch = 1;  ///< Behind one PCIe switch, whose uplink is as fast as one GPU's link.
   int gpus_per_nic = 1;
   int other_ports = 0;  ///< RDMA ports that are not of the fabric, such as those that manage the NVSwitches.
@@ -41,6 +41,8 @@ struct Design {
   double nvlink = 0;  ///< All of a GPU's links.
   double nic = 0;
 
+  double write_share = 1;  ///< Of a copy between GPUs, as is the next.
+  double read_share = 0.975;
   double sm_h2d_share = 0;
   double staged_share = 0;
   double cross_socket_share = 0;  ///< Of a direct copy over PCIe.

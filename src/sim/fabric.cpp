@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "sim/random.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 /// Each rank has a slot for both ways of every kind, then one for its mesh link to each GPU. A resource that serves
 /// several ranks lies in the slot of the first. The leaves follow: both ways of each cable, then of all as one.
 constexpr int kFirstMeshSlot = 2 * static_cast<int>(Hop::mesh);
-constexpr int kSlots = kFirstMeshSlot + kGpusPerNode;
+constexpr int kSlots = kFirstMeshSlot + kMostGpus;
 
 constexpr std::array kWays{Way::out, Way::in};
 
@@ -29,6 +30,7 @@ void for_chosen(int chosen, int count, int step, auto&& visit) {
 
 Fabric::Fabric(const Cluster& cluster) : cluster_(cluster), healthy_(cable(cluster.leaves(), 0, Way::out)) {
   add_healthy_parts();
+  if (cluster.racks() > 0) add_racks();
   add_uplinks();
   begin_round(0);
 }
@@ -54,7 +56,7 @@ int Fabric::ranks_behind(Hop hop) const {
     case Hop::gpudirect:
     case Hop::nccl: return design().gpus_per_nic;
     case Hop::socket_link:
-    case Hop::host_memory: return kGpusPerSocket;
+    case Hop::host_memory: return cluster_.gpus_per_socket();
     default: return 1;
   }
 }
@@ -63,7 +65,7 @@ int Fabric::resource(Hop hop, Way way, int rank) const {
   return (rank - rank % ranks_behind(hop)) * kSlots + 2 * static_cast<int>(hop) + static_cast<int>(way);
 }
 
-int Fabric::mesh_link(int from, int to) const { return from * kSlots + kFirstMeshSlot + gpu_of(to); }
+int Fabric::mesh_link(int from, int to) const { return from * kSlots + kFirstMeshSlot + cluster_.gpu_of(to); }
 
 int Fabric::cable(int leaf, int spine, Way way) const {
   return cluster_.ranks() * kSlots + 2 * (leaf * (cluster_.spines + 1) + spine) + static_cast<int>(way);
@@ -88,7 +90,7 @@ Effect Fabric::effect_on(const Flow& flow) const {
 void Fabric::add_healthy_parts() {
   const auto add = [&](Hop hop, double out, double in, double headroom = 1) {
     for (int rank = 0; rank < cluster_.ranks(); rank += ranks_behind(hop)) {
-      const double deviations = 0.48 * Random(cluster_.seed, Stream::node, hop, node_of(rank)).normal() +
+      const double deviations = 0.48 * Random(cluster_.seed, Stream::node, hop, cluster_.node_of(rank)).normal() +
                                 0.8 * Random(cluster_.seed, Stream::level, hop, rank).two_level() +
                                 0.36 * Random(cluster_.seed, Stream::part, hop, rank).normal();
       const double scale = headroom * std::max(0.1, 1 + cluster_.spread * deviations);
@@ -113,9 +115,23 @@ void Fabric::add_healthy_parts() {
   }
 }
 
+/// In published runs, a rack's GPUs agree to 0.3% and racks differ by 3%. That is taken for a spread of 1%.
+void Fabric::add_racks() {
+  constexpr double kShareInRack = 0.1;
+  constexpr double kMostBetweenRacks = 0.03;
+  const double between = std::min(kMostBetweenRacks, 3 * cluster_.spread);
+  for (int rank = 0; rank < cluster_.ranks(); ++rank) {
+    const double place = Random(cluster_.seed, Stream::rack, cluster_.rack_of(cluster_.node_of(rank))).uniform();
+    for (const Way way : kWays) {
+      double& rate = healthy_[resource(Hop::nvlink, way, rank)];
+      rate = std::lerp(design().nvlink, rate, kShareInRack) * (1 + between * (place - 0.5));
+    }
+  }
+}
+
 /// Without oversubscription, exactly what the NICs of a full leaf can carry. No way up is narrower than a port.
 void Fabric::add_uplinks() {
-  const int ports = cluster_.nodes_per_leaf * kGpusPerNode / ranks_behind(Hop::nic) / cluster_.leaves_per_group();
+  const int ports = cluster_.nodes_per_leaf * cluster_.gpus() / ranks_behind(Hop::nic) / cluster_.leaves_per_group();
   std::vector<double> below(cluster_.leaves(), ports * design().nic);
   double widest = 0;
   for (int rank = 0; rank < cluster_.ranks(); rank += ranks_behind(Hop::nic)) {
@@ -141,8 +157,9 @@ std::vector<int> Fabric::resources_of(const Fault& fault, Way way) const {
   }
   const Hop hop = kHops.at(static_cast<std::size_t>(fault.part));
   for_chosen(fault.node, cluster_.nodes, 1, [&](int node) {
-    for_chosen(fault.gpu, kGpusPerNode, ranks_behind(hop),
-               [&](int gpu) { resources.push_back(resource(hop, way, node * kGpusPerNode + gpu)); });
+    if (!cluster_.strikes(fault, node)) return;
+    for_chosen(fault.gpu, cluster_.gpus(), ranks_behind(hop),
+               [&](int gpu) { resources.push_back(resource(hop, way, node * cluster_.gpus() + gpu)); });
   });
   return resources;
 }
@@ -174,12 +191,12 @@ void Fabric::pool_cables() {
 /// A link is as good as the worse of its ends.
 void Fabric::add_mesh() {
   for (int from = 0; from < cluster_.ranks(); ++from) {
-    for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
-      const int to = from - gpu_of(from) + gpu;
+    for (int gpu = 0; gpu < cluster_.gpus(); ++gpu) {
+      const int to = from - cluster_.gpu_of(from) + gpu;
       const int out = resource(Hop::nvlink, Way::out, from);
       const int in = resource(Hop::nvlink, Way::in, to);
-      capacities_[mesh_link(from, to)] =
-          std::min(capacities_[out], capacities_[in]) * nvlinks_between(design(), gpu_of(from), gpu) / design().nvlinks;
+      capacities_[mesh_link(from, to)] = std::min(capacities_[out], capacities_[in]) *
+                                         nvlinks_between(design(), cluster_.gpu_of(from), gpu) / design().nvlinks;
       effects_[mesh_link(from, to)] = std::max(effects_[out], effects_[in]);
     }
   }

@@ -25,10 +25,6 @@ enum class Hop : std::uint8_t {
   mesh
 };
 
-constexpr int node_of(int rank) { return rank / kGpusPerNode; }
-constexpr int gpu_of(int rank) { return rank % kGpusPerNode; }
-constexpr int socket_of(int rank) { return gpu_of(rank) / kGpusPerSocket; }
-
 /// Every resource of a cluster, with its capacity in GB/s after spread and faults.
 class Fabric {
  public:
@@ -57,6 +53,7 @@ class Fabric {
  private:
   [[nodiscard]] int ranks_behind(Hop hop) const;
   void add_healthy_parts();
+  void add_racks();
   void add_uplinks();
   [[nodiscard]] int cable(int leaf, int spine, Way way) const;
   [[nodiscard]] std::vector<int> resources_of(const Fault& fault, Way way) const;

@@ -18,10 +18,10 @@ constexpr int kLanes = 16;
 constexpr int kCpusPerGpu = 12;
 constexpr Counter kCleanCounter{.before = 0};
 
-using LinkCounts = std::array<std::array<int, kGpusPerNode>, kGpusPerNode>;
+using LinkCounts = std::array<std::array<int, kMostGpus>, kMostGpus>;
 
 /// By Site and GPU: as much of the faults' factors as one node's link states show.
-using Shown = std::array<std::array<double, kGpusPerNode>, static_cast<std::size_t>(Site::nic) + 1>;
+using Shown = std::array<std::array<double, kMostGpus>, static_cast<std::size_t>(Site::nic) + 1>;
 
 double shown_of(const Shown& shown, Site site, int gpu) { return shown.at(static_cast<std::size_t>(site)).at(gpu); }
 
@@ -30,10 +30,11 @@ Shown shown_factors(const Cluster& cluster, int node) {
   Shown shown{};
   for (auto& factors : shown) factors.fill(1);
   for (const Fault& fault : cluster.faults) {
-    if (!fault.visible || (fault.node != kAll && fault.node != node)) continue;
+    if (!fault.visible || !cluster.strikes(fault, node)) continue;
+    const Site site = fault.rack ? Site::nvlink : fault.part;
     const int sharers = fault.part == Site::nic ? design_of(cluster.node_type).gpus_per_nic : 1;
-    for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
-      double& factor = shown.at(static_cast<std::size_t>(fault.part)).at(gpu);
+    for (int gpu = 0; gpu < kMostGpus; ++gpu) {
+      double& factor = shown.at(static_cast<std::size_t>(site)).at(gpu);
       if (fault.gpu == kAll || fault.gpu / sharers == gpu / sharers)
         factor = std::max(kLeastFactor, factor * fault.factor);
     }
@@ -95,12 +96,12 @@ int links_of_gpu(const LinkCounts& counts, int gpu) {
 }
 
 /// A link of the mesh that is down is down at both its ends. Double links lose theirs first.
-LinkCounts mesh_links(const Design& design, const std::array<int, kGpusPerNode>& left) {
+LinkCounts mesh_links(const Design& design, const std::array<int, kMostGpus>& left) {
   LinkCounts counts{};
-  for (int a = 0; a < kGpusPerNode; ++a) {
-    for (int b = 0; b < kGpusPerNode; ++b) counts.at(a).at(b) = nvlinks_between(design, a, b);
+  for (int a = 0; a < kMostGpus; ++a) {
+    for (int b = 0; b < kMostGpus; ++b) counts.at(a).at(b) = nvlinks_between(design, a, b);
   }
-  for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+  for (int gpu = 0; gpu < kMostGpus; ++gpu) {
     auto& row = counts.at(gpu);
     while (links_of_gpu(counts, gpu) > left.at(gpu)) {
       const auto peer = std::max_element(row.begin(), row.end()) - row.begin();
@@ -113,16 +114,16 @@ LinkCounts mesh_links(const Design& design, const std::array<int, kGpusPerNode>&
 
 /// For the node whose ranks were added last.
 void add_nvlinks(Inventory& inventory, const Design& design, const Shown& shown) {
-  const int first = static_cast<int>(inventory.ranks.size()) - kGpusPerNode;
+  const int first = static_cast<int>(inventory.ranks.size()) - design.gpus;
   const bool mesh = design.wiring == Wiring::cube_mesh;
-  std::array<int, kGpusPerNode> left{};
-  for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+  std::array<int, kMostGpus> left{};
+  for (int gpu = 0; gpu < kMostGpus; ++gpu) {
     left.at(gpu) = nvlinks_left(design.nvlinks, shown_of(shown, Site::nvlink, gpu));
   }
   const LinkCounts counts = mesh ? mesh_links(design, left) : LinkCounts{};
-  for (int a = 0; a < kGpusPerNode; ++a) {
+  for (int a = 0; a < design.gpus; ++a) {
     inventory.ranks[first + a].nvlinks = mesh ? links_of_gpu(counts, a) : left.at(a);
-    for (int b = 0; b < kGpusPerNode; ++b) {
+    for (int b = 0; b < design.gpus; ++b) {
       if (a == b) continue;
       inventory.links.push_back({.from = first + a,
                                  .to = first + b,
@@ -134,19 +135,21 @@ void add_nvlinks(Inventory& inventory, const Design& design, const Shown& shown)
 
 Node described_node(const Cluster& cluster, int node) {
   return {.name = node_name(node),
-          .leaf = cluster.wiring == Cabling::tor ? leaf_name(cluster.leaf_of(node * kGpusPerNode)) : "",
+          .leaf = cluster.wiring == Cabling::tor ? leaf_name(cluster.leaf_of(node * cluster.gpus())) : "",
+          .block = cluster.racks() > 0 ? rack_name(cluster.rack_of(node)) : "",
           .boot_id = random_uuid(Random(cluster.seed, Stream::identity, node)),
           .kernel = "6.8.0-60-generic",
           .driver = "570.148.08",
           .cuda = "12.8",
-          .nccl = "2.27.7",
+          .nccl = cluster.racks() > 0 && !cluster.old_nccl ? "2.30.7" : "2.27.7",
           .iommu = "passthrough",
           .acs = "off",
           .memlock = std::numeric_limits<std::int64_t>::max(),
           .memory_nodes = "0-1",
-          .pci_gpus = kGpusPerNode,
+          .pci_gpus = cluster.gpus(),
           .free_memory = 960 * kGiB,
-          .free_shared_memory = 480 * kGiB};
+          .free_shared_memory = 480 * kGiB,
+          .imex_channels = cluster.racks() > 0 ? "0" : ""};
 }
 
 Rank described_rank(const Cluster& cluster, const Shown& shown, int node, int gpu) {
@@ -160,8 +163,8 @@ Rank described_rank(const Cluster& cluster, const Shown& shown, int node, int gp
           .pci_path = place.path,
           .cpus = fmt::format("{}-{}", gpu * kCpusPerGpu, (gpu + 1) * kCpusPerGpu - 1),
           .cpu_count = kCpusPerGpu,
-          .numa = gpu / kGpusPerSocket,
-          .memory_numa = gpu / kGpusPerSocket,
+          .numa = gpu / (design.gpus / kSockets),
+          .memory_numa = gpu / (design.gpus / kSockets),
           .compute_capability = design.compute_capability,
           .free_device_memory = design.memory_gib * kGiB,
           .idle_sm_mhz = 210,
@@ -178,6 +181,30 @@ Rank described_rank(const Cluster& cluster, const Shown& shown, int node, int gp
           .memory_bus_bits = design.memory_bus_bits};
 }
 
+/// What a rack's tray has that other nodes lack.
+void describe_tray(const Cluster& cluster, const Shown& shown, Rank& rank) {
+  constexpr std::int64_t kHealthyMask = 0x11aa;
+  constexpr std::int64_t kDegradedMask = 0x11a9;
+  constexpr int kTraysBelowSwitches = 8;
+  constexpr int kSwitchTrays = 9;
+  const Design& design = design_of(cluster.node_type);
+  const int rack = cluster.rack_of(rank.node);
+  const int tray = rank.node % design.nodes_per_rack;
+  rank.domain = {.uuid = random_uuid(Random(cluster.seed, Stream::identity, Stream::rack, rack, 0)),
+                 .clique = 32766,
+                 .state = FabricState::completed,
+                 .status = 0,
+                 .health_mask = shown_of(shown, Site::nvlink, rank.gpu) < 1 ? kDegradedMask : kHealthyMask,
+                 .chassis = fmt::format("18210250{:05}", rack + 1),
+                 .slot = 1 + tray + (tray < kTraysBelowSwitches ? 0 : kSwitchTrays),
+                 .tray = tray,
+                 .mnnvl = cluster.old_nccl ? Mnnvl::on : Mnnvl::switched};
+  rank.c2c = true;
+  rank.c2c_links = design.c2c_links;
+  rank.c2c_links_up = nvlinks_left(design.c2c_links, shown_of(shown, Site::pcie, rank.gpu));
+  rank.c2c_link_mbps = 44712;
+}
+
 Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu) {
   const Design& design = design_of(cluster.node_type);
   const PciPlace place = pci_place(design, gpu, true);
@@ -188,8 +215,8 @@ Nic described_nic(const Cluster& cluster, const Shown& shown, int node, int gpu)
           .pci_path = place.path,
           .state = "up",
           .firmware = std::string(design.nic_firmware),
-          .leaf = cluster.wiring == Cabling::rail ? leaf_name(cluster.leaf_of(node * kGpusPerNode + gpu)) : "",
-          .numa = gpu / kGpusPerSocket,
+          .leaf = cluster.wiring == Cabling::rail ? leaf_name(cluster.leaf_of(node * design.gpus + gpu)) : "",
+          .numa = gpu / (design.gpus / kSockets),
           .rate_gbit = negotiated_gbit(design.nic_gbit, shown_of(shown, Site::nic, gpu)),
           .rdma = true,
           .pcie = trained_link(design.pcie_gen, 1),
@@ -206,12 +233,12 @@ Nic other_port(const Design& design, int node, int gpu, int port) {
   const PciPlace place = pci_place(design, gpu, true);
   return {.node = node,
           .gpu = gpu,
-          .name = "mlx5_" + std::to_string(kGpusPerNode + port),
+          .name = "mlx5_" + std::to_string(design.gpus + port),
           .pci = fmt::format("{}01.{}", place.address.substr(0, place.address.rfind(':') + 1), port),
           .pci_path = place.path,
           .state = "up",
           .firmware = std::string(design.nic_firmware),
-          .numa = gpu / kGpusPerSocket,
+          .numa = gpu / (design.gpus / kSockets),
           .rate_gbit = 100,
           .rdma = true,
           .pcie = {.gen = 3, .width = 2, .device_gen = 3, .device_width = 2, .slot_gen = 3, .slot_width = 2},
@@ -229,7 +256,7 @@ void add_cables(const Cluster& cluster, Inventory& inventory) {
   std::vector<int> ports(cluster.leaves());
   for (const Nic& nic : inventory.nics) {
     if (nic.role != PortRole::fabric) continue;
-    const int leaf = cluster.leaf_of(nic.node * kGpusPerNode + nic.gpu);
+    const int leaf = cluster.leaf_of(nic.node * cluster.gpus() + nic.gpu);
     inventory.cables.push_back({{DeviceKind::host, node_name(nic.node), nic.name},
                                 at_switch(leaf_name(leaf), cluster.spines + ++ports[leaf])});
   }
@@ -244,6 +271,7 @@ void add_cables(const Cluster& cluster, Inventory& inventory) {
 std::string node_name(int node) { return fmt::format("node{:04}", node + 1); }
 std::string leaf_name(int leaf) { return fmt::format("leaf{:02}", leaf + 1); }
 std::string spine_name(int spine) { return fmt::format("spine{:02}", spine + 1); }
+std::string rack_name(int rack) { return fmt::format("rack{:02}", rack + 1); }
 std::string nic_name(const Design& design, int gpu) { return "mlx5_" + std::to_string(gpu / design.gpus_per_nic); }
 
 Inventory inventory_of(const Cluster& cluster) {
@@ -252,10 +280,11 @@ Inventory inventory_of(const Cluster& cluster) {
   for (int node = 0; node < cluster.nodes; ++node) {
     inventory.nodes.push_back(described_node(cluster, node));
     const Shown shown = shown_factors(cluster, node);
-    for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+    for (int gpu = 0; gpu < design.gpus; ++gpu) {
       inventory.ranks.push_back(described_rank(cluster, shown, node, gpu));
+      if (cluster.racks() > 0) describe_tray(cluster, shown, inventory.ranks.back());
       if (gpu % design.gpus_per_nic == 0) inventory.nics.push_back(described_nic(cluster, shown, node, gpu));
-      for (int port = 0; gpu == kGpusPerSocket && port < design.other_ports; ++port)
+      for (int port = 0; gpu == (design.gpus / kSockets) && port < design.other_ports; ++port)
         inventory.nics.push_back(other_port(design, node, gpu, port));
     }
     add_nvlinks(inventory, design, shown);

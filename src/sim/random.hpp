@@ -53,6 +53,18 @@ class Random {
 };
 
 /// Keeps the streams of one seed apart.
-enum class Stream : std::uint8_t { part, identity, odd_gpu, gpu_latency, pair, samples, node, level, presence, route };
+enum class Stream : std::uint8_t {
+  part,
+  identity,
+  odd_gpu,
+  gpu_latency,
+  pair,
+  samples,
+  node,
+  level,
+  presence,
+  route,
+  rack
+};
 
 }  // namespace fabricvet::sim

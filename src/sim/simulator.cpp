@@ -28,20 +28,25 @@ struct Fate {
   std::size_t stream = 0;  ///< Tasks with the same stream get the same noise.
 };
 
-/// NCCL transfers inside a node are one grouped call on each rank, so none ends before the slowest.
-void tie_nccl_transfers(const Round& round, std::vector<Fate>& fates) {
+/// NCCL transfers inside a node or a rack are one grouped call on each rank, so none ends before the slowest.
+void tie_nccl_transfers(const Cluster& cluster, const Round& round, std::vector<Fate>& fates) {
   const auto is_tied = [&](std::size_t i) {
-    return round.tasks[i].what.test == Test::p2p && round.tasks[i].what.engine == Engine::nccl;
+    const Case& what = round.tasks[i].what;
+    return (what.test == Test::p2p || what.test == Test::rack) && what.engine == Engine::nccl;
+  };
+  const auto group_of = [&](std::size_t i) {
+    const int node = cluster.node_of(round.tasks[i].src);
+    return round.tasks[i].what.test == Test::rack ? cluster.rack_of(node) : node;
   };
   std::map<int, std::size_t> slowest;
   for (std::size_t i = 0; i < fates.size(); ++i) {
     if (!is_tied(i)) continue;
-    std::size_t& known = slowest.try_emplace(node_of(round.tasks[i].src), i).first->second;
+    std::size_t& known = slowest.try_emplace(group_of(i), i).first->second;
     if (fates[i].time_us > fates[known].time_us) known = i;
   }
   for (std::size_t i = 0; i < fates.size(); ++i) {
     if (!is_tied(i)) continue;
-    fates[i].stream = slowest.at(node_of(round.tasks[i].src));
+    fates[i].stream = slowest.at(group_of(i));
     fates[i].time_us = fates[fates[i].stream].time_us;
   }
 }
@@ -121,7 +126,7 @@ std::vector<Measurement> Simulator::execute(const Round& round) {
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i].task = round.tasks[i];
   fabric_.begin_round(rounds_);
   std::vector<Fate> fates = fates_of(fabric_, layout_, rows);
-  tie_nccl_transfers(round, fates);
+  tie_nccl_transfers(fabric_.cluster(), round, fates);
 
   double longest = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -15,6 +15,7 @@ class TransferModel {
  public:
   TransferModel(const Fabric& fabric, Measurement& row)
       : fabric_(fabric),
+        cluster_(fabric.cluster()),
         design_(fabric.design()),
         row_(row),
         what_(row.task.what),
@@ -42,19 +43,19 @@ class TransferModel {
  private:
   void use(Hop hop, Way way, int rank, double share = 1) { traffic_.use(fabric_.resource(hop, way, rank), share); }
   [[nodiscard]] bool by_kernel() const { return what_.engine == Engine::sm || what_.engine == Engine::tma; }
-  [[nodiscard]] bool is_a100() const { return fabric_.cluster().node_type == NodeType::hgx_a100; }
+  [[nodiscard]] bool is_a100() const { return cluster_.node_type == NodeType::hgx_a100; }
 
   [[nodiscard]] double pair_scatter(double deviation) const {
-    return Random(fabric_.cluster().seed, Stream::pair, src_, dst_, what_.route).around_one(deviation);
+    return Random(cluster_.seed, Stream::pair, src_, dst_, what_.route).around_one(deviation);
   }
 
   [[nodiscard]] double latency_scatter() const {
-    const double level = is_a100() && what_.test == Test::latency && socket_of(src_) == 0 ? 1.17 : 1;
-    return level * Random(fabric_.cluster().seed, Stream::gpu_latency, src_).around_one(0.04) * pair_scatter(0.03);
+    const double level = is_a100() && what_.test == Test::latency && cluster_.socket_of(src_) == 0 ? 1.17 : 1;
+    return level * Random(cluster_.seed, Stream::gpu_latency, src_).around_one(0.04) * pair_scatter(0.03);
   }
 
   /// Now and then a healthy GPU reads host memory much faster than its neighbours.
-  [[nodiscard]] bool is_odd_gpu() const { return Random(fabric_.cluster().seed, Stream::odd_gpu, src_).below(16) == 0; }
+  [[nodiscard]] bool is_odd_gpu() const { return Random(cluster_.seed, Stream::odd_gpu, src_).below(16) == 0; }
 
   void inside_gpu() {
     if (what_.op == Op::launch) {
@@ -65,11 +66,11 @@ class TransferModel {
     use(Hop::device_memory, Way::out, src_, by_kernel() ? 0.96 : 1);
   }
 
-  [[nodiscard]] bool is_far() const { return what_.numa >= 0 && what_.numa != socket_of(src_); }
+  [[nodiscard]] bool is_far() const { return what_.numa >= 0 && what_.numa != cluster_.socket_of(src_); }
 
   /// A rank on the socket whose memory is used.
   [[nodiscard]] int memory_rank() const {
-    return is_far() ? src_ - gpu_of(src_) + what_.numa % kSockets * kGpusPerSocket : src_;
+    return is_far() ? src_ - cluster_.gpu_of(src_) + what_.numa % kSockets * cluster_.gpus_per_socket() : src_;
   }
 
   [[nodiscard]] double memcpy_gbps() const {
@@ -112,11 +113,11 @@ class TransferModel {
   }
 
   void between_gpus() {
-    const bool linked = nvlinks_between(design_, gpu_of(src_), gpu_of(dst_)) > 0;
+    const bool linked = nvlinks_between(design_, cluster_.gpu_of(src_), cluster_.gpu_of(dst_)) > 0;
     bool staged = what_.route == Route::staged || what_.engine == Engine::mpi;
     if (what_.engine == Engine::nccl) {
       staged = !linked && !fabric_.shares(Hop::pcie_switch, src_, dst_);
-      row_.transport = staged ? "SHM" : "P2P/CUMEM";
+      row_.transport = staged ? "SHM" : what_.test == Test::rack ? "P2P/MNNVL" : "P2P/CUMEM";
       row_.algorithm = "P2P";
       row_.channels = design_.wiring == Wiring::nvswitch ? 32 : linked ? 4 : 2;
     }
@@ -133,14 +134,15 @@ class TransferModel {
 
   [[nodiscard]] double engine_share() const {
     const double of_engine = what_.engine == Engine::nccl ? 0.85 : by_kernel() ? 0.94 : 1;
-    return of_engine * (what_.initiator == Initiator::dst ? 0.975 : 1);
+    return of_engine * (what_.initiator == Initiator::dst ? design_.read_share : design_.write_share);
   }
 
   void over_nvlink() {
     double share = engine_share();
     if (what_.duplex || what_.load == Load::together) share *= 0.98;
-    if (is_a100() && what_.duplex) share *= socket_of(src_) == 1 && socket_of(dst_) == 1 ? 0.96 : 0.765;
-    if (is_a100() && !what_.duplex && gpu_of(dst_) < 2) share *= 0.97;
+    if (is_a100() && what_.duplex)
+      share *= cluster_.socket_of(src_) == 1 && cluster_.socket_of(dst_) == 1 ? 0.96 : 0.765;
+    if (is_a100() && !what_.duplex && cluster_.gpu_of(dst_) < 2) share *= 0.97;
     if (design_.wiring == Wiring::cube_mesh) {
       traffic_.use(fabric_.mesh_link(src_, dst_), share);
     } else {
@@ -184,9 +186,10 @@ class TransferModel {
   void between_nodes() {
     const bool nccl = what_.engine == Engine::nccl;
     // The routes between some nodes are a little slower than the rest.
-    const bool lower = Random(fabric_.cluster().seed, Stream::level, Hop::mesh, std::min(node_of(src_), node_of(dst_)),
-                              std::max(node_of(src_), node_of(dst_)))
-                           .below(2) == 0;
+    const bool lower =
+        Random(cluster_.seed, Stream::level, Hop::mesh, std::min(cluster_.node_of(src_), cluster_.node_of(dst_)),
+               std::max(cluster_.node_of(src_), cluster_.node_of(dst_)))
+            .below(2) == 0;
     const bool verbs = what_.engine == Engine::verbs;
     const bool loopback = what_.route == Route::loopback;
     const bool on_gpu = nccl || what_.memory == Memory::device;
@@ -194,7 +197,7 @@ class TransferModel {
     const double share = (what_.engine == Engine::mpi ? 0.96
                           : reads                     ? 0.99
                                                       : 1) *
-                         (lower && !loopback ? 1 - fabric_.cluster().spread / 2 : 1);
+                         (lower && !loopback ? 1 - cluster_.spread / 2 : 1);
     if (on_gpu) {
       use_both(Hop::pcie, 1);
       use_both(Hop::gpudirect, share);
@@ -210,23 +213,24 @@ class TransferModel {
     if (!loopback) use_both(Hop::nic, share);
     traffic_.startup_us = nccl ? 12 : (on_gpu ? 3.5 : 1.8) * (verbs && !reads ? 0.7 : 1);
     traffic_.cross_leaves(fabric_, src_, dst_, share, row_.task.flow_label, std::max(1, what_.queue_pairs));
-    if (fabric_.cluster().leaf_of(src_) != fabric_.cluster().leaf_of(dst_)) traffic_.startup_us += 0.6;
+    if (cluster_.leaf_of(src_) != cluster_.leaf_of(dst_)) traffic_.startup_us += 0.6;
     // Victims share only switches with the load, and wait behind a packet or two in each.
     if (what_.load == Load::congested)
-      traffic_.startup_us += fabric_.cluster().leaf_of(src_) == fabric_.cluster().leaf_of(dst_) ? 0.1 : 0.5;
+      traffic_.startup_us += cluster_.leaf_of(src_) == cluster_.leaf_of(dst_) ? 0.1 : 0.5;
     if (verbs)
-      row_.transport = std::string(fabric_.cluster().routing == Routing::ecmp ? "VERBS/RoCE" : "VERBS/IB") +
+      row_.transport = std::string(cluster_.routing == Routing::ecmp ? "VERBS/RoCE" : "VERBS/IB") +
                        (on_gpu ? "/GDRDMA/DMABUF" : "/HOST");
     if (!nccl) return;
     use_both(Hop::nccl, share);
     row_.transport = "NET/IB/GDRDMA";
     row_.algorithm = "P2P";
     row_.channels = 8;
-    row_.src_nic = nic_name(design_, gpu_of(src_));
-    row_.dst_nic = nic_name(design_, gpu_of(dst_));
+    row_.src_nic = nic_name(design_, cluster_.gpu_of(src_));
+    row_.dst_nic = nic_name(design_, cluster_.gpu_of(dst_));
   }
 
   const Fabric& fabric_;
+  const Cluster& cluster_;
   const Design& design_;
   Measurement& row_;
   const Case& what_;

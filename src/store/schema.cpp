@@ -40,6 +40,9 @@ struct RowCheck {
       within("src_rank", task.src, layout.ranks());
       within("dst_rank", task.dst, layout.ranks());
       if (task.first_node != -1) within("first_node", task.first_node, 0);
+      if (task.what.test == Test::rack &&
+          (layout.rack_of(task.src) < 0 || layout.rack_of(task.src) != layout.rack_of(task.dst)))
+        throw Problem(fmt::format("a rank in row {} of /{} is out of range: the two are not in one rack", row, table));
       return;
     }
     if (task.src != -1 || task.dst != -1) {
@@ -52,6 +55,7 @@ struct RowCheck {
     switch (task.what.scope) {
       case Scope::node: within("group", task.group, layout.nodes()); break;
       case Scope::rail: within("group", task.group, layout.rails()); break;
+      case Scope::rack: within("group", task.group, layout.racks()); break;
       case Scope::world: within("group", task.group, layout.worlds()); break;
       case Scope::none: throw Problem(fmt::format("row {} of /{} is a collective without a scope", row, table));
     }

@@ -115,6 +115,8 @@ void Machine::add_groups() {
     sets[{each.type, Extent::cluster, -1, 0}].push_back(id);
     if (each.ranks.empty()) continue;
     sets[{each.type, Extent::node, each.node, 0}].push_back(id);
+    if (const int rack = layout_.rack_of(each.ranks.front()); rack >= 0 && each.type == PartType::nvlinks)
+      sets[{each.type, Extent::rack, rack, 0}].push_back(id);
     const bool singly = !each.nics.empty() && tested_[each.nics.front()];
     const int ordinal = singly ? at_rank[{each.type, each.ranks.front()}]++ : 0;
     sets[{each.type, Extent::position, layout_.rail_of(each.ranks.front()), ordinal}].push_back(id);
@@ -124,9 +126,13 @@ void Machine::add_groups() {
     const bool whole = members.size() == sets.at({type, Extent::cluster, -1, 0}).size();
     if (members.size() < 2 || (extent == Extent::cluster && layout_.nodes() < 2)) continue;
     if (extent == Extent::position && (whole || members.size() < kNodesForPosition)) continue;
+    const bool is_one_rack =
+        type == PartType::nvlinks && layout_.racks() == 1 && layout_.in_rack(0).size() == members.size();
+    if (extent == Extent::cluster && is_one_rack) continue;
     Part group{.type = type, .extent = extent, .members = members};
     (extent == Extent::node ? group.node : group.index) = place;
     if (extent == Extent::node) group.ranks = layout_.on_node(place);
+    if (extent == Extent::rack) group.ranks = layout_.in_rack(place);
     const PartId id = add(std::move(group));
     for (const PartId member : members) parts_[member].groups.push_back(id);
   }
@@ -169,8 +175,14 @@ int Machine::designed_nvlinks(int from, int to) const {
   return link == nullptr ? -1 : designed_nvlinks_[link - inventory_->links.data()];
 }
 
+int Machine::rack_under(const Task& task) const {
+  if (task.src == task.dst || task.what.test == Test::net || task.what.route == Route::staged) return -1;
+  return layout_.rack_of(task.src) == layout_.rack_of(task.dst) ? layout_.rack_of(task.src) : -1;
+}
+
 Wiring Machine::wiring(int from, int to) const {
-  if (rank(from).nvswitch || rank(to).nvswitch) return {Wiring::By::nvswitch};
+  if (rank(from).nvswitch || rank(to).nvswitch || rack_under({.src = from, .dst = to}) >= 0)
+    return {Wiring::By::nvswitch};
   // Modules of which no pair is faster than PCIe talk over that, with its tiers.
   if (presumes_nvlink(from, to))
     return {models_with_nvlink_.contains(rank(from).model) ? Wiring::By::nvswitch : Wiring::By::hidden};
@@ -199,8 +211,9 @@ Distance Machine::distance(int from, int to) const {
 
 bool Machine::over_nvlink(const Task& task) const {
   if (task.what.route == Route::staged) return false;
-  return rank(task.src).nvswitch || rank(task.dst).nvswitch || presumes_nvlink(task.src, task.dst) ||
-         designed_nvlinks(task.src, task.dst) > 0 || shown_nvlinks_.contains(std::minmax(task.src, task.dst));
+  return rack_under(task) >= 0 || rank(task.src).nvswitch || rank(task.dst).nvswitch ||
+         presumes_nvlink(task.src, task.dst) || designed_nvlinks(task.src, task.dst) > 0 ||
+         shown_nvlinks_.contains(std::minmax(task.src, task.dst));
 }
 
 }  // namespace fabricvet::topology

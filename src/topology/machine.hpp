@@ -47,6 +47,13 @@ struct PortUse {
 /// Whether a transfer between nodes went by the NICs, as opposed to a rack's NVLink. One that does not say did.
 inline bool went_by_network(const Measurement& row) { return !row.transport.starts_with("P2P"); }
 
+/// Whether NCCL took a rack's NVLink between nodes.
+inline bool went_by_mnnvl(const Measurement& row) {
+  const auto has = [&](const char* word) { return row.transport.find(word) != std::string::npos; };
+  // NVLS and symmetric kernels log no connections, so with no network it can only have been that.
+  return has("MNNVL") || (!row.transport.empty() && !has("NET"));
+}
+
 /// The transport at the source, or else at the destination. Older files have only that of both together.
 inline const std::string& transport_at(const Measurement& row, bool source) {
   const std::string& own = source ? row.src_transport : row.dst_transport;
@@ -127,7 +134,13 @@ class Machine {
   [[nodiscard]] Distance distance(int from, int to) const;
   /// Whether only their model says that NVLink joins these two ranks, since their links cannot be seen.
   [[nodiscard]] bool presumes_nvlink(int from, int to) const { return on_unseen_board(from) && on_unseen_board(to); }
-  /// Whether a task between two GPUs of a node is meant to go by NVLink.
+  /// The rack whose switches a transfer between two GPUs is meant to cross, or -1.
+  [[nodiscard]] int rack_under(const Task& task) const;
+  /// The group of all the rack's NVLinks, which stands for its switches.
+  [[nodiscard]] PartId switches_of(int rack) const {
+    return group_of(part_at(layout_.in_rack(rack).front(), PartType::nvlinks), Extent::rack);
+  }
+  /// Whether a task between two GPUs of a node or a rack is meant to go by NVLink.
   [[nodiscard]] bool over_nvlink(const Task& task) const;
 
   /// Appends the hops of the row's path, and tells whether it is opaque. A route joins the parts when it is first

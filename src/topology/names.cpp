@@ -30,6 +30,7 @@ constexpr std::array kTypeWords{
     TypeWords{PartKind::node, "", "the communication library"},
     TypeWords{PartKind::pair, "the path between ", ""},
     TypeWords{PartKind::rail, "rail ", ""},
+    TypeWords{PartKind::rack, "NCCL inside rack ", ""},
     TypeWords{PartKind::cluster, "the job on ", ""},
 };
 
@@ -41,8 +42,10 @@ PartKind Machine::kind_of(PartId id) const {
   const Part& each = part(id);
   if (each.extent == Extent::cluster) return PartKind::cluster;
   if (each.extent == Extent::position) return PartKind::rail;
-  const bool switches =
-      each.type == PartType::nvlinks && each.extent == Extent::node && rank(each.ranks.front()).nvswitch;
+  if (each.extent == Extent::rack) return PartKind::rack;
+  // A rack's tray has no switches of its own.
+  const bool switches = each.type == PartType::nvlinks && each.extent == Extent::node &&
+                        rank(each.ranks.front()).nvswitch && layout_.rack_of(each.ranks.front()) < 0;
   return switches ? PartKind::nvswitch : words_for(each.type).kind;
 }
 
@@ -55,6 +58,7 @@ std::string Machine::name_of(PartId id) const {
     if (each.type == PartType::port) return fmt::format("the rail of GPU {}, on all nodes alike,", gpu);
     return fmt::format("{}GPU {}, on all nodes alike,", said.one, gpu);
   }
+  if (each.extent == Extent::rack) return "the NVLink fabric of rack " + name_of_rack(*inventory_, each.ranks);
   if (kind_of(id) == PartKind::nvswitch) return "the NVSwitch fabric of " + name_of_ranks(each.ranks);
   if (each.type == PartType::host_link && each.extent == Extent::single && rank(each.ranks.front()).c2c)
     return "the C2C link of " + name_of_ranks(each.ranks);
@@ -77,6 +81,7 @@ std::string Machine::name_of(PartId id) const {
       place = fmt::format("{} ({} {})", each.index, has_gpus_ ? "GPU" : "rank",
                           rank(layout_.group(Scope::rail, each.index).front()).gpu);
       break;
+    case PartType::rack: place = name_of_rack(*inventory_, each.ranks); break;
     case PartType::job: place = compress_hostlist(nodes_of_world(*inventory_, each.index)); break;
     default: place = place_of(id);
   }
@@ -98,6 +103,7 @@ std::string Machine::name_of_ranks(const std::vector<int>& ranks) const {
 std::string Machine::name_of_ends(const Task& task) const {
   if (task.what.scope == Scope::node) return inventory_->nodes[task.group].name;
   if (task.what.scope == Scope::rail) return fmt::format("rail {}", task.group);
+  if (task.what.scope == Scope::rack) return name_of_rack(*inventory_, layout_.in_rack(task.group));
   if (task.what.scope == Scope::world) return compress_hostlist(nodes_of_world(*inventory_, task));
   const auto name_of_end = [&](End end) {
     return end.port < 0 ? name_of_ranks({end.rank}) : name_of_port(*inventory_, end.port);

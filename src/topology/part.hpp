@@ -28,17 +28,18 @@ enum class PartType : std::uint8_t {
   // The rest are routes: what lies between the ends of a task, and is no part of either.
   path,  ///< Between two GPUs of a node, such as an NVLink bridge, or between two ports.
   rail,  ///< Between the members of a rail's collective.
+  rack,  ///< Between the GPUs of a rack, for a library.
   job,   ///< Between the members of a collective of world scope.
 };
 
 /// One cause can slow many parts of a type alike, so each such set is a part too: a group.
-enum class Extent : std::uint8_t { single, node, position, cluster };
+enum class Extent : std::uint8_t { single, node, rack, position, cluster };
 
 struct Part {
   PartType type = PartType::gpu;
   Extent extent = Extent::single;
   std::int32_t node = -1;  ///< The node that holds all of it, if one does.
-  /// A leaf's index in Machine::leaves, a NUMA node, a rail, or a job's group.
+  /// A leaf's index in Machine::leaves, a NUMA node, a rail, a rack, or a job's group.
   std::int32_t index = -1;
   /// GB/s each way, by design. What it negotiated, and its identity, are in the inventory under `ranks` or `index`.
   double capacity = kUnknown;

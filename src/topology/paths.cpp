@@ -16,6 +16,7 @@ class PathFinder {
     if (what_.test == Test::collective) return collective();
     if (what_.route == Route::loopback) return loopback();
     if (what_.test == Test::net) return between_nodes();
+    if (what_.test == Test::rack && what_.engine == Engine::nccl) return whole_rack(machine_->rack_under(row_->task));
     if (src_ != dst_) return between_gpus();
     on_one_gpu();
     return false;
@@ -35,20 +36,33 @@ class PathFinder {
     cross(at(dst_, type), Way::in);
   }
 
-  bool collective() {
-    const Layout& layout = machine_->layout();
-    if (what_.scope != Scope::node) {
-      const PartType type = what_.scope == Scope::rail ? PartType::rail : PartType::job;
-      const std::uint64_t key =
-          ~(std::uint64_t{static_cast<std::uint32_t>(row_->task.group)} << 8U | static_cast<unsigned>(type));
-      const auto [route, is_new] = machine_->routes_.try_emplace(key);
-      if (is_new) route->second = machine_->add({.type = type, .index = row_->task.group});
-      cross(route->second, Way::out);
-    }
+  void cross_route(PartType type, int index, const std::vector<int>& ranks = {}) {
+    const std::uint64_t key = ~(std::uint64_t{static_cast<std::uint32_t>(index)} << 8U | static_cast<unsigned>(type));
+    const auto [route, is_new] = machine_->routes_.try_emplace(key);
+    if (is_new) route->second = machine_->add({.type = type, .index = index, .ranks = ranks});
+    cross(route->second, Way::out);
+  }
+
+  void cross_nodes_of(const std::vector<int>& ranks) {
     int last = -1;
-    for (const int rank : layout.members(row_->task)) {
-      if (std::exchange(last, layout.node_of(rank)) != layout.node_of(rank)) cross(at(rank, PartType::node), Way::out);
+    for (const int rank : ranks) {
+      const int node = machine_->layout().node_of(rank);
+      if (std::exchange(last, node) != node) cross(at(rank, PartType::node), Way::out);
     }
+  }
+
+  /// A rack's NCCL transfers are timed as one, as its collective is.
+  bool whole_rack(int rack) {
+    cross_route(PartType::rack, rack, machine_->layout().in_rack(rack));
+    cross_nodes_of(machine_->layout().in_rack(rack));
+    return true;
+  }
+
+  bool collective() {
+    if (what_.scope == Scope::rack) return whole_rack(row_->task.group);
+    if (what_.scope != Scope::node)
+      cross_route(what_.scope == Scope::rail ? PartType::rail : PartType::job, row_->task.group);
+    cross_nodes_of(machine_->layout().members(row_->task));
     return true;
   }
 
@@ -209,7 +223,8 @@ bool Machine::may_slow(PartId id, const Path& path) const {
     return any_hop([&](const Hop& hop) { return part(hop.part).node == part(inside).node; });
   };
   if (crosses(id)) return true;
-  const bool between_nodes = part(path.hops.front().part).node < 0;
+  const Part& route = part(path.hops.front().part);
+  const bool between_nodes = route.node < 0 && route.extent == Extent::single;
   if (cause.type == PartType::path && cause.node < 0) {
     // Whatever lies between two ports may lie between the other ports of their nodes too.
     return between_nodes && visits(cause.members.front()) && visits(cause.members.back());
@@ -221,8 +236,13 @@ bool Machine::may_slow(PartId id, const Path& path) const {
   }
   const bool of_network =
       (cause.type >= PartType::port && cause.type <= PartType::uplinks) || cause.type == PartType::rail;
-  if (cause.type == PartType::job || (of_network && !between_nodes)) return false;
-  if (cause.type == PartType::rail) return part(path.hops.front().part).type == PartType::job;
+  if (cause.type == PartType::job || (of_network && (!between_nodes || route.type == PartType::rack))) return false;
+  if (cause.type == PartType::rail) return route.type == PartType::job;
+  if (cause.extent == Extent::rack || cause.type == PartType::rack) {
+    return any_hop([&](const Hop& hop) {
+      return part(hop.part).node >= 0 && layout_.rack_of(part(hop.part).ranks.front()) == cause.index;
+    });
+  }
   return cause.node < 0 || visits(id);
 }
 

@@ -1,6 +1,7 @@
 fabricvet_end_to_end_test(gpu cuda_runs 900)
 fabricvet_end_to_end_test(gpu faults 300)
 fabricvet_end_to_end_test(gpu memcheck 900)
+fabricvet_end_to_end_test(gpu rack 600)
 fabricvet_end_to_end_test(gpu several_gpus 900)
 fabricvet_end_to_end_test(cli stand_in_launch 300)
 add_subdirectory(stand_in)
@@ -18,7 +19,7 @@ if(FABRICVET_HAVE_CUDA)
                                                       "FABRICVET_CUDA_BIN=${CUDAToolkit_BIN_DIR}")
 endif()
 if(TARGET fabricvet_stand_in)
-  set_property(TEST gpu_several_gpus cli_stand_in_launch PROPERTY ENVIRONMENT
+  set_property(TEST gpu_rack gpu_several_gpus cli_stand_in_launch PROPERTY ENVIRONMENT
     "FABRICVET_STAND_IN=$<TARGET_FILE:fabricvet_stand_in>" "FABRICVET_NM=${CMAKE_NM}"
     "FABRICVET_CUDA_LIBRARIES=$<TARGET_FILE:fabricvet_cuda>:$<TARGET_FILE:fabricvet_kernels>:$<TARGET_FILE:fabricvet_cli>")
 endif()

@@ -10,7 +10,7 @@ from test_cuda_runs import copy_engines, setUpModule  # noqa: F401 (unittest cal
 
 from support import runner
 from support.case import ProgramTest
-from support.launch import LOOPBACK, NO_LEAK_CHECK, execute, program, transcript
+from support.launch import LOOPBACK, NO_LEAK_CHECK, as_host, execute, mpirun, program, transcript
 from support.results import distinct, export
 
 # Failed API calls are how the program and NCCL learn what a GPU can do.
@@ -18,18 +18,24 @@ MEMCHECK = ("--tool", "memcheck", "--report-api-errors", "no", "--error-exitcode
 
 
 class Memcheck(ProgramTest):
-    def clean(self, *command):
+    def tool(self):
         folders = os.pathsep.join([os.environ.get("FABRICVET_CUDA_BIN", ""), os.environ["PATH"]])
         tool = shutil.which("compute-sanitizer", path=folders)
         if tool is None:
             self.skipTest("compute-sanitizer is not installed")
-        result = execute([tool, *MEMCHECK, *command], env={**LOOPBACK, **NO_LEAK_CHECK}, cwd=self.folder, timeout=300)
-        self.assertIn("ERROR SUMMARY: 0 errors", result.stdout, transcript(result))
+        return tool
+
+    def clean(self, *command, hosts=()):
+        words = [self.tool(), *MEMCHECK, *command]
+        if hosts:
+            words = [*mpirun(), *[word for host in hosts for word in (":", "-n", "1", *as_host(host), *words)][1:]]
+        result = execute(words, env={**LOOPBACK, **NO_LEAK_CHECK}, cwd=self.folder, timeout=300)
+        self.assertEqual(result.stdout.count("ERROR SUMMARY: 0 errors"), len(hosts) or 1, transcript(result))
         self.assertEqual(result.returncode, 0, transcript(result))
         return result
 
-    def cases(self, *options):
-        self.clean(program(), "run", "--backend", "cuda", *options, "-o", self.output)
+    def cases(self, *options, hosts=()):
+        self.clean(program(), "run", "--backend", "cuda", *options, "-o", self.output, hosts=hosts)
         rows = export(self.output)
         self.assert_all_verified([row for row in rows if row["op"] != "launch"])
         return distinct(rows, "op", "engine")
@@ -51,6 +57,10 @@ class Memcheck(ProgramTest):
     def test_all_reduce(self):
         found = self.cases("--tests", "collective", "--op", "all_reduce", "--sizes", "4099")
         self.assertEqual(found, {("all_reduce", "nccl")})
+
+    def test_rack(self):
+        options = ("--share-gpu", "--tests", "rack", "--engine", "ce,sm", "--load", "together", "--sizes", "4099")
+        self.assertEqual(self.cases(*options, hosts=("alpha", "beta")), {("copy", "ce"), ("copy", "sm")})
 
     def test_filling_and_verifying(self):
         # The other cases are large, or expect their gates to hold.

@@ -27,8 +27,8 @@ std::vector<int> gpus_of(const Cluster& cluster, const Fault& fault) {
   int count = 1;
   if (fault.part == Site::nic || fault.part == Site::nccl) count = design.gpus_per_nic;
   if (fault.part == Site::pcie_switch) count = design.gpus_per_switch;
-  if (fault.part == Site::memory) count = kGpusPerSocket;
-  if (fault.gpu == kAll) count = kGpusPerNode;
+  if (fault.part == Site::memory) count = cluster.gpus_per_socket();
+  if (fault.gpu == kAll) count = cluster.gpus();
   std::vector<int> gpus;
   // Verbs test a shared NIC from the first of its GPUs.
   if (fault.part == Site::nic_pcie || fault.part == Site::gpudirect)
@@ -108,7 +108,7 @@ bool plant_somewhere(Cluster& cluster, Site part, double factor, Random& random)
     if (part == Site::spine) fault.leaf = kAll;
   } else {
     fault.node = random.below(cluster.nodes);
-    if (part != Site::nvswitch) fault.gpu = random.below(kGpusPerNode);
+    if (part != Site::nvswitch) fault.gpu = random.below(kMostGpus);
   }
   if ((part == Site::nvlink && design.nvlinks == 0) || (part == Site::nvswitch && design.wiring != Wiring::nvswitch))
     return false;
@@ -256,8 +256,8 @@ Claim many_slow_nics() {
             for (int rank = 0; rank < cluster.ranks(); rank += design_of(cluster.node_type).gpus_per_nic) {
               if (random.uniform() >= 0.4) continue;
               cluster.faults.push_back({.part = Site::nic,
-                                        .node = rank / kGpusPerNode,
-                                        .gpu = rank % kGpusPerNode,
+                                        .node = rank / kMostGpus,
+                                        .gpu = rank % kMostGpus,
                                         .factor = factor_losing(kTellingCost, 0.8, random)});
             }
             return true;
@@ -280,7 +280,7 @@ Claim slow_rail() {
       "one slow rail is one failure",
       [](Trial& trial, Random& random) {
         trial.cluster.faults = {
-            {.part = Site::nic, .gpu = random.below(kGpusPerNode), .factor = factor_losing(kTellingCost, 0.8, random)}};
+            {.part = Site::nic, .gpu = random.below(kMostGpus), .factor = factor_losing(kTellingCost, 0.8, random)}};
         return true;
       },
       [](const Cluster& cluster, const Verdict& verdict) {

@@ -14,7 +14,8 @@ namespace {
 
 Cluster random_cluster(int fewest, int largest, Random& random) {
   const double nodes = fewest * std::pow((std::max(fewest, largest) + 1.0) / fewest, random.uniform());
-  return {.node_type = static_cast<NodeType>(random.below(kNames<NodeType>.size())),
+  // The claims are of nodes with eight GPUs. Racks have their own, in racks_test.cpp.
+  return {.node_type = static_cast<NodeType>(random.below(static_cast<int>(NodeType::gb200_nvl72))),
           .nodes = static_cast<int>(nodes),
           .nodes_per_leaf = 2 + random.below(31),
           .wiring = random.below(3) == 0 ? Cabling::rail : Cabling::tor,
@@ -29,7 +30,8 @@ std::string fault_line(const Fault& fault) {
   const auto add_place = [&](std::string_view key, int index, std::string (*name)(int)) {
     line += fmt::format(", {}: {}", key, index == kAll ? "all" : name(index));
   };
-  if (fault.part < Site::uplink) add_place("node", fault.node, node_name);
+  if (fault.rack) add_place("rack", *fault.rack, rack_name);
+  if (fault.part < Site::uplink && !fault.rack) add_place("node", fault.node, node_name);
   if (fault.part == Site::uplink || fault.part == Site::cable) add_place("leaf", fault.leaf, leaf_name);
   if (fault.part > Site::uplink) add_place("spine", fault.spine, spine_name);
   if (fault.gpu != kAll) line += fmt::format(", gpu: {}", fault.gpu);

@@ -206,7 +206,7 @@ class NvbandwidthConversion {
     } else {
       figure.gbps = cell;
       const std::vector<Device>& devices = run_.transcript().devices;
-      if (devices[src].host != devices[dst].host) figure.what.test = Test::net;
+      if (devices[src].host != devices[dst].host) figure.what.test = Test::rack;
     }
     run_.add(figure);
   }

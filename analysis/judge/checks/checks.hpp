@@ -16,6 +16,12 @@ namespace fabricvet::judge {
 
 /// Lanes, generations, NVLinks and C2C links, against what the hardware can do and what peers have.
 void check_link_states(const RunIndex& index, std::vector<Finding>& findings);
+/// Each GPU's standing in its NVLink fabric, and the links that a whole rack lacks.
+void check_nvlink_fabric(const RunIndex& index, std::vector<Finding>& findings);
+/// What kept a rack's NVLink from being tested. It adds gaps too.
+void check_racks(const RunIndex& index, Verdict& verdict);
+/// Collectives that went without NVLS on hardware that has it. A slow part that this explains becomes its evidence.
+void check_nvls(const RunIndex& index, std::vector<Finding>& findings);
 /// The states and rates of the fabric's ports.
 void check_ports(const RunIndex& index, std::vector<Finding>& findings);
 void check_counters(const RunIndex& index, std::vector<Finding>& findings);
@@ -42,6 +48,11 @@ void check_modules(const RunIndex& index, std::vector<Finding>& findings);
 void check_logs(const RunIndex& index, Verdict& verdict);
 /// Clears the readings of these bases that a log's moving clocks can explain, and says so in their place.
 void put_down_to_clocks(const RunIndex& index, const std::vector<Readings*>& bases, std::vector<Finding>& findings);
+
+/// The finding, placed on the rack.
+Finding rack_finding(const RunIndex& index, int rack, Finding finding);
+inline constexpr const char* kRackAction =
+    "Check the rack's switch trays and cable cartridges, and nvidia-smi nvlink -s on any of its nodes. Drain no node.";
 
 std::vector<std::string> nodes_of_log(const Inventory& inventory, const Log& log);
 

@@ -87,11 +87,16 @@ void check_nvlinks(const RunIndex& index, std::vector<Finding>& findings) {
   model.basis = Basis::hardware;
   model.summary = "fewer NVLinks are up than this model has.";
   Sightings below(index, model);
-  Usual<std::string> usual;
-  for (const Rank& rank : index.inventory().ranks) usual.count(rank.model, rank.nvlinks);
+  // What all GPUs of a rack lack is its switches' doing: see check_nvlink_fabric.
+  const auto rack_of = [&](const Rank& rank) {
+    return index.layout().rack_of(static_cast<int>(&rank - index.inventory().ranks.data()));
+  };
+  Usual<std::pair<std::string_view, int>> usual;
+  const auto usual_for = [&](const Rank& rank) { return usual.of({rank.model, rack_of(rank)}); };
+  for (const Rank& rank : index.inventory().ranks) usual.count({rank.model, rack_of(rank)}, rank.nvlinks);
   // Without switches a link is missing at both its ends. One GPU that lacks as many as all the others is the cause.
   const auto lack_of = [&](const Rank& rank) {
-    return rank.nvlinks < 0 ? 0 : std::fmax(0, usual.of(rank.model) - rank.nvlinks);
+    return rank.nvlinks < 0 ? 0 : std::fmax(0, usual_for(rank) - rank.nvlinks);
   };
   const auto neighbour_explains = [&](const Rank& rank) {
     double most = 0;
@@ -110,9 +115,9 @@ void check_nvlinks(const RunIndex& index, std::vector<Finding>& findings) {
         (rank.nvlinks == 0 && (!module || index.layout().on_node(rank.node).size() == 1)))
       continue;
     const std::string state = fmt::format("GPU {} has {} up.", rank.gpu, rank.nvlinks);
-    if (rank.nvlinks < usual.of(rank.model)) {
-      if (!neighbour_explains(rank)) behind.add(rank.node, rank.gpu, state, rank.nvlinks, usual.of(rank.model));
-    } else if (module && (rank.nvswitch || rank.nvlinks == 0) && rank.nvlinks < spec->nvlinks) {
+    if (rank.nvlinks < usual_for(rank)) {
+      if (!neighbour_explains(rank)) behind.add(rank.node, rank.gpu, state, rank.nvlinks, usual_for(rank));
+    } else if (module && rack_of(rank) < 0 && (rank.nvswitch || rank.nvlinks == 0) && rank.nvlinks < spec->nvlinks) {
       below.add(rank.node, rank.gpu, state, rank.nvlinks, spec->nvlinks);
     }
   }

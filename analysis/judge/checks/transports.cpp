@@ -232,7 +232,7 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
       });
   check.find_untested(
       choice_finding(Severity::warn, "nic-bypassed", "NCCL went between nodes by NVLink, and not by the NICs.",
-                     "Set NCCL_MNNVL_ENABLE=0."),
+                     "Use NCCL 2.29.7 or later, or set NCCL_MNNVL_ENABLE=0."),
       "some NICs carried nothing, since NCCL went by NVLink", [&](const Measurement& row, bool, std::size_t) {
         return row.task.what.test == Test::net && !topology::went_by_network(row)
                    ? TransportCheck::went_by(row, row.transport)

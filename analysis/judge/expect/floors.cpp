@@ -1,6 +1,7 @@
 #include "judge/expect/floors.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "judge/expect/expect.hpp"
@@ -28,6 +29,13 @@ std::optional<Floor> host_floor(const Rank& rank, const GpuSpec* spec) {
   }
   if (spec == nullptr || spec->pcie_gen == 0) return std::nullopt;
   return presumed(fastest_pcie_gbps(spec));
+}
+
+/// Of so many NVLinks, or else of all that the model has.
+std::optional<Floor> floor_of_links(const GpuSpec* spec, int links = INT_MAX) {
+  if (spec == nullptr || spec->nvlinks == 0) return std::nullopt;
+  const double line = spec->gbps_per_nvlink * std::min(links, spec->nvlinks);
+  return Floor{line, kFloorWarn * line, thresholds::kNvlinkFloorFail * line};
 }
 
 std::optional<Floor> pair_floor(const topology::Machine& machine, const Measurement& row) {
@@ -80,16 +88,16 @@ std::optional<Floor> floor_of(const topology::Machine& machine, const Measuremen
   if (task.what.engine == Engine::verbs) return verbs_floor(machine, task);
   if (task.what.test == Test::local) return memory_floor(local_copy_line_gbps(machine.rank(task.src)));
   if (task.what.test == Test::p2p) return pair_floor(machine, row);
+  if (task.what.test == Test::rack) return floor_of_links(machine.spec(task.src));
   return lacks_channels(machine, row) ? std::nullopt : net_floor(machine, row);
 }
 
 }  // namespace
 
 std::optional<Floor> nvlink_floor(const GpuSpec* spec, const Rank& from, const PeerLink* link) {
-  if (spec == nullptr || spec->nvlinks == 0 || link == nullptr || link->nvlinks <= 0) return std::nullopt;
+  if (link == nullptr || link->nvlinks <= 0) return std::nullopt;
   // Through switches a pair should have all of a GPU's links, however many are up.
-  const double line = spec->gbps_per_nvlink * (from.nvswitch ? spec->nvlinks : std::min(link->nvlinks, spec->nvlinks));
-  return Floor{line, kFloorWarn * line, thresholds::kNvlinkFloorFail * line};
+  return from.nvswitch ? floor_of_links(spec) : floor_of_links(spec, link->nvlinks);
 }
 
 double presumed_nvlink_gbps(const GpuSpec* spec, std::size_t gpus) {

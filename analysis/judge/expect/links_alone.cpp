@@ -46,6 +46,8 @@ class LinksAlone {
     if (task.what.test == Test::local || (task.what.test == Test::p2p && !machine_->over_nvlink(task))) return {};
     const topology::Path& path = index_->traffic().path(row);
     if (task.what.test == Test::net && !topology::went_by_network(index_->row(row))) return {};
+    // No figures are published for NCCL's sends in a rack's communicator.
+    if (path.opaque && task.what.test == Test::rack) return {exchanges_[layout_->node_of(task.src)].gbps, false};
     if (path.opaque) return exchanges_[layout_->node_of(task.src)];
     // A hidden switch halves what its GPUs get together, and more of them may share one.
     if (task.what.test == Test::host && index_->rank(task.src).pci_path.find('/') == std::string::npos) return {};
@@ -127,16 +129,22 @@ class LinksAlone {
     if ((!ring && !exchange) || what.engine != Engine::nccl || row.ranks < 2) return {};
     const std::vector<int> members = layout_->members(row.task);
     std::map<int, int> on_node;
-    for (const int rank : members) ++on_node[layout_->node_of(rank)];
-    Allowance allowance{HUGE_VAL};
+    // To NCCL, a rack that it crosses by NVLink is one node.
+    const bool by_mnnvl = what.scope >= Scope::rack && layout_->racks() > 0 && topology::went_by_mnnvl(row);
+    const auto island_of = [&](int rank) {
+      return by_mnnvl && layout_->rack_of(rank) >= 0 ? ~layout_->rack_of(rank) : layout_->node_of(rank);
+    };
+    for (const int rank : members) ++on_node[island_of(rank)];
+    Allowance allowance{HUGE_VAL, !by_mnnvl || on_node.size() == 1};
     for (const int rank : members) {
       const int node = layout_->node_of(rank);
-      if (on_node[node] > 1) allowance.limit_to(exchange ? exchanges_[node] : rings_[node]);
+      const int together = on_node[island_of(rank)];
+      if (together > 1) allowance.limit_to(exchange ? exchanges_[node] : rings_[node]);
       // A node runs one ring through each GPU's port. In an exchange, each port carries what its GPU sends to other
       // nodes.
       const double ports =
-          exchange ? static_cast<double>(members.size() - 1) / static_cast<double>(members.size() - on_node[node])
-                   : on_node[node];
+          exchange ? static_cast<double>(members.size() - 1) / static_cast<double>(members.size() - together)
+                   : together;
       if (on_node.size() > 1) allowance.limit_to({ports * slowest_flows_[rank]});
     }
     if (std::isnan(allowance.gbps) && ring && on_node.size() == 1 &&

@@ -11,6 +11,21 @@ namespace {
 /// Allows for a deviation that is itself estimated from few parts.
 double widening_for(double parts) { return 1 + 2 / std::sqrt(parts); }
 
+}  // namespace
+
+int rack_of_peers(const RunIndex& index, std::size_t row) {
+  const bool large = index.steadiness(row) <= Steadiness::loaded && !index.traffic().path(row).opaque;
+  return large ? index.machine().rack_under(index.task(row)) : -1;
+}
+
+bool is_even_in_rack(const RunIndex& index, std::size_t row) {
+  return index.task(row).what.engine == Engine::ce && index.is_sampled(row) && rack_of_peers(index, row) >= 0;
+}
+
+double finer(double tolerance, double stated, double usual) {
+  return stated > usual ? stated : std::min(tolerance, stated);
+}
+
 thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   using namespace thresholds;
   const Criteria& criteria = index.criteria();
@@ -42,8 +57,6 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   return tolerance;
 }
 
-}  // namespace
-
 bool is_only_staged(const Inventory& inventory, const Task& task) {
   if (task.what.route != Route::staged || task.what.duplex || task.what.load != Load::alone) return false;
   const PeerLink* link = find_link(inventory, task.src, task.dst);
@@ -69,14 +82,14 @@ double deviations_allowed(int parts) {
   return (t - (2.31 + 0.27 * t) / (1 + 0.99 * t + 0.045 * t * t)) * widening_for(parts);
 }
 
-Norm norm_of(std::vector<double> logs, double quantile) {
+Norm norm_of(std::vector<double> logs, double quantile, double least_reach) {
   constexpr int kMostSteps = 20;
   std::sort(logs.begin(), logs.end());
   const std::size_t last = logs.size() - 1;
   Norm norm{.centre = logs[last == 1 ? 1 : static_cast<std::size_t>(quantile * static_cast<double>(last))],
             .parts = static_cast<int>(logs.size())};
   // From a higher quantile the window is narrower, or it would slide down to what a slow leaf has made of the rest.
-  const double least_reach = quantile > thresholds::kHealthyQuantile ? thresholds::kAlike : thresholds::kNormReach;
+  if (quantile > thresholds::kHealthyQuantile) least_reach = thresholds::kAlike;
   double reach = least_reach;
   // The window follows its own middle, and widens with what it holds, until it takes in nothing more.
   std::span<const double> window;
@@ -97,7 +110,9 @@ Norm norm_of(std::vector<double> logs, double quantile) {
 
 void hold_to(Reading& reading, double expected, const Norm& norm, const RunIndex& index) {
   const Measurement& row = index.row(reading.row);
-  const thresholds::Tolerance tolerance = tolerance_for(index, reading.row);
+  thresholds::Tolerance tolerance = tolerance_for(index, reading.row);
+  if (reading.by == Yardstick::peers && is_even_in_rack(index, reading.row))
+    tolerance = {finer(thresholds::kInRackWarn, index.criteria().warn, Criteria().warn), index.criteria().fail};
   reading.expected = expected;
   reading.ratio = is_latency(row.task.what) ? expected / reading.measured : reading.measured / expected;
   reading.warn_below = 1 - tolerance.warn;

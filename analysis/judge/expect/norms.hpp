@@ -20,7 +20,18 @@ struct Norm {
 
 /// From one logarithm for each part, of a figure for which more is better. Faults only ever make a part worse, so it
 /// starts from an upper quantile, and holds even where most of the class is slow.
-Norm norm_of(std::vector<double> logs, double quantile = thresholds::kHealthyQuantile);
+Norm norm_of(std::vector<double> logs, double quantile = thresholds::kHealthyQuantile,
+             double least_reach = thresholds::kNormReach);
+
+/// The rack whose GPUs are the row's peers, or -1. Racks are then held against each other as wholes.
+int rack_of_peers(const RunIndex& index, std::size_t row);
+/// Whether it is also of a case in which those agree closely.
+bool is_even_in_rack(const RunIndex& index, std::size_t row);
+
+/// The tolerances for a row's kind of case.
+thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row);
+/// A tolerance that is finer than the criteria's holds unless the user has loosened that.
+double finer(double tolerance, double stated, double usual);
 
 /// How many deviations below the centre the lowest of so many healthy parts may lie.
 double deviations_allowed(int parts);

@@ -29,6 +29,7 @@ struct PeerClass {
   float flows = 0;              ///< A digest of how many transfers share each part inside the nodes.
   bool hidden = false;          ///< A pair whose links cannot be seen.
   bool layout_matters = false;  ///< Healthy parts may differ by their place in the node.
+  int rack = -1;
 
   auto operator<=>(const PeerClass&) const = default;
 };
@@ -88,6 +89,8 @@ class Classifier {
                                                      : int{is_latency(task.what) && machine_->crosses_leaves(task)};
       if (task.what.route == Route::loopback) key.shape = index_->inventory().nics[task.src_port].rate_gbit;
       key.layout_matters = reading.path->opaque;
+    } else if (reading.path->opaque && task.what.test == Test::rack) {
+      key.shape = static_cast<int>(reading.path->hops.size());
     } else if (reading.path->opaque) {
       const Layout& layout = index_->layout();
       key.shape = (layout.rail_of(task.dst) - layout.rail_of(task.src) + layout.rails()) % layout.rails();
@@ -100,7 +103,8 @@ class Classifier {
       const bool unknown_slot = task.what.test == Test::host &&
                                 std::isnan(pcie_capable_gbps(index_->rank(task.src).pcie)) &&
                                 !machine_->presumes_nvlink(task.src, task.src);
-      key.layout_matters = !reading.plain || key.hidden || unknown_slot;
+      key.rack = rack_of_peers(*index_, reading.row);
+      key.layout_matters = (!reading.plain && key.rack < 0) || key.hidden || unknown_slot;
     }
     return key;
   }
@@ -247,8 +251,10 @@ class PeerJudge {
     if (series.size() < 2 || best.size() < 2) return std::nullopt;
     std::vector<double> levels;
     for (const auto& [end, level] : best) levels.push_back(level);
-    Norm norm = norm_of(std::move(levels), across_leaves && sign_ > 0 ? thresholds::kHealthyQuantileAcrossLeaves
-                                                                      : thresholds::kHealthyQuantile);
+    Norm norm =
+        norm_of(std::move(levels),
+                across_leaves && sign_ > 0 ? thresholds::kHealthyQuantileAcrossLeaves : thresholds::kHealthyQuantile,
+                is_even_in_rack(*index_, peers.front()->row) ? thresholds::kInRackReach : thresholds::kNormReach);
     std::vector<double> lacks;
     for (const Reading* reading : peers) {
       const auto [src, dst] = ends_of(reading);

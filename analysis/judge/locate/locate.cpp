@@ -219,7 +219,7 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
       consider(machine_->group_of(hop.part, topology::Extent::node));
   }
   for (const topology::Extent extent :
-       {topology::Extent::node, topology::Extent::position, topology::Extent::cluster}) {
+       {topology::Extent::node, topology::Extent::rack, topology::Extent::position, topology::Extent::cluster}) {
     for (const Hop& hop : example->path->hops) consider(machine_->group_of(hop.part, extent));
   }
   // A route that explains more has had more rounds to be unlikely in, and is no worse for that.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/checks/checks.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
@@ -25,6 +26,7 @@ constexpr std::size_t kAlternativesShown = 8;
 
 Basis basis_of(Yardstick by) {
   switch (by) {
+    case Yardstick::other_racks:
     case Yardstick::peers: return Basis::peers;
     case Yardstick::soak_start:
     case Yardstick::baseline: return Basis::baseline;
@@ -42,6 +44,8 @@ std::string against(const Reading& reading, const RunIndex& index) {
   const std::string expected = fmt::format("{} {}", format_figure(reading.expected), unit_for(reading, index));
   switch (reading.by) {
     case Yardstick::floor: return "its hardware should give at least " + expected;
+    case Yardstick::other_racks: return "other racks give " + expected;
+    case Yardstick::published: return "healthy racks of this model give " + expected;
     case Yardstick::links_alone: return "the same links alone allow " + expected;
     case Yardstick::baseline: return "the baseline had " + expected;
     case Yardstick::soak_start: return "the first quarter of the soak had " + expected;
@@ -68,7 +72,11 @@ const char* action_for(const Finding& finding, PartType type) {
            "cable.";
   if (type == PartType::gpudirect)
     return "Check ACS, ATS and the IOMMU on the bridges between the GPU and its NIC, and relaxed ordering on the NIC.";
+  if (type == PartType::rack)
+    return "Compare NCCL_DEBUG=INFO output, versions and settings with a healthy rack's, then check the rack's switch "
+           "trays. Drain no node.";
   switch (finding.part) {
+    case PartKind::rack: return kRackAction;
     case PartKind::gpu:
       return "Check its clocks, temperature and power (nvidia-smi -q); reset it, and replace it if that does not help.";
     case PartKind::pcie:
@@ -154,6 +162,8 @@ void place(Finding& finding, const Culprit& culprit, const Machine& machine, con
     }
     finding.nodes = {index.inventory().nodes[part.node].name};
     finding.gpus.assign(gpus.begin(), gpus.end());
+  } else if (finding.part == PartKind::rack) {
+    finding = rack_finding(index, part.index, std::move(finding));
   } else if (part.extent == Extent::position) {
     for (const int rank : machine.part(part.members.front()).ranks) finding.gpus.push_back(index.rank(rank).gpu);
     finding.rail = part.index;
@@ -247,6 +257,12 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   if (part.type == PartType::uplinks && part.extent == Extent::single) {
     if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
       evidence.insert(evidence.begin(), std::move(ports));
+  }
+  if (part.type == PartType::nvlinks && part.node >= 0 && index.layout().rack_of(part.ranks.front()) >= 0) {
+    const NvlinkDomain& domain = index.rank(part.ranks.front()).domain;
+    if (domain.tray >= 0)
+      evidence.push_back(
+          fmt::format("It is in tray {}, slot {}, of chassis {}.", domain.tray, domain.slot, domain.chassis));
   }
   if (part.type == PartType::port && part.nics.size() > 1)
     evidence.emplace_back("NCCL used these ports together, so none was tested singly.");

@@ -6,8 +6,10 @@
 #include "cuda/copy_transfer.hpp"
 #include "cuda/gpu_buffer.hpp"
 #include "cuda/ipc.hpp"
+#include "cuda/nccl_buffers.hpp"
 #include "cuda/nccl_transfer.hpp"
 #include "cuda/pageable_transfer.hpp"
+#include "cuda/rack_transfer.hpp"
 #include "cuda/staged_transfer.hpp"
 #include "kernels/verify.hpp"
 #include "measure/host_buffer.hpp"
@@ -28,7 +30,9 @@ class CudaBackend : public Backend {
         log_(&process.nccl_log()),
         layout_(&layout),
         affinity_(&affinity),
-        home_(home) {}
+        home_(home),
+        rack_memory_(shared_gpu_ ? make_descriptor_handles() : make_fabric_handles()),
+        communicators_{&process.mnnvl()} {}
 
   std::string offer() override {
     offered_ = allocate_device(1);
@@ -43,6 +47,15 @@ class CudaBackend : public Backend {
       return true;
     }
   }
+
+  std::string offer_to_rack() override {
+    offered_to_rack_ = rack_memory_.allocate(1);
+    return rack_memory_.export_of(offered_to_rack_->data());
+  }
+
+  void reach_in_rack(const std::string& offer) override { rack_memory_.import_from(offer); }
+
+  void use_mnnvl(Mnnvl use) override { communicators_.mnnvl->use(use); }
 
   std::string reserve(const Footprint& footprint) override {
     device_bytes_ = footprint.device;
@@ -67,12 +80,19 @@ class CudaBackend : public Backend {
 
   std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
     gpu_.require_unstuck();
+    if (what.test == Test::rack && place.own) {
+      std::shared_ptr<MappedMemory> memory;
+      or_untested([&] { memory = rack_memory_.allocate(place.bytes); });
+      return std::make_unique<GpuBuffer>(gpu_, memory->data(), memory);
+    }
+    rack_memory_.free_unused();
     if (!place.own) {
       if (place.space == Space::device) return std::make_unique<GpuBuffer>(gpu_, device_arena_.get() + place.offset);
       return std::make_unique<GpuBuffer>(gpu_, pinned_arena_.data() + place.offset, nullptr, home_for(what));
     }
     if (place.space == Space::device) {
-      const std::shared_ptr<std::byte> memory = allocate_device(place.bytes);
+      const std::shared_ptr<std::byte> memory =
+          what.buffers == Buffers::plain ? allocate_device(place.bytes) : allocate_for_nccl(place.bytes);
       return std::make_unique<GpuBuffer>(gpu_, memory.get(), memory);
     }
     if (what.memory == Memory::write_combined) {
@@ -98,7 +118,9 @@ class CudaBackend : public Backend {
       return make_pageable_transfer(gpu_, assignment);
     }
     if (task.what.route == Route::staged) return make_staged_transfer(gpu_, assignment);
-    if (measure::initiator_of(task) != gpu_.comm().rank()) return lend(assignment);
+    std::unique_ptr<Transfer> lender = measure::initiator_of(task) != gpu_.comm().rank() ? lend(assignment) : nullptr;
+    if (task.what.test == Test::rack) return make_rack_transfer(gpu_, assignment, rack_memory_, std::move(lender));
+    if (lender) return lender;
     Assignment reached = assignment;
     Import peer = reach(reached.legs.front());
     return make_copy_transfer(gpu_, reached, std::move(peer));
@@ -144,6 +166,8 @@ class CudaBackend : public Backend {
   std::uint64_t device_bytes_ = 0;
   PinnedMemory pinned_arena_;
   std::map<int, std::string> peer_arenas_;
+  RackMemory rack_memory_;
+  std::shared_ptr<MappedMemory> offered_to_rack_;
   Communicators communicators_;
 };
 

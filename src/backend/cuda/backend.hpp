@@ -5,6 +5,7 @@
 
 #include "model/inventory.hpp"
 #include "nccl_log/log.hpp"
+#include "nccl_log/mnnvl.hpp"
 #include "nccl_log/settings.hpp"
 #include "ports/affinity.hpp"
 #include "ports/backend.hpp"
@@ -21,11 +22,13 @@ class Process {
   void require_usable_settings() const;
   [[nodiscard]] bool shared_gpu() const { return shared_gpu_; }
   nccl_log::Log& nccl_log() { return log_; }
+  nccl_log::MnnvlSwitch& mnnvl() { return mnnvl_; }
 
  private:
   bool shared_gpu_;
   bool fixed_id_ = false;
   nccl_log::Log log_;
+  nccl_log::MnnvlSwitch mnnvl_;
 };
 
 /// The backend on the GPU that `open_device` has opened. Pinned memory is held on the NUMA node `home`, unless that is

@@ -10,6 +10,7 @@
 
 #include "model/case.hpp"
 #include "nccl_log/log.hpp"
+#include "nccl_log/mnnvl.hpp"
 #include "ports/comm.hpp"
 
 namespace fabricvet::cuda {
@@ -55,6 +56,7 @@ struct Communicators {
   /// kept apart because an abort waits for the members on the same node, who have no part in the smaller one.
   using Kind = std::pair<Scope, bool>;
 
+  nccl_log::MnnvlSwitch* mnnvl = nullptr;
   std::map<Kind, Communicator> open;
   std::set<Kind> invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nccl.h>
 
+#include "cuda/driver.hpp"
 #include "cuda/runtime.hpp"
 
 namespace fabricvet::cuda {
@@ -40,6 +41,16 @@ std::int64_t open_device(int ordinal) {
   std::size_t total = 0;
   FABRICVET_CUDA(cudaMemGetInfo(&free, &total));
   return static_cast<std::int64_t>(free);
+}
+
+int multicast_support() {
+  // CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, which headers before CUDA 12.1 lack.
+  constexpr auto kMulticast = static_cast<CUdevice_attribute>(132);
+  CUdevice device = 0;
+  int supported = 0;
+  const bool told = FABRICVET_DRIVER(cuCtxGetDevice, &device) == CUDA_SUCCESS &&
+                    FABRICVET_DRIVER(cuDeviceGetAttribute, &supported, kMulticast, device) == CUDA_SUCCESS;
+  return told ? supported : -1;
 }
 
 void describe_libraries(Node& node) {

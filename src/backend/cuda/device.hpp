@@ -25,6 +25,9 @@ std::vector<VisibleDevice> visible_devices();
 /// Opens the context, and returns the GPU's free memory in bytes.
 std::int64_t open_device(int ordinal);
 
+/// As Rank::multicast, for the GPU that is open; -1 if the driver does not tell.
+int multicast_support();
+
 /// Sets the node's CUDA and NCCL versions, as far as they can be known.
 void describe_libraries(Node& node);
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "cuda/nccl_buffers.hpp"
 #include "cuda/nccl_collective.hpp"
 #include "cuda/stream_transfer.hpp"
 #include "measure/stopwatch.hpp"
@@ -32,7 +33,16 @@ class NcclTransfer : public StreamTransfer {
     members_ = layout.communicator_of(task);
     // Pairs inside a node use the node's communicator: one that spans nodes would give them fewer channels.
     if (!layout.crosses_nodes(task)) scope_ = Scope::node;
+    if (task.what.test == Test::rack) scope_ = Scope::rack;
     bystander_ = scope_ == Scope::none && task.src != rank_ && task.dst != rank_;
+  }
+
+  NcclTransfer(const NcclTransfer&) = delete;
+  NcclTransfer& operator=(const NcclTransfer&) = delete;
+  ~NcclTransfer() override {
+    graph_.reset();
+    const auto found = communicators_->open.find(kind());
+    if (found != communicators_->open.end()) buffers_.end(found->second);
   }
 
   [[nodiscard]] bool connected() const override {
@@ -48,11 +58,16 @@ class NcclTransfer : public StreamTransfer {
   void connect(const std::string& invitation) override {
     if (invitation.empty()) return;
     communicators_->open.erase(kind());
+    communicators_->mnnvl->prepare(scope_ == Scope::none || scope_ == Scope::rail);
     communicators_->open.try_emplace(kind(), invitation, members_, rank_, scope_ == Scope::none, *log_);
   }
 
   bool ready() override {
-    if (communicator().idle()) {
+    const bool registers = legs_.front().placed_task.task.what.buffers != Buffers::plain;
+    if (registers && communicator().idle() && !std::exchange(registered_, true))
+      buffers_.begin(legs_.front(), communicator());
+    // It may have become idle only after that look.
+    if (communicator().idle() && registered_ == registers) {
       waiting_.reset();
       return true;
     }
@@ -183,6 +198,8 @@ class NcclTransfer : public StreamTransfer {
   nccl_log::Log* log_;
   bool bystander_ = false;  ///< It belongs to the communicator of a pair of nodes, and is neither end.
   bool piloted_ = false;
+  bool registered_ = false;
+  RegisteredBuffers buffers_;
   std::optional<Waiting> waiting_;
   GraphExec graph_;
 };

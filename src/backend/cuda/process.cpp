@@ -12,11 +12,21 @@
 
 namespace fabricvet::cuda {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): the caller has one thread.
-Process::Process(const nccl_log::Needs& needs) : shared_gpu_(!needs.shared_on_node.empty()) {
-  // The library that is loaded may be older or newer than the header.
+namespace {
+
+/// The library that is loaded may be older or newer than the header.
+int loaded_nccl_version() {
   int version = 0;
   FABRICVET_NCCL(ncclGetVersion(&version));
+  return version;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(concurrency-mt-unsafe): the caller has one thread.
+Process::Process(const nccl_log::Needs& needs)
+    : shared_gpu_(!needs.shared_on_node.empty()), mnnvl_(loaded_nccl_version()) {
+  const int version = loaded_nccl_version();
   nccl_log::Settings settings =
       nccl_log::needed_settings(std::min(version, NCCL_VERSION_CODE), nccl_log::users_setting);
   if (!needs.nics.empty()) settings["NCCL_IB_HCA"] = needs.nics;
@@ -32,8 +42,6 @@ Process::Process(const nccl_log::Needs& needs) : shared_gpu_(!needs.shared_on_no
   // meant to compete would each be timed alone.
   const char* queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
   if (queues != nullptr && std::strtol(queues, nullptr, 10) < kHardwareQueues) unsetenv("CUDA_DEVICE_MAX_CONNECTIONS");
-  // Multi-node NVLink would carry the traffic that is meant to test the NICs.
-  setenv("NCCL_MNNVL_ENABLE", "0", 0);
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

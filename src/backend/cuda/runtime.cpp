@@ -1,11 +1,9 @@
 #include "cuda/runtime.hpp"
 
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "cuda/driver.hpp"
 #include "model/error.hpp"
 #include "model/units.hpp"
 #include "ports/transfer.hpp"
@@ -46,17 +44,10 @@ DeviceMemory allocate_device(std::uint64_t bytes) {
 }
 
 int dma_buf_of(std::byte* pages, std::uint64_t bytes) {
-  // The runtime has no such call, and has loaded the driver by now. To link that would keep the program from starting
-  // where there is none.
-  static const auto export_range = [] {
-    void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    return reinterpret_cast<decltype(&cuMemGetHandleForAddressRange)>(
-        driver == nullptr ? nullptr : dlsym(driver, "cuMemGetHandleForAddressRange"));
-  }();
   int file = -1;
-  const bool exported = export_range != nullptr && export_range(&file, reinterpret_cast<CUdeviceptr>(pages), bytes,
-                                                                CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0) == CUDA_SUCCESS;
-  return exported ? file : -1;
+  const CUresult code = FABRICVET_DRIVER(cuMemGetHandleForAddressRange, &file, reinterpret_cast<CUdeviceptr>(pages),
+                                         bytes, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0ULL);
+  return code == CUDA_SUCCESS ? file : -1;
 }
 
 DriverPinnedMemory allocate_write_combined(std::uint64_t bytes) {

@@ -109,8 +109,9 @@ void annotate_collective(const Connections& connections, Measurement& row) {
     row.algorithm = connections.tuning.algorithm;
     row.protocol = connections.tuning.protocol;
     row.channels = connections.tuning.channels;
-    // Multicast through the NVSwitch has no connections to log.
-    if (row.algorithm.starts_with("NVLS")) usage.transports.emplace("NVLS");
+    // Multicast through the NVSwitch has no connections to log. Symmetric kernels that use it have "MC" in their names.
+    if (row.algorithm.starts_with("NVLS") || (row.algorithm == kSymmetric && contains(row.protocol, "MC")))
+      usage.transports.emplace("NVLS");
   }
   row.transport = joined(usage.transports);
   row.src_nic = joined(usage.nics);

@@ -131,6 +131,11 @@ std::optional<Tuning> parse_tuning(std::string_view message) {
   static constexpr std::array<std::string_view, 3> kProtocols{"LL", "LL128", "SIMPLE"};
   Cursor in{message};
   Tuning tuning;
+  if (in.past(" [Symmetric]: ") && in.past(" Bytes -> Kernel ") && in.until(" nchannels ", tuning.protocol)) {
+    tuning.algorithm = kSymmetric;
+    in.number(tuning.channels);
+    return tuning;
+  }
   if (!in.past(" Bytes -> Algo ") || !in.until(" proto ", tuning.algorithm) || !in.until(" ", tuning.protocol)) {
     return std::nullopt;
   }

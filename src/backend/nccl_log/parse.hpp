@@ -26,6 +26,9 @@ struct Device {
   std::string name;  ///< Merged ports are joined by '+'.
 };
 
+/// The algorithm of a collective on symmetric buffers. Its protocol is then the name of its kernel.
+inline constexpr const char* kSymmetric = "SYMMETRIC";
+
 struct Tuning {
   std::string algorithm;
   std::string protocol;

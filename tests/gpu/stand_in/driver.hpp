@@ -33,6 +33,7 @@ namespace fabricvet::stand_in {
 ///   STAND_IN_BOARD   the folder that the job's processes share
 ///   STAND_IN_FAILS   CALL:N, for an uncorrectable error in the Nth such call, which every later call then repeats
 ///   STAND_IN_FULL    if set, large allocations fail
+///   STAND_IN_DAMAGES if set, this GPU's large copies leave wrong bytes
 class Driver {
  public:
   static Driver& get();

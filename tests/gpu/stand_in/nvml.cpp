@@ -90,6 +90,14 @@ nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t /*device*/, unsigne
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* lanes) { return give(lanes, 16U); }
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t /*device*/, unsigned* lanes) { return give(lanes, 16U); }
 
+/// With STAND_IN_RACK set, the GPUs of all nodes are one clique. Every header has this oldest form of the call.
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t /*device*/, nvmlGpuFabricInfo_t* info) {
+  if (!fabricvet::stand_in::process_settings().contains("RACK")) return NVML_ERROR_NOT_SUPPORTED;
+  *info = {.status = NVML_SUCCESS, .state = NVML_GPU_FABRIC_STATE_COMPLETED};
+  info->clusterUuid[0] = 1;
+  return NVML_SUCCESS;
+}
+
 /// It differs from GPU to GPU and never rises, so the results show whose counter a rank has read.
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned* count) {
   return give(count, 100U + device->slot);

@@ -1,6 +1,9 @@
 // Streams, events and the work on them.
 
 #include "gpu/stand_in/driver.hpp"
+#include "kernels/copy.hpp"
+
+using fabricvet::kernels::copy_strided;
 
 #if CUDART_VERSION >= 13000
 // What nvcc makes of <<<...>>>. Only its own headers declare it.
@@ -67,12 +70,31 @@ STAND_IN(cudaEventElapsedTime)(float* milliseconds, cudaEvent_t from, cudaEvent_
   return Driver::get().pass(__func__, {from, to}, [&] { return real::cudaEventElapsedTime(milliseconds, from, to); });
 }
 
-STAND_IN(cudaMemcpyAsync)(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-  return Driver::get().pass(__func__, {stream}, [&] { return real::cudaMemcpyAsync(to, from, bytes, kind, stream); });
-}
-
 STAND_IN(cudaMemsetAsync)(void* memory, int value, size_t bytes, cudaStream_t stream) {
   return Driver::get().pass(__func__, {stream}, [&] { return real::cudaMemsetAsync(memory, value, bytes, stream); });
+}
+
+namespace {
+
+/// After a copy that was queued with this result.
+cudaError_t damage(cudaError_t code, void* to, size_t bytes, cudaStream_t stream) {
+  constexpr size_t kLeastBytes = 4096;
+  static const bool kDamages = process_settings().contains("DAMAGES");
+  if (code != cudaSuccess || !kDamages || bytes < kLeastBytes) return code;
+  return real::cudaMemsetAsync(static_cast<std::byte*>(to) + bytes - 8, 0, 8, stream);
+}
+
+}  // namespace
+
+STAND_IN(cudaMemcpyAsync)(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  return Driver::get().pass(__func__, {stream}, [&] {
+    return damage(real::cudaMemcpyAsync(to, from, bytes, kind, stream), to, bytes, stream);
+  });
+}
+
+STAND_IN_DECLARE(copy_strided, "_ZN9fabricvet7kernels12copy_stridedERKNS0_4CopyEjP11CUstream_st")
+cudaError_t wrap::copy_strided(const kernels::Copy& copy, unsigned blocks, cudaStream_t stream) {
+  return damage(real::copy_strided(copy, blocks, stream), copy.to, copy.bytes, stream);
 }
 
 STAND_IN(cudaFuncGetAttributes)(cudaFuncAttributes* attributes, const void* kernel) {

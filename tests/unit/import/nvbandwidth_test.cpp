@@ -101,8 +101,8 @@ TEST(Nvbandwidth, RanksAreFoundOnTheirHosts) {
                                   nv_test("multinode_device_to_device_memcpy_write_ce", kNvPairs) +
                                   "Running multinode_bisect_write_ce.\nBisect benchmarking, simultaneous write CE BW\n"
                                   "  0\n0-> 1 7.00\n1-> 0 8.00\n");
-  EXPECT_EQ(figures_told(run), (Told{"net ce write 2>3 10", "net ce write 3>2 20", "net ce write together 3>2 7",
-                                     "net ce write together 2>3 8"}));
+  EXPECT_EQ(figures_told(run), (Told{"rack ce write 2>3 10", "rack ce write 3>2 20", "rack ce write together 3>2 7",
+                                     "rack ce write together 2>3 8"}));
   EXPECT_EQ(run.devices.at(1).host, "right");
   EXPECT_EQ(kinds_told(run), Told{});
 }

@@ -6,11 +6,18 @@ namespace fabricvet::machines {
 
 class EachShape : public testing::TestWithParam<Shape> {};
 
+/// None, but for trays: the rig shows no NVLink domain.
+std::vector<std::string> gaps_when_healthy(const Shape& shape, int nodes) {
+  if (shape.name != kGraceTray.name || nodes == 1) return {};
+  return {fmt::format("NVLink to other nodes was not tested on n[1-{}], where NVML shows no clique of several nodes",
+                      nodes)};
+}
+
 TEST_P(EachShape, HealthyPassesOnOneNodeOrSeveral) {
   for (const int nodes : {1, 2, 4}) {
     const Accepted accepted = accept(Cluster(GetParam(), nodes).job);
     EXPECT_THAT(accepted.told(), IsEmpty()) << nodes;
-    EXPECT_THAT(accepted.verdict.gaps, IsEmpty()) << nodes;
+    EXPECT_EQ(accepted.verdict.gaps, gaps_when_healthy(GetParam(), nodes));
     EXPECT_THAT(accepted.verdict.not_covered, Not(IsEmpty()));
     const std::vector<Nic>& nics = accepted.run.inventory.nics;
     EXPECT_EQ(std::count_if(nics.begin(), nics.end(), [](const Nic& nic) { return nic.role == PortRole::fabric; }),
@@ -65,7 +72,7 @@ TEST_P(EachShape, WithVerbsHealthyPassesAndEachSlowOrDeadPortIsNamedByItself) {
     cluster.job.verbs = true;
     const Accepted accepted = accept(cluster.job);
     EXPECT_THAT(accepted.told(), IsEmpty()) << nodes;
-    EXPECT_THAT(accepted.verdict.gaps, IsEmpty()) << nodes;
+    EXPECT_EQ(accepted.verdict.gaps, gaps_when_healthy(GetParam(), nodes));
     EXPECT_EQ(testing::Value(accepted.verdict.not_covered, Contains(HasSubstr("no reliable connections"))), !connects);
   }
   const std::vector<int> ports = connects ? live_ports(GetParam()) : std::vector<int>();

@@ -53,6 +53,30 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
   return NVML_ERROR_NOT_FOUND;
 }
 
+#ifdef nvmlGpuFabricInfo_v3
+/// Blackwell is in a rack. Hopper is on a board, under a driver that has only version 2. GPU-lost never finishes.
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t* info) {
+  if (device->links != 18) return NVML_ERROR_NOT_SUPPORTED;
+  if (info->version != (device->uuid == "GPU-hopper" ? nvmlGpuFabricInfo_v2 : nvmlGpuFabricInfo_v3))
+    return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  info->state = device->uuid == "GPU-lost" ? NVML_GPU_FABRIC_STATE_IN_PROGRESS : NVML_GPU_FABRIC_STATE_COMPLETED;
+  info->healthMask = 0xaa;
+  if (device->uuid == "GPU-hopper") return NVML_SUCCESS;
+  for (unsigned char i = 0; i < NVML_GPU_FABRIC_UUID_LEN; ++i) info->clusterUuid[i] = 0xf0 | i;
+  info->cliqueId = 4'000'000'000;
+  info->healthSummary = NVML_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPlatformInfo(nvmlDevice_t device, nvmlPlatformInfo_t* info) {
+  if (device->uuid != "GPU-blackwell" || info->version != nvmlPlatformInfo_v2) return NVML_ERROR_NOT_SUPPORTED;
+  std::snprintf(reinterpret_cast<char*>(info->chassisSerialNumber), sizeof info->chassisSerialNumber, "1821025191021");
+  info->slotNumber = 19;
+  info->trayIndex = 9;
+  return NVML_SUCCESS;
+}
+#endif
+
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t /*device*/, char* text, unsigned size) {
   std::snprintf(text, size, "96.00.74");
   return NVML_SUCCESS;

@@ -131,5 +131,13 @@ TEST(Node, FreeMemoryUnderCgroupV1InAContainer) {
   EXPECT_EQ(probe_node({}, tree.root()).free_memory, 4000);
 }
 
+TEST(Node, ListsItsImexChannels) {
+  const Tree tree;
+  EXPECT_EQ(probe_node({}, tree.root()).imex_channels, "");
+  for (const char* name : {"channel0", "channel12", "other"})
+    tree.write(std::string("dev/nvidia-caps-imex-channels/") + name, "");
+  EXPECT_EQ(probe_node({}, tree.root()).imex_channels, "0,12");
+}
+
 }  // namespace
 }  // namespace fabricvet::probe

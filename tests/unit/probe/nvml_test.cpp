@@ -62,6 +62,29 @@ TEST(Nvml, ReadsTheIdentityAndEachXidOnce) {
 #endif
 }
 
+TEST(Nvml, FindsTheRackOfAGpuThatHasRegistered) {
+#ifndef FABRICVET_FAKE_NVML_LINKS
+  GTEST_SKIP() << "built without nvml.h";
+#else
+  const auto domain_of = [](const char* uuid) {
+    Rank rank{.uuid = uuid};
+    Nvml(FABRICVET_FAKE_NVML_LINKS).describe(rank);
+    return rank.domain;
+  };
+  const NvlinkDomain tray = domain_of("GPU-blackwell");
+  if (tray.state == FabricState::unsupported) GTEST_SKIP() << "this nvml.h is too old to describe a rack";
+  EXPECT_EQ(std::tuple(tray.uuid, tray.clique, tray.health_mask, tray.health_summary),
+            std::tuple("f0f1f2f3-f4f5-f6f7-f8f9-fafbfcfdfeff", 4'000'000'000, 0xaa, 3));
+  EXPECT_EQ(std::tuple(tray.chassis, tray.slot, tray.tray), std::tuple("1821025191021", 19, 9));
+  const NvlinkDomain board = domain_of("GPU-hopper");
+  EXPECT_EQ(std::tuple(board.uuid, board.state, board.health_mask), std::tuple("", FabricState::completed, 0xaa));
+  EXPECT_TRUE(troubles_of(board).empty());
+  const NvlinkDomain late = domain_of("GPU-lost");
+  EXPECT_EQ(std::tuple(late.uuid, late.state, late.status), std::tuple("", FabricState::in_progress, -1));
+  EXPECT_EQ(domain_of("GPU-card").state, FabricState::unsupported);
+#endif
+}
+
 TEST(Nvml, DescribesEachKindOfGpu) {
 #ifndef FABRICVET_FAKE_NVML_LINKS
   GTEST_SKIP() << "built without nvml.h";

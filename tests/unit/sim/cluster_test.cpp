@@ -35,7 +35,8 @@ TEST(ClusterFile, ReadsTheExamples) {
   EXPECT_TRUE(example("cluster-healthy.yaml").faults.empty());
   const std::vector<Fault> faults = example("cluster-faulty.yaml").faults;
   ASSERT_EQ(faults.size(), 4U);
-  EXPECT_THAT(faults[0], testing::FieldsAre(Site::nic, 6, 3, kAll, kAll, 0.5, Effect::none, false, std::nullopt, 1));
+  EXPECT_THAT(faults[0],
+              testing::FieldsAre(Site::nic, 6, 3, kAll, kAll, std::nullopt, 0.5, Effect::none, false, std::nullopt, 1));
   EXPECT_TRUE(faults[1].visible);
   EXPECT_EQ(faults[2].effect, Effect::corrupt);
   EXPECT_EQ(faults[3].leaf, 1);

@@ -71,6 +71,8 @@ Run random_run(unsigned seed, int rows) {
     Rank::fields(rank, draw);
     rank.node = i / 2;
     rank.gpu = rank.rail = i % 2;
+    rank.domain.uuid = "rack";
+    rank.domain.clique = seed;
     run.inventory.links.push_back({i, i ^ 1, below(2) == 1});
   }
   for (int i = 0; i < rows; ++i) {

@@ -78,7 +78,10 @@ TEST(Paths, OfEveryPlannedTaskStayInItsNodesAndCountItsOwnFlow) {
     const Traffic traffic(machine, rows);
     for (std::size_t row = 0; row < rows.size(); ++row) {
       std::set<int> nodes{-1};
-      for (const int rank : machine.layout().members(rows[row].task)) nodes.insert(machine.rank(rank).node);
+      const Task& task = rows[row].task;
+      const bool timed_as_one = task.what.test == fabricvet::Test::rack && task.what.engine == Engine::nccl;
+      for (const int rank : timed_as_one ? machine.layout().communicator_of(task) : machine.layout().members(task))
+        nodes.insert(machine.rank(rank).node);
       const Path& path = traffic.path(row);
       ASSERT_FALSE(path.hops.empty());
       for (const Hop& hop : path.hops) {
