@@ -126,15 +126,16 @@ void check_links(Cables cables, const fabric::Switches& switches, std::span<cons
     const Cable*& slowest = slowest_to_host.try_emplace(cable.b.device, &cable).first->second;
     if (fabric::data_rate(cable) < fabric::data_rate(*slowest)) slowest = &cable;
   }
-  // Where all links of a kind have the same fault, they have no better peer.
+  // Where all links of a kind have the same fault, they have no better peer. A link to an older leaf has its rate.
   const auto faster_host_link = [&](const Cable& cable) -> const Cable* {
+    const Cable* faster = nullptr;
     for (const CableEnd* end : {&cable.a, &cable.b}) {
       const auto found = slowest_to_host.find(end->device);
-      if (cable.a.is_switch() && found != slowest_to_host.end() &&
-          fabric::data_rate(*found->second) > fabric::data_rate(cable))
-        return found->second;
+      if (found == slowest_to_host.end()) continue;
+      faster = found->second;
+      if (fabric::data_rate(*faster) <= fabric::data_rate(cable)) return nullptr;
     }
-    return nullptr;
+    return cable.a.is_switch() ? faster : nullptr;
   };
   for (std::size_t i = 0; i < cables.size(); ++i) {
     const Cable& cable = cables[i];

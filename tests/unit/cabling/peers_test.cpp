@@ -59,6 +59,14 @@ TEST(Peers, UplinksThatAreAllSlowerThanTheNodesLinksAreTold) {
   }
 }
 
+TEST(Peers, ALinkToAnOlderLeafMayHaveItsRate) {
+  fabric::Description dump = healthy({});
+  dump.cables = {link({.device = "new1", .port = "mlx5_0", .model = "new"}, switch_port("leaf1", 1)),
+                 link({.device = "old1", .port = "mlx5_0", .model = "old"}, switch_port("leaf2", 1), 2),
+                 link(switch_port("leaf1", 2), switch_port("leaf2", 2), 2)};
+  EXPECT_THAT(faults_in(dump), IsEmpty());
+}
+
 TEST(Peers, WhatMayBeTheDesignNeverFails) {
   fabric::Description dump = healthy({.groups = 4, .nodes = 8, .ports = 4, .spines = 4});
   dump.cables.push_back(link({.device = "login1", .port = "mlx5_0"}, switch_port("spine1", 60), 2));
