@@ -191,4 +191,17 @@ inline constexpr double kBytesPerRetransmit = 4096e5;
 /// The partners of a lossy port retransmit as well, but only while they meet it: at less than this share of its rate.
 inline constexpr double kShareOfWorstRetransmits = 0.5;
 
+// From run to run.
+
+/// Healthy links repeat their speed to about 1%, so `diff` leaves out what has changed by less than this.
+inline constexpr double kLeastChange = 0.03;
+/// A part is sinking once it has lost as much as would be warned of against its peers.
+inline constexpr double kSinking = 0.05;
+/// One run to start from, and two that agree.
+inline constexpr std::size_t kRunsForTrend = 3;
+/// Among fewer steps from run to run, a fall would be taken for scatter.
+inline constexpr std::size_t kStepsForScatter = 5;
+/// The variance of a median over that of a mean, for normal scatter.
+inline constexpr double kMedianVariance = 1.57;
+
 }  // namespace fabricvet::judge::thresholds

@@ -19,6 +19,7 @@ struct RunOptions {
   StandardFiles standards;
   TopologyChoice topology;
   std::filesystem::path resume;  ///< The file of a run to go on with; empty for a new run.
+  std::filesystem::path retest;  ///< The file whose findings to test again; empty if none.
   std::string nics;              ///< Empty for NCCL_IB_HCA.
   std::string users_nics;        ///< NCCL_IB_HCA, from the environment or an nccl.conf.
   verbs::Settings verbs;
@@ -26,6 +27,8 @@ struct RunOptions {
   bool dry_run = false;
   double timeout_s = 60;
 };
+
+Syntax run_syntax();
 
 /// Throws UsageError or HelpWanted. It reads NCCL's settings, so call it while there is one thread.
 RunOptions parse_run_options(Words words);

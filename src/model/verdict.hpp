@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -41,6 +42,15 @@ enum class Basis : std::uint8_t { hardware, peers, criteria, baseline };
 template <>
 inline constexpr auto kNames<Basis> = words("hardware", "peers", "criteria", "baseline");
 
+/// A measurement that a finding accounts for.
+struct Shortfall {
+  std::uint32_t row = 0;  ///< An index into Run::measurements.
+  /// The figures, as figure_of gives them, from which it would have been neither failed nor warned of. NaN for any.
+  double fails_past = kUnknown;
+  double warns_past = kUnknown;
+  int limit = 0;  ///< The line of the criteria's limit that it breaks; 0 if none.
+};
+
 struct Finding {
   Severity severity = Severity::info;
   std::string code;  ///< Such as "slow-nic".
@@ -65,6 +75,7 @@ struct Finding {
   std::set<int> logs;                         ///< Those that show it, as indices into Run::logs.
   std::string term;                           ///< The key of the criteria's `expect` that it finds unmet.
   std::string waiver;  ///< The reason of the waiver that covers it, which leaves it a warning at most. Else empty.
+  std::vector<Shortfall> shortfalls;
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a rack, a switch, the cluster,
@@ -124,6 +135,16 @@ struct WaiverUse {
   std::int64_t findings = 0;  ///< How many it covers.
 };
 
+/// What has to be measured again before a cluster can pass.
+struct Retest {
+  std::map<std::string, std::set<Test>> owed;  ///< By node. No test stands for any.
+  std::vector<std::string> partners;           ///< The other nodes that the job should have.
+  std::set<Case> cases;                        ///< Those that were run or planned, of every test that is owed.
+  bool pairs = false;                          ///< Particular pairs of nodes have to meet.
+  std::vector<std::string> to_soak;            ///< The nodes that only a soak can clear, and their partners.
+  double soak_s = kUnknown;                    ///< How long that has to last at least; NaN for any length.
+};
+
 enum class Decision : std::uint8_t { pass, fail, incomplete };
 template <>
 inline constexpr auto kNames<Decision> = words("pass", "fail", "incomplete");
@@ -142,6 +163,7 @@ struct Verdict {
   std::vector<std::string> only;
   std::vector<Requirement> requirements;  ///< In the order of the criteria, as are the next.
   std::vector<WaiverUse> waivers;
+  Retest retest;
 };
 
 /// A measurement that deserves a fresh look.

@@ -53,7 +53,8 @@ struct Request {
   std::vector<Test> tests;          ///< Empty: the suite's. A test named here runs even if the suite lacks it.
   std::vector<std::int64_t> sizes;  ///< Empty: the suite's. Never changed, but for what a collective can use.
   Selection only;
-  std::vector<int> gpus;       ///< For the work of one GPU: these, in each node. Empty: all.
+  std::vector<Case> cases;  ///< Of a retest: these, each at its own size, in place of all that the above would choose.
+  std::vector<int> gpus;    ///< For the work of one GPU: these, in each node. Empty: all.
   std::vector<GpuPair> pairs;  ///< For the work of two GPUs of a node. Empty: all.
   bool all_node_pairs = false;
   int queue_pairs = 1;  ///< Of verbs transfers, as is the next.
