@@ -70,13 +70,16 @@ void print_resolutions(const Effort& effort) {
   fmt::print(
       "\n| Part (simulated) | Spread | Median resolution | Failed at that loss | At half of it "
       "|\n|---|--:|--:|--:|--:|\n");
+  const auto print = [&](Site part, double spread, std::optional<Routing> routing) {
+    const Calibration result = calibrate(part, spread, effort.first_seed, effort.trials, effort.largest, routing);
+    fmt::print("| {}{} | {:g}% | {:.1f}% | {:.1f}% | {:.1f}% |\n", name_of(part),
+               routing ? fmt::format(" ({})", name_of(*routing)) : "", 100 * spread, 100 * result.resolution,
+               100 * result.failed, 100 * result.failed_at_half);
+    std::fflush(stdout);
+  };
+  for (const Routing routing : {Routing::adaptive, Routing::ecmp}) print(Site::uplink, 0.01, routing);
   for (const Site part : kLinks) {
-    for (const double spread : {0.003, 0.03, 0.05}) {
-      const Calibration result = calibrate(part, spread, effort.first_seed, effort.trials, effort.largest);
-      fmt::print("| {} | {:g}% | {:.1f}% | {:.1f}% | {:.1f}% |\n", name_of(part), 100 * spread, 100 * result.resolution,
-                 100 * result.failed, 100 * result.failed_at_half);
-      std::fflush(stdout);
-    }
+    for (const double spread : {0.003, 0.03, 0.05}) print(part, spread, {});
   }
 }
 

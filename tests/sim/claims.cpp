@@ -310,22 +310,27 @@ std::ptrdiff_t failed_faults(const Trial& trial) {
   });
 }
 
-Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest) {
+Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest,
+                      std::optional<Routing> routing) {
   const Claim sound{.plant =
                         [=](Trial& trial, Random&) {
                           trial.cluster.spread = spread;
+                          trial.cluster.routing = routing.value_or(trial.cluster.routing);
+                          if (part == Site::uplink) return trial.cluster.nodes > trial.cluster.nodes_per_leaf + 1;
                           return part != Site::nvlink || design_of(trial.cluster.node_type).nvlinks > 0;
                         },
                     .objection = [](const Cluster&, const Verdict&) { return std::string(); }};
   Calibration result;
   std::vector<double> stated;
-  for (std::uint64_t seed = first_seed; seed < first_seed + trials; ++seed) {
+  for (std::uint64_t seed = first_seed; std::ssize(stated) < trials; ++seed) {
     const Trial trial = run_trial(sound, seed, largest);
-    stated.push_back(trial.verdict.resolution.at(static_cast<std::size_t>(part)).loss);
+    const double loss = trial.verdict.resolution.at(std::min(static_cast<std::size_t>(part), kLinks.size())).loss;
+    if (part == Site::uplink && std::isnan(loss)) continue;
+    stated.push_back(loss);
     for (const auto& [size, share] : {std::pair(1.0, &result.failed), std::pair(0.5, &result.failed_at_half)}) {
       Cluster cluster = trial.cluster;
       Random random(seed, Stream::part);
-      plant_somewhere(cluster, part, 1 - size * stated.back(), random);
+      while (cluster.faults.empty()) plant_somewhere(cluster, part, 1 - size * loss, random);
       if (names_fault(cluster, accept(cluster).verdict, cluster.faults.at(0), Severity::fail)) *share += 1.0 / trials;
     }
   }

@@ -40,6 +40,8 @@ struct Calibration {
   double failed = 0;
   double failed_at_half = 0;
 };
-Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest);
+/// `part` is one of kLinks, or the uplinks; for those, clusters whose verdict states no resolution are passed over.
+Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest,
+                      std::optional<Routing> routing = {});
 
 }  // namespace fabricvet::sim

@@ -75,7 +75,9 @@ std::optional<Floor> verbs_floor(const topology::Machine& machine, const Task& t
     const double to_gpu = rank.c2c ? c2c_line_gbps(rank) : pcie_capable_gbps(rank.pcie);
     const double pcie = std::fmin(topology::nic_pcie_gbps(nic), on_gpu ? to_gpu : kUnknown);
     line = std::fmin(std::min(line, nic.rate_gbit / 8.0), thresholds::kPciePayloadShare * pcie);
-    near = near && (on_gpu || nic.numa < 0 || rank.memory_numa == nic.numa);
+    // A virtual machine may hide that the GPU is far from the port.
+    near = near && (on_gpu ? rank.c2c || topology::nearness(rank, nic).shares_switch()
+                           : nic.numa < 0 || rank.memory_numa == nic.numa);
   }
   return near ? Floor{line, thresholds::kVerbsFloorWarn * line, kFloorFail * line} : presumed(line);
 }

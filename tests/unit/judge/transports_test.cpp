@@ -126,6 +126,15 @@ TEST(Verbs, WarnUnderTheirFloorAndAreHeldOnlyToLimitsThatNameThem) {
   EXPECT_THAT(told(run, "limits: [{engine: verbs, op: copy, load: alone, min_gbps: 46}]"), testing::Not(IsEmpty()));
 }
 
+TEST(Verbs, FailNoFloorFromAGpuWhosePlaceIsHidden) {
+  Record run = accepted(1, [](Measurement& row) {
+    slow_down(row, row.task.what.engine == Engine::verbs && row.task.what.memory == Memory::device ? 0.43 : 1);
+  });
+  EXPECT_THAT(told(run), Contains(testing::StartsWith("fail")));
+  for (Rank& rank : run.inventory.ranks) rank.pci_path.erase(0, rank.pci_path.rfind('/') + 1);
+  EXPECT_THAT(told(run), testing::AllOf(testing::Not(IsEmpty()), testing::Each(testing::StartsWith("warn"))));
+}
+
 TEST(Verbs, FallBackToHostMemoryWhereTheGpusCannotBeRegistered) {
   sim::Simulator simulator({.nodes = 4});
   Record run{.source = Source::simulated, .inventory = simulator.inventory()};
