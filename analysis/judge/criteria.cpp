@@ -4,129 +4,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <functional>
-#include <limits>
-#include <map>
+#include <cctype>
 
-#include "input/yaml.hpp"
-#include "model/columns.hpp"
+#include "judge/contract/codes.hpp"
+#include "judge/contract/read.hpp"
+#include "model/hostlist.hpp"
 
 namespace fabricvet::judge {
 namespace {
 
-constexpr std::size_t kMostLimits = 1000;
-constexpr int kMostExpectedNodes = 100'000;
-constexpr int kMostExpectedPerNode = 1024;
-constexpr double kMostOversubscription = 64;
+constexpr std::size_t kMostGroups = 100;
+constexpr std::size_t kMostWaivers = 1000;
+constexpr std::size_t kMostNamedNodes = 200'000;
+constexpr int kHighestGpuIndex = 1023;
 /// Below 1, so that a bare "1", meant as 1%, is refused.
 constexpr double kWidestTolerance = 0.9;
-
-struct BoundedFigure {
-  std::string_view min_key;
-  std::string_view max_key;
-  double Measurement::*figure;
-  std::string_view unit;
-};
-
-constexpr std::array kBoundedFigures{
-    BoundedFigure{"min_gbps", "max_gbps", &Measurement::gbps, "GB/s"},
-    BoundedFigure{"min_busbw_gbps", "max_busbw_gbps", &Measurement::busbw_gbps, "GB/s"},
-    BoundedFigure{"min_time_us", "max_time_us", &Measurement::time_us, "us"},
-    BoundedFigure{"min_p99_us", "max_p99_us", &Measurement::p99_us, "us"},
-    BoundedFigure{"min_slowdown", "max_slowdown", &Measurement::slowdown, "times"},
-    BoundedFigure{"min_p99_slowdown", "max_p99_slowdown", &Measurement::p99_slowdown, "times"},
-    BoundedFigure{"min_enqueue_us", "max_enqueue_us", &Measurement::enqueue_us, "us"},
-};
-
-std::int64_t size_or_zero(const input::Value& value) { return value.text() == "0" ? 0 : value.size(); }
-
-/// What the user wrote for a column of type T, spelled as the export spells it.
-template <class T>
-std::string wanted_cell(const input::Value& value, std::string_view unit) {
-  if constexpr (std::is_enum_v<T>) {
-    return as_cell(value.name<T>());
-  } else if constexpr (std::is_same_v<T, bool>) {
-    return as_cell(value.boolean());
-  } else if constexpr (std::is_integral_v<T>) {
-    return as_cell(unit == "B" ? size_or_zero(value) : value.count(0, std::numeric_limits<T>::max()));
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return as_cell(value.number(0, 1e12));
-  } else {
-    return value.text();
-  }
-}
-
-class LimitReader {
- public:
-  LimitReader() {
-    for (const BoundedFigure& each : kBoundedFigures) keys_.insert(keys_.end(), {each.min_key, each.max_key});
-    keys_.insert(keys_.end(), {"min_bytes", "max_bytes"});
-    visit_columns({}, {}, {}, [&]<class T>(const char* name, const T&, const char* unit) {
-      keys_.emplace_back(name);
-      columns_[name] = [unit](const input::Value& value) { return wanted_cell<T>(value, unit); };
-    });
-  }
-
-  [[nodiscard]] Limit read(const input::Value& entry) const {
-    const input::Map map = entry.map(keys_);
-    Limit limit{.line = entry.line()};
-    std::vector<std::string> pieces;
-    for (const auto& [key, value] : map.entries()) {
-      pieces.push_back(fmt::format("{}: {}", key, value.text()));
-      if (columns_.contains(key)) limit.cells.emplace_back(key, columns_.at(key)(value));
-    }
-    limit.text = fmt::format("{{{}}}", fmt::join(pieces, ", "));
-    if (const auto value = map.find("min_bytes")) limit.min_bytes = size_or_zero(*value);
-    if (const auto value = map.find("max_bytes")) limit.max_bytes = size_or_zero(*value);
-    if (map.find("max_bytes")) limit.min_bytes = std::max<std::int64_t>(limit.min_bytes, 0);
-    if (limit.min_bytes > limit.max_bytes) entry.refuse("min_bytes is above max_bytes, so no row could match.");
-    for (const BoundedFigure& each : kBoundedFigures) add_bounds(map, each, limit.bounds);
-    if (limit.bounds.empty()) {
-      entry.refuse(
-          "this limit has no bound. Add min_ or max_ of gbps, busbw_gbps, time_us, p99_us, slowdown, p99_slowdown or "
-          "enqueue_us, "
-          "such as 'min_gbps: 48'.");
-    }
-    return limit;
-  }
-
- private:
-  static void add_bounds(const input::Map& map, const BoundedFigure& each, std::vector<Bound>& bounds) {
-    double least = 0;
-    for (const std::string_view key : {each.min_key, each.max_key}) {
-      const std::optional<input::Value> value = map.find(key);
-      if (!value) continue;
-      const double bound = each.unit == "GB/s" ? value->gbps()
-                           : each.unit == "us" ? value->microseconds()
-                                               : value->number(0, 1e6);
-      if (bound < least) value->refuse(fmt::format("{} is above {}, so no row could pass.", each.min_key, key));
-      least = bound;
-      bounds.push_back({each.figure, key == each.min_key, bound, std::string(each.unit)});
-    }
-  }
-
-  std::vector<std::string_view> keys_;
-  std::map<std::string, std::function<std::string(const input::Value&)>> columns_;
-};
-
-void read_expectations(const input::Value& section, Criteria& criteria) {
-  const input::Map map =
-      section.map(words("nodes", "gpus_per_node", "nics_per_node", "nic_gbit", "gpu_model", "oversubscription"));
-  const auto count = [&](std::string_view key, int least, int most) -> std::optional<int> {
-    if (const auto value = map.find(key)) return static_cast<int>(value->count(least, most));
-    return std::nullopt;
-  };
-  criteria.nodes = count("nodes", 1, kMostExpectedNodes);
-  criteria.gpus_per_node = count("gpus_per_node", 1, kMostExpectedPerNode);
-  criteria.nics_per_node = count("nics_per_node", 0, kMostExpectedPerNode);
-  constexpr int kFastestGbit = 100'000;
-  criteria.nic_gbit = count("nic_gbit", 1, kFastestGbit);
-  if (const auto value = map.find("gpu_model")) criteria.gpu_model = value->text();
-  criteria.states_oversubscription = map.find("oversubscription").has_value();
-  if (const auto value = map.find("oversubscription"))
-    criteria.oversubscription = value->ratio(1, kMostOversubscription);
-}
 
 void read_tolerance(const input::Value& section, Criteria& criteria) {
   const input::Map map = section.map(words("warn", "fail"));
@@ -140,23 +32,128 @@ void read_tolerance(const input::Value& section, Criteria& criteria) {
   }
 }
 
-void read_limits(const input::Value& section, Criteria& criteria) {
-  const std::vector<input::Value> entries = section.list();
-  if (entries.size() > kMostLimits) {
-    section.refuse(fmt::format("there are {} limits, and at most {} are allowed.", entries.size(), kMostLimits));
+std::vector<input::Value> entries_of(const input::Value& section, std::string_view what, std::size_t most) {
+  std::vector<input::Value> entries = section.list();
+  if (entries.size() > most)
+    section.refuse(fmt::format("there are {} {}, and at most {} are allowed.", entries.size(), what, most));
+  return entries;
+}
+
+/// Expands the file's host lists, which together may name only so many nodes.
+class HostLists {
+ public:
+  std::set<std::string> read(const input::Value& value) {
+    std::set<std::string> nodes;
+    for (std::string list : texts_of(value)) {
+      // As in "node01 node02". Slurm takes that too.
+      for (std::size_t i = 0, depth = 0; i < list.size(); ++i) {
+        depth = list[i] == '[' ? 1 : list[i] == ']' ? 0 : depth;
+        if (depth == 0 && std::isspace(static_cast<unsigned char>(list[i])) != 0) list[i] = ',';
+      }
+      try {
+        const std::vector<std::string> names = expand_hostlist(list, left_);
+        left_ -= names.size();
+        nodes.insert(names.begin(), names.end());
+      } catch (const UsageError& error) {
+        value.refuse(error.what());
+      }
+    }
+    if (nodes.empty()) value.refuse("this host list names no node.");
+    return nodes;
   }
-  const LimitReader reader;
-  for (const input::Value& entry : entries) criteria.limits.push_back(reader.read(entry));
+
+ private:
+  std::size_t left_ = kMostNamedNodes;
+};
+
+void read_group(const input::Value& entry, HostLists& lists, Criteria& criteria) {
+  const input::Map map = entry.map(words("name", "nodes", "expect", "limits"));
+  Group group{.nodes = lists.read(map.at("nodes"))};
+  const auto name = map.find("name");
+  group.name = name ? name->text() : compress_hostlist({group.nodes.begin(), group.nodes.end()});
+  if (std::ranges::count(criteria.groups, group.name, &Group::name) > 0)
+    entry.refuse("an earlier group has the same name, or has none and the same nodes. Join the two, or name each.");
+  const int index = static_cast<int>(criteria.groups.size());
+  criteria.groups.push_back(std::move(group));
+  const std::size_t terms = criteria.expectations.size() + criteria.limits.size();
+  if (const auto section = map.find("expect")) read_expectations(*section, index, criteria);
+  if (const auto section = map.find("limits")) read_limits(*section, index, criteria);
+  if (terms == criteria.expectations.size() + criteria.limits.size())
+    entry.refuse("this group has no terms. Give it 'expect' or 'limits', indented as its 'nodes' is.");
+}
+
+std::string code_in(const input::Value& value) { return std::string(finding_codes()[value.word(finding_codes())]); }
+
+void read_failing_warnings(const input::Value& section, Criteria& criteria) {
+  constexpr auto kYes = words("true", "yes", "on", "1", "all");
+  constexpr auto kNo = words("false", "no", "off", "0", "none");
+  const std::vector<std::string> texts = texts_of(section);
+  const std::string first = lowercase(texts.front());
+  criteria.all_warnings_fail = texts.size() == 1 && std::ranges::count(kYes, first) > 0;
+  if (criteria.all_warnings_fail || (texts.size() == 1 && std::ranges::count(kNo, first) > 0)) return;
+  for (const input::Value& code : section.list()) criteria.failing_warnings.insert(code_in(code));
+}
+
+Waiver read_waiver(const input::Value& entry, HostLists& lists) {
+  const input::Map map = entry.map(words("code", "reason", "node", "nodes", "gpu", "nic", "switch", "expect"));
+  Waiver waiver{{entry.line()}, code_in(map.at("code"))};
+  waiver.reason = map.at("reason").text();
+  std::vector<std::string> places;
+  for (const auto& [key, value] : map.entries()) {
+    if (key == "code" || key == "reason") continue;
+    const std::vector<std::string> texts = texts_of(value);
+    places.push_back(fmt::format("{}{}", key == "gpu" ? "GPU " : "", fmt::join(texts, ",")));
+    if (key == "nic") waiver.nics = {texts.begin(), texts.end()};
+    if (key == "switch") waiver.leaf = value.text();
+    if (key.starts_with("node")) waiver.nodes.merge(lists.read(value));
+    for (const input::Value& gpu : key == "gpu" ? value.list() : std::vector<input::Value>())
+      waiver.gpus.insert(static_cast<int>(gpu.count(0, kHighestGpuIndex)));
+    if (key != "expect") continue;
+    if (waiver.code != "unmet-expectation") value.refuse("'expect' goes only with the code unmet-expectation.");
+    waiver.key = name_of(read_expect_key(value));
+  }
+  waiver.text = places.empty() ? waiver.code : fmt::format("{} at {}", waiver.code, fmt::join(places, " "));
+  return waiver;
 }
 
 }  // namespace
 
+std::vector<std::string> texts_of(const input::Value& value) {
+  std::vector<std::string> texts;
+  for (const input::Value& item : value.list()) texts.push_back(item.text());
+  if (texts.empty()) value.refuse("a value is missing here. Give one, or remove the key.");
+  return texts;
+}
+
+std::string as_written(const input::Value& value) {
+  std::vector<std::string> texts = texts_of(value);
+  for (std::string& text : texts) {
+    const bool plain = text.find_first_of(",[]{}#'\"") == std::string::npos && text.find(": ") == std::string::npos &&
+                       std::isalnum(static_cast<unsigned char>(text.front())) != 0;
+    if (plain) continue;
+    std::string quoted = "'";
+    for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+    text = quoted + "'";
+  }
+  return texts.size() == 1 ? texts.front() : fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
 Criteria parse_criteria(const std::string& text, const std::string& name) {
-  const input::Map sections = input::load(text, name).map(words("expect", "tolerance", "limits"));
+  const input::Map sections =
+      input::load(text, name).map(words("expect", "tolerance", "limits", "groups", "fail_on_warnings", "waivers"));
   Criteria criteria;
-  if (const auto section = sections.find("expect")) read_expectations(*section, criteria);
+  HostLists lists;
+  if (const auto section = sections.find("expect")) read_expectations(*section, -1, criteria);
   if (const auto section = sections.find("tolerance")) read_tolerance(*section, criteria);
-  if (const auto section = sections.find("limits")) read_limits(*section, criteria);
+  if (const auto section = sections.find("limits")) read_limits(*section, -1, criteria);
+  if (const auto section = sections.find("groups")) {
+    for (const input::Value& entry : entries_of(*section, "groups", kMostGroups)) read_group(entry, lists, criteria);
+  }
+  if (const auto section = sections.find("fail_on_warnings")) read_failing_warnings(*section, criteria);
+  if (const auto section = sections.find("waivers")) {
+    for (const input::Value& entry : entries_of(*section, "waivers", kMostWaivers))
+      criteria.waivers.push_back(read_waiver(entry, lists));
+  }
   return criteria;
 }
 

@@ -8,11 +8,13 @@
 
 #include "cabling/audit.hpp"
 #include "judge/checks/checks.hpp"
+#include "judge/contract/contract.hpp"
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
 #include "judge/expect/racks.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
+#include "judge/narrowing.hpp"
 #include "judge/resolution.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -174,14 +176,13 @@ void sort_worst_first(std::vector<Finding>& findings) {
 }
 
 /// Holds every speed against each yardstick, and puts the shortfalls on parts.
-void judge_speeds(const RunIndex& index, Judgement& judgement) {
+void judge_speeds(const RunIndex& index, const Readings& of_criteria, Judgement& judgement) {
   Verdict& verdict = judgement.verdict;
   const Readings of_soak = against_soak_start(index);
   Readings of_peers = against_peers(index);
   Readings of_floors = against_floors(index);
   Readings of_links = against_links_alone(index);
   Readings of_baseline = against_baseline(index);
-  const Readings of_criteria = against_criteria(index, verdict.gaps);
   const Fabric fabric(index, of_peers);
   for (Readings* readings : {&of_peers, &of_floors, &of_links, &of_baseline}) fabric.allow_for(*readings);
   if (of_baseline.empty()) note_idle_baseline(index, verdict);
@@ -240,7 +241,9 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
   locate_failures(index, verdict.findings, judgement.suspects);
-  judge_speeds(index, judgement);
+  HeldLimits limits = hold_limits(index);
+  verdict.gaps = std::move(limits.gaps);
+  judge_speeds(index, limits.readings, judgement);
   for (const auto check : {check_counters, check_settings, check_consistency, check_sweeps, check_baseline_parts,
                            check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
     check(index, verdict.findings);
@@ -248,7 +251,7 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   check_transports(index, verdict);
   check_racks(index, verdict);
   check_nvls(index, verdict.findings);
-  check_expectations(index, verdict);
+  hold_expectations(index, verdict);
   check_logs(index, verdict);
   std::vector<Finding> of_cabling;
   cabling::check_cabling(run.inventory, of_cabling);
@@ -256,9 +259,11 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
   join_common_causes(run, verdict.findings);
+  verdict.not_covered = not_covered_by(index);
+  settle_contract(index, std::move(limits.outcomes), verdict);
   sort_worst_first(verdict.findings);
 
-  verdict.not_covered = not_covered_by(index);
+  verdict.only = narrowing_of(index);
   verdict.exclude = nodes_to_exclude(verdict.findings);
   if (!verdict.findings.empty() && verdict.findings.front().severity == Severity::fail) {
     verdict.decision = Decision::fail;

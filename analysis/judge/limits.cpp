@@ -19,7 +19,13 @@ std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
     return std::count(limit.cells.begin(), limit.cells.end(), std::pair(std::string(column), as_cell(value))) > 0;
   };
   const bool takes_loopback = names("route", Route::loopback);
-  const bool takes_verbs = takes_loopback || names("engine", Engine::verbs) || names("load", Load::congested);
+  const bool takes_verbs =
+      takes_loopback || names("engine", Engine::verbs) || names("load", Load::congested) || !limit.nics.empty();
+  const auto has_port = [&](const Measurement& row) {
+    const auto is_named = [&](std::string_view port) { return std::ranges::count(limit.nics, port) > 0; };
+    return row.task.what.test != Test::collective && (std::ranges::any_of(split(row.src_nic, '+'), is_named) ||
+                                                      std::ranges::any_of(split(row.dst_nic, '+'), is_named));
+  };
 
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < run.measurements.size(); ++i) {
@@ -29,6 +35,7 @@ std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
                                                : row.task.what.engine == Engine::verbs && !takes_verbs)
       continue;
     if (row.task.what.load >= Load::congested && !names("load", row.task.what.load)) continue;
+    if (!limit.nics.empty() && !has_port(row)) continue;
     bool matches = true;
     std::size_t column = 0;
     visit_columns(run, row, ends_of(run.inventory, row.task), [&](const char*, const auto& value, const char*) {

@@ -36,7 +36,8 @@ class RunIndex {
   [[nodiscard]] bool is_soak() const { return run_->suite == Suite::soak; }
   /// Whether it is the acceptance suite on GPUs of their own, which must leave nothing unjudged.
   [[nodiscard]] bool is_whole_acceptance() const {
-    return run_->suite == Suite::acceptance && !run_->narrowed && run_->source != Source::cpu && !run_->share_gpu;
+    return run_->suite == Suite::acceptance && (!run_->narrowed || run_->every_case) && run_->source != Source::cpu &&
+           !run_->share_gpu;
   }
   /// Whether its rows are of one plan, on nodes that were probed. Those of logs are of many runs, and cannot be
   /// retaken.

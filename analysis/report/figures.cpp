@@ -58,12 +58,11 @@ void keep_one_for_each_part(std::vector<const Measurement*>& rows) {
   std::stable_sort(rows.begin(), rows.end(), [](auto* a, auto* b) { return badness(a) > badness(b); });
 }
 
-void keep_latest_totals(std::vector<NodeTotal>& totals) {
-  std::map<std::int32_t, std::int32_t> latest;
-  for (const NodeTotal& total : totals) latest[total.node] = std::max(latest[total.node], total.attempt);
-  std::erase_if(totals,
-                [&](const NodeTotal& total) { return total.attempt < latest[total.node] || std::isnan(total.gbps); });
-  std::stable_sort(totals.begin(), totals.end(), [](const auto& a, const auto& b) { return a.gbps < b.gbps; });
+std::vector<NodeTotal> known_and_rising(const Run& run, std::vector<NodeTotal> totals) {
+  totals = topology::current_totals(run, std::move(totals));
+  std::erase_if(totals, [](const NodeTotal& total) { return std::isnan(total.gbps); });
+  std::ranges::stable_sort(totals, {}, &NodeTotal::gbps);
+  return totals;
 }
 
 std::string marks_of(const Measurement& a, const Measurement& b) {
@@ -84,17 +83,16 @@ std::vector<Series> series_of(const Run& run) {
   using Key = std::pair<Case, std::int32_t>;
   std::map<Key, Figures> cases;
   for (const Measurement& row : run.measurements) cases[{row.task.what, compare::job_size(row)}].rows.push_back(&row);
-  for (const NodeTotal& total : node_totals(run)) cases[{total.what, -1}].totals.push_back(total);
-  for (const NodeTotal& sum : duplex_sums(run)) {
-    if (const auto found = cases.find({sum.what, -1}); found != cases.end() && std::isfinite(sum.gbps))
-      found->second.sums.push_back(sum);
+  for (NodeTotal& total : known_and_rising(run, topology::node_totals(run)))
+    cases[{total.what, -1}].totals.push_back(std::move(total));
+  for (NodeTotal& sum : known_and_rising(run, topology::duplex_sums(run))) {
+    if (const auto found = cases.find({sum.what, -1}); found != cases.end())
+      found->second.sums.push_back(std::move(sum));
   }
   std::map<Key, Series> sizeless;
   for (auto& [key, figures] : cases) {
     std::tie(figures.what, figures.ranks) = key;
     keep_one_for_each_part(figures.rows);
-    keep_latest_totals(figures.totals);
-    std::stable_sort(figures.sums.begin(), figures.sums.end(), [](auto& a, auto& b) { return a.gbps < b.gbps; });
     if (status_of(*figures.rows.front()) == Status::skipped && figures.measured().empty()) continue;
     Case what = figures.what;
     what.bytes = 0;

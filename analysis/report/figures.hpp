@@ -9,9 +9,11 @@
 
 #include "model/run.hpp"
 #include "report/text.hpp"
-#include "report/totals.hpp"
+#include "topology/totals.hpp"
 
 namespace fabricvet::report {
+
+using topology::NodeTotal;
 
 /// The results of one case at one size.
 struct Figures {
@@ -19,8 +21,8 @@ struct Figures {
   /// One for each part: its latest attempt, and of its repeats a failure, else the median (under load=pair, the
   /// worst partner). Sorted from worst to best.
   std::vector<const Measurement*> rows;
-  std::vector<NodeTotal> totals;  ///< Of each node's latest attempt, where they are known.
-  std::vector<NodeTotal> sums;    ///< Of both directions of each duplex link, rising.
+  std::vector<NodeTotal> totals;  ///< The current ones that are known, rising, as are the next.
+  std::vector<NodeTotal> sums;    ///< Of both directions of each duplex link.
   std::int32_t ranks = -1;        ///< As compare::job_size.
 
   /// The rows that have a figure, from worst to best.

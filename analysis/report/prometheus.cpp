@@ -11,6 +11,7 @@
 
 #include "compare/compare.hpp"
 #include "model/columns.hpp"
+#include "report/part_rates.hpp"
 
 namespace fabricvet::report {
 namespace {
@@ -132,6 +133,14 @@ void put_verdict_gauges(const Verdict& verdict, Gauges& gauges) {
   gauges.begin("node_excluded", "1 for a node with a failure inside it.");
   gauges.put_counts(counts);
 
+  counts.clear();
+  for (const Requirement& requirement : verdict.requirements) {
+    for (const Compliance status : all_values<Compliance>())
+      counts[metric_label("status", status)] += status == requirement.status ? 1 : 0;
+  }
+  gauges.begin("requirements", "Terms of the criteria by their status.");
+  gauges.put_counts(counts);
+
   const Coverage& coverage = verdict.coverage;
   gauges.begin("tasks", "Planned tasks by what became of them. The unjudged are among the measured.");
   gauges.put(metric_label("state", "measured"), static_cast<double>(coverage.measured));
@@ -173,19 +182,38 @@ void put_measurement_gauges(const Run& run, Gauges& gauges) {
   put_figure(&MetricSeries::slowdown, 1);
 }
 
+void put_part_gauges(const Run& run, const Verdict& verdict, Gauges& gauges) {
+  std::map<std::string, double> rates;
+  for (const PartRate& rate : part_rates(run)) {
+    rates[metric_label("part", rate.part) + metric_label("node", rate.node) + metric_label("gpu", rate.gpu) +
+          metric_label("nic", rate.nic) + metric_label("test", rate.what.test) +
+          metric_label("engine", rate.what.engine) + metric_label("load", rate.what.load) +
+          metric_label("bytes", rate.what.bytes)] = rate.gbps * 1e9;
+  }
+  for (const UplinkRate& rate : verdict.uplinks)
+    rates[metric_label("part", PartKind::leaf) + metric_label("switch", rate.leaf)] = rate.gbps * 1e9;
+  gauges.begin("part_bandwidth_bytes_per_second",
+               "A part's plainest case, with its best partner, in its worse direction. Of a collective, its busbw.");
+  gauges.put_counts(rates);
+}
+
 }  // namespace
 
-void write_prometheus(const Run& run, const Verdict& verdict, std::ostream& out) {
+void write_prometheus(const Run& run, const Verdict& verdict, Metrics metrics, std::ostream& out) {
   Gauges gauges(run.source, out);
   gauges.begin("run_info", "Always 1. With share_gpu, the run was a functional check and has no speeds.");
-  const std::string suite = metric_label("suite", run.suite) + metric_label("narrowed", run.narrowed);
+  const std::string suite = metric_label("suite", run.suite) + metric_label("narrowed", !verdict.only.empty());
   gauges.put((run.source == Source::imported ? "" : suite) + metric_label("share_gpu", run.share_gpu), 1);
   gauges.begin("run_complete", "1 if every planned round ran.");
   gauges.put("", run.complete ? 1 : 0);
   gauges.begin("run_duration_seconds", "How long the run took.");
   gauges.put("", run.duration_s);
   put_verdict_gauges(verdict, gauges);
-  put_measurement_gauges(run, gauges);
+  if (metrics == Metrics::by_part) {
+    put_part_gauges(run, verdict, gauges);
+  } else {
+    put_measurement_gauges(run, gauges);
+  }
 }
 
 }  // namespace fabricvet::report

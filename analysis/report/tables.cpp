@@ -66,6 +66,34 @@ std::string median_total(const Figures& figures) {
   return format_figure(median(std::move(values)));
 }
 
+/// "128", or "120/128" if some have no figure.
+std::string count_of(std::size_t known, std::size_t all) {
+  return known >= all ? fmt::to_string(known) : fmt::format("{}/{}", known, all);
+}
+
+/// A line for the case's duplex sums, counted by link, and one for its totals, counted by node.
+void add_totals(const Run& run, const Figures& figures, TextTable& table) {
+  const auto add = [&](const char* label, const std::vector<NodeTotal>& totals, std::string middle, auto part_of) {
+    if (totals.empty()) return;
+    std::set<decltype(part_of(Task()))> known;
+    for (const NodeTotal& total : totals) known.insert(part_of(total.rows.front()->task));
+    auto all = known;
+    for (const Measurement* row : figures.rows) all.insert(part_of(row->task));
+    table.add({label,
+               {{},
+                {count_of(known.size(), all.size())},
+                {format_figure(totals.front().gbps)},
+                {std::move(middle)},
+                {format_figure(totals.back().gbps)}},
+               run.inventory.nodes[totals.front().node].name});
+  };
+  add("  both directions", figures.sums, median_sum(figures), [](const Task& task) {
+    return std::pair(std::min(task.end(true), task.end(false)), std::max(task.end(true), task.end(false)));
+  });
+  add("  node total", figures.totals, median_total(figures),
+      [&](const Task& task) { return run.inventory.ranks[task.src].node; });
+}
+
 /// A line for each further figure that the rows have.
 void add_tails(const Run& run, const std::vector<const Measurement*>& all, TextTable& table) {
   for (const auto& [label, member] : {std::pair("  99th percentile", &Measurement::p99_us),
@@ -218,32 +246,11 @@ void write_spread(const Run& run, const std::vector<const Figures*>& cases, std:
     const bool failed = status_of(*figures->rows.front()) > Status::skipped;
     const Measurement& worst = failed || rows.empty() ? *figures->rows.front() : *rows.front();
     table.add({case_label(figures->what, figures->ranks),
-               {{format_size(figures->what.bytes)},
-                {rows.size() == parts ? fmt::to_string(parts) : fmt::format("{}/{}", rows.size(), parts)},
-                low,
-                median_cell(rows),
-                high},
+               {{format_size(figures->what.bytes)}, {count_of(rows.size(), parts)}, low, median_cell(rows), high},
                part_name(run, worst.task) + (failed ? fmt::format(" ({})", name_of(status_of(worst))) : "")});
     if (std::string note = library_note(*figures); !note.empty()) table.add({"", {}, std::move(note)});
     add_tails(run, rows, table);
-    if (const std::vector<NodeTotal>& sums = figures->sums; !sums.empty()) {
-      table.add({"  both directions",
-                 {{},
-                  {fmt::to_string(sums.size())},
-                  {format_figure(sums.front().gbps)},
-                  {median_sum(*figures)},
-                  {format_figure(sums.back().gbps)}},
-                 run.inventory.nodes[sums.front().node].name});
-    }
-    const std::vector<NodeTotal>& totals = figures->totals;
-    if (totals.empty()) continue;
-    table.add({"  node total",
-               {{},
-                {fmt::to_string(totals.size())},
-                {format_figure(totals.front().gbps)},
-                {median_total(*figures)},
-                {format_figure(totals.back().gbps)}},
-               run.inventory.nodes[totals.front().node].name});
+    add_totals(run, *figures, table);
   }
   write_titled(section_title(*cases.front()), table, out);
 }

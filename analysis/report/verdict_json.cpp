@@ -30,7 +30,23 @@ Json json_of(const Finding& finding) {
           {"summary", finding.summary},
           {"evidence", finding.evidence},
           {"alternatives", finding.alternatives},
-          {"action", finding.action}};
+          {"action", finding.action},
+          {"waiver", text_or_null(finding.waiver)}};
+}
+
+Json json_of(const Requirement& requirement) {
+  return {{"text", requirement.text},
+          {"line", requirement.line},
+          {"group", text_or_null(requirement.group)},
+          {"required", requirement.required},
+          {"rows", requirement.rows},
+          {"unmet_rows", requirement.unmet_rows},
+          {"worst", std::isnan(requirement.worst) ? text_or_null(requirement.found) : Json(requirement.worst)},
+          {"unit", text_or_null(requirement.unit)},
+          {"where", text_or_null(requirement.where)},
+          {"status", name_of(requirement.status)},
+          {"note", text_or_null(requirement.note)},
+          {"waived", requirement.waived}};
 }
 
 }  // namespace
@@ -53,12 +69,21 @@ void write_json(const Run& run, const Verdict& verdict, std::ostream& out) {
     uplinks.push_back({{"switch", rate.leaf}});
     uplinks.back().update(json_of_rate(rate));
   }
+  Json requirements = Json::array();
+  for (const Requirement& requirement : verdict.requirements) requirements.push_back(json_of(requirement));
+  Json waivers = Json::array();
+  for (const WaiverUse& each : verdict.waivers)
+    waivers.push_back({{"text", each.text}, {"line", each.line}, {"reason", each.reason}, {"findings", each.findings}});
   const Coverage& coverage = verdict.coverage;
   const Json document{{"schema", 1},
                       {"verdict", name_of(verdict.decision)},
                       {"source", name_of(run.source)},
+                      {"narrowed", !verdict.only.empty()},
+                      {"only", verdict.only},
                       {"exclude", compress_hostlist(verdict.exclude)},
                       {"findings", json_of_findings(verdict.findings)},
+                      {"requirements", std::move(requirements)},
+                      {"waivers", std::move(waivers)},
                       {"coverage",
                        {{"measured", coverage.measured},
                         {"skipped", coverage.skipped},

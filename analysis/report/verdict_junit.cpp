@@ -8,6 +8,7 @@
 #include <ostream>
 #include <set>
 
+#include "report/requirements.hpp"
 #include "report/text.hpp"
 #include "report/verdict.hpp"
 #include "report/wording.hpp"
@@ -63,6 +64,7 @@ std::vector<JunitCase> junit_cases(const Run& run, const Verdict& verdict) {
   std::vector<JunitCase> cases{{"cluster", "cluster"}};
   cases.front().output = xml_text(verdict_line(run, verdict)) + "\n" + xml_text(resolution_line(run, verdict)) + "\n" +
                          xml_text(coverage_line(run, verdict.coverage)) + "\n";
+  for (const WaiverUse& waiver : verdict.waivers) cases.front().output += xml_text(waiver_line(waiver)) + "\n";
   std::map<std::string_view, std::size_t> place;
   for (const Node& node : run.inventory.nodes) {
     place[node.name] = cases.size();
@@ -96,6 +98,26 @@ void write_junit_case(const std::string& suite, const JunitCase& test, const std
   out << "    </testcase>\n";
 }
 
+/// The element that tells how a requirement ended; empty if it is met. What does not keep the run from passing is
+/// neither a failure nor an error.
+std::string_view junit_element(const Requirement& requirement, const Verdict& verdict) {
+  if (requirement.status == Compliance::met) return "";
+  if (requirement.waived || verdict.decision == Decision::pass) return "skipped";
+  return requirement.status == Compliance::unmet ? "failure" : "error";
+}
+
+void write_junit_requirement(const std::string& suite, const Requirement& requirement, std::string_view element,
+                             std::ostream& out) {
+  const std::string outcome = xml_text(outcome_of(requirement));
+  out << fmt::format("    <testcase classname=\"{}.requirement\" name=\"{}\">\n", suite,
+                     xml_text(name_of_term(requirement)));
+  if (!element.empty()) {
+    out << fmt::format("      <{} message=\"{}{}: {}\"/>\n", element, name_of(requirement.status),
+                       requirement.waived ? ", waived" : "", outcome);
+  }
+  out << fmt::format("      <system-out>{}</system-out>\n    </testcase>\n", outcome);
+}
+
 }  // namespace
 
 void write_junit(const Run& run, const Verdict& verdict, std::ostream& out) {
@@ -105,12 +127,17 @@ void write_junit(const Run& run, const Verdict& verdict, std::ostream& out) {
     gaps = xml_text(fmt::format("Incomplete: {}", fmt::join(verdict.gaps, "; ")));
   }
   const std::string suite = run.source == Source::simulated ? "fabricvet-SIMULATED" : "fabricvet";
-  const std::string attributes = fmt::format(
-      R"(name="{}" tests="{}" failures="{}" errors="{}" time="{:.3f}")", suite, cases.size(),
-      std::count_if(cases.begin(), cases.end(), [](const JunitCase& test) { return test.worst != nullptr; }),
-      !gaps.empty() && cases.front().worst == nullptr ? 1 : 0, std::isfinite(run.duration_s) ? run.duration_s : 0);
+  std::map<std::string_view, std::ptrdiff_t> counts{
+      {"failure", std::ranges::count_if(cases, [](const JunitCase& test) { return test.worst != nullptr; })},
+      {"error", !gaps.empty() && cases.front().worst == nullptr ? 1 : 0}};
+  for (const Requirement& requirement : verdict.requirements) ++counts[junit_element(requirement, verdict)];
+  const std::string attributes = fmt::format(R"(name="{}" tests="{}" failures="{}" errors="{}" time="{:.3f}")", suite,
+                                             cases.size() + verdict.requirements.size(), counts["failure"],
+                                             counts["error"], std::isfinite(run.duration_s) ? run.duration_s : 0);
   out << fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>\n", attributes);
   for (const JunitCase& test : cases) write_junit_case(suite, test, &test == &cases.front() ? gaps : "", out);
+  for (const Requirement& requirement : verdict.requirements)
+    write_junit_requirement(suite, requirement, junit_element(requirement, verdict), out);
   out << "  </testsuite>\n</testsuites>\n";
 }
 

@@ -7,6 +7,7 @@
 
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
+#include "report/requirements.hpp"
 #include "report/text.hpp"
 #include "report/verdict.hpp"
 #include "report/wording.hpp"
@@ -130,6 +131,7 @@ void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::o
   out << printable(verdict_line(run, verdict)) << '\n';
   write_gaps(verdict.gaps, detail, out);
   write_findings(verdict.findings, detail, out);
+  write_requirements(verdict, detail, out);
   out << '\n' << paragraph(resolution_line(run, verdict)) << paragraph(coverage_line(run, verdict.coverage));
   const bool no_room = detail == Detail::one_screen && verdict.decision == Decision::fail;
   if (!no_room) write_uplinks(verdict, detail, out);

@@ -64,10 +64,12 @@ std::string origin_of(const Run& run) {
 std::string count_by_severity(std::span<const Finding> findings) {
   std::vector<std::string> counts;
   for (const Severity severity : {Severity::fail, Severity::warn, Severity::info}) {
-    const auto count =
-        std::count_if(findings.begin(), findings.end(), [&](const Finding& each) { return each.severity == severity; });
+    const auto count = std::ranges::count_if(
+        findings, [&](const Finding& each) { return each.severity == severity && each.waiver.empty(); });
     if (count > 0) counts.push_back(counted(count, kSeverityNouns.at(static_cast<std::size_t>(severity))));
   }
+  const auto waived = std::ranges::count_if(findings, [](const Finding& each) { return !each.waiver.empty(); });
+  if (waived > 0) counts.push_back(fmt::format("{} waived", waived));
   return fmt::format("{}", fmt::join(counts, ", "));
 }
 
@@ -75,8 +77,9 @@ std::string_view word_of(Decision decision) { return kDecisionWords.at(static_ca
 
 std::string title_of(const Finding& finding) {
   constexpr auto kLabels = words("note", "WARN", "FAIL");
-  return fmt::format("{} [{}] {}", kLabels.at(static_cast<std::size_t>(finding.severity)), finding.code,
-                     finding.summary);
+  return fmt::format("{} [{}] {}",
+                     finding.waiver.empty() ? kLabels.at(static_cast<std::size_t>(finding.severity)) : "WAIVED",
+                     finding.code, finding.summary);
 }
 
 std::string verdict_line(const Run& run, const Verdict& verdict) {
@@ -86,6 +89,8 @@ std::string verdict_line(const Run& run, const Verdict& verdict) {
   line += ": ";
   if (!verdict.findings.empty()) line += count_by_severity(verdict.findings) + "; ";
   line += setting_of(run);
+  if (run.suite != Suite::acceptance) line += fmt::format(", {} suite", name_of(run.suite));
+  if (!verdict.only.empty()) line += fmt::format("; only {}", fmt::join(verdict.only, ", and only "));
   if (run.share_gpu) return line + "; speeds are not judged";
   if (verdict.coverage.unjudged == 0) return line;
   return fmt::format("{}; {} of {} unjudged", line, verdict.coverage.unjudged,
@@ -93,10 +98,11 @@ std::string verdict_line(const Run& run, const Verdict& verdict) {
 }
 
 std::string comparison_of(const Finding& finding) {
-  if (!std::isfinite(finding.measured)) return fmt::format("Basis: {}.", name_of(finding.basis));
+  const std::string waiver = finding.waiver.empty() ? "" : " Waived: " + finding.waiver;
+  if (!std::isfinite(finding.measured)) return fmt::format("Basis: {}.{}", name_of(finding.basis), waiver);
   std::string text = "Measured " + with_unit(finding.measured, finding.unit);
   if (std::isfinite(finding.expected)) text += ", expected " + with_unit(finding.expected, finding.unit);
-  return fmt::format("{} (basis: {}).", text, name_of(finding.basis));
+  return fmt::format("{} (basis: {}).{}", text, name_of(finding.basis), waiver);
 }
 
 std::string resolution_line(const Run& run, const Verdict& verdict) {

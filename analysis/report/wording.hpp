@@ -25,7 +25,7 @@ std::string origin_of(const Run& run);
 /// "2 failures, 1 warning, 3 notes"; empty for none.
 std::string count_by_severity(std::span<const Finding> findings);
 
-/// "Measured 24.1 GB/s, expected 48.9 GB/s (basis: peers)."
+/// "Measured 24.1 GB/s, expected 48.9 GB/s (basis: peers).", and the reason of any waiver.
 std::string comparison_of(const Finding& finding);
 
 std::string coverage_line(const Run& run, const Coverage& coverage);

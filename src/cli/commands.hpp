@@ -18,6 +18,7 @@ int check_command(Words words);
 int compare_command(Words words);
 int report_command(Words words);
 int export_command(Words words);
+int ticket_command(Words words);
 int cabling_command(Words words);
 int list_command(Words words);
 

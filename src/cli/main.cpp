@@ -26,6 +26,7 @@ constexpr std::array kCommands{
     Command{"compare", "Hold NCCL against raw copies, and explain the gap", compare_command},
     Command{"report", "Write a results file as one web page, to read, print and sign", report_command},
     Command{"export", "Print the measurements of a results file", export_command},
+    Command{"ticket", "Print what a technician or vendor needs for each failed part", ticket_command},
     Command{"cabling", "Audit a fabric's cables from a dump, by their peers or against a plan", cabling_command},
     Command{"list", "List the tests and suites", list_command},
 };

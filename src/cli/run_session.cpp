@@ -11,6 +11,7 @@
 #include "cli/dry_run.hpp"
 #include "cli/provenance.hpp"
 #include "model/error.hpp"
+#include "model/recorded_options.hpp"
 #include "mpi/executor.hpp"
 #include "store/store.hpp"
 
@@ -86,7 +87,9 @@ void RunSession::describe_run() {
   run_.source = launch_->source();
   run_.suite = request.suite;
   run_.share_gpu = request.share_gpu;
-  run_.narrowed = !request.tests.empty() || request.only != plan::Selection{};
+  run_.narrowing = narrowing_options(recorded_words(run_));
+  run_.narrowed = !run_.narrowing.empty();
+  run_.every_case = run_.narrowed && request.tests.empty() && request.only == plan::Selection{};
   if (!options_->backend && run_.source == Source::cpu) run_.provenance["backend_note"] = "no NVIDIA GPU was found";
 }
 

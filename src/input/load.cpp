@@ -4,6 +4,7 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <sstream>
 
@@ -123,6 +124,19 @@ void check_lines(const std::string& text, const std::string& name) {
   }
 }
 
+/// `line` counts from 0.
+const char* advice_at(std::string_view text, int line) {
+  for (; line > 0 && text.find('\n') != std::string_view::npos; --line) text.remove_prefix(text.find('\n') + 1);
+  text = text.substr(0, text.find('\n'));
+  const auto opens_range = [](unsigned char before, char c) {
+    return c == '[' && (std::isalnum(before) != 0 || before == '-');
+  };
+  if (std::adjacent_find(text.begin(), text.end(), opens_range) != text.end())
+    return "Inside { } or [ ], put a host list in quotes: 'node[01-04]'.";
+  if (text.find(": >") != std::string_view::npos) return "Put a value that begins with '>' in quotes.";
+  return "Check the indentation, brackets and quotes up to here.";
+}
+
 }  // namespace
 
 void refuse_at(const std::string& file, int line, std::string_view cause) {
@@ -149,9 +163,8 @@ Value load(std::string_view text, const std::string& name) {
       if (documents == 8) throw UsageError(fmt::format("{} is not valid YAML. Look for a stray ',' or '---'.", name));
     }
   } catch (const YAML::Exception& error) {
-    refuse_at(
-        name, std::max(error.mark.line, 0) + 1,
-        fmt::format("not valid YAML ({}). Check the indentation, brackets and quotes up to here.", excerpt(error.msg)));
+    const int line = std::max(error.mark.line, 0);
+    refuse_at(name, line + 1, fmt::format("not valid YAML ({}). {}", excerpt(error.msg), advice_at(plain, line)));
   }
   return {builder.root(), name, "the file"};
 }

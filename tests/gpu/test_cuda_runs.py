@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import unittest
 from itertools import permutations, product
@@ -85,6 +86,32 @@ class OneRank(CudaTest):
         self.measure(*CUDA, "--tests", "local", "--engine", "ce")
         verdict = json.loads(self.succeed("check", self.output, "--format", "json").stdout)
         self.assertEqual(verdict["coverage"]["unjudged"], 0, verdict)
+
+    def test_the_ticket_for_a_broken_limit_has_the_real_identity(self):
+        criteria = self.folder / "criteria.yaml"
+        criteria.write_text("limits: [{test: host, op: h2d, engine: ce, min_gbps: 5000}]")
+        result = self.start("run", *CUDA, "--suite", "quick", "--criteria", criteria, "-o", self.output)
+        self.assertEqual(result.returncode, 3, transcript(result))
+        (ticket,) = json.loads(self.succeed("ticket", self.output, "--format", "json").stdout)["tickets"]
+        (gpu,) = ticket["identity"]["gpus"]
+        listing = execute(["nvidia-smi", "-q", "-i", os.environ["CUDA_VISIBLE_DEVICES"]]).stdout
+        text = self.succeed("ticket", self.output).stdout
+        for key, label in (
+            ("serial", "Serial Number"),
+            ("part_number", "Board Part Number"),
+            ("uuid", "GPU UUID"),
+            ("firmware", "VBIOS Version"),
+        ):
+            with self.subTest(key):
+                real = re.findall(rf"^ +{label} +: (.*)$", listing, re.MULTILINE)[0].strip()
+                if real == "N/A" or not real.strip("0"):
+                    self.assertIsNone(gpu[key])
+                    self.assertIn(key, " ".join(ticket["not_read"]))
+                    self.skipTest(f"this GPU has no {label}")
+                self.assertEqual(gpu[key], real)
+                self.assertIn(real, text)
+        self.assertTrue(query_gpu("pci.bus_id").lower().endswith(gpu["pci"]), gpu)
+        self.assertEqual((ticket["xids_watched"], ticket["xids"]), (True, []))
 
     def test_staging(self):
         sizes = (ODD, str(9 * 2**20 + 5))  # The second ends inside a chunk.

@@ -34,8 +34,6 @@ void check_transports(const RunIndex& index, Verdict& verdict);
 void check_consistency(const RunIndex& index, std::vector<Finding>& findings);
 /// Sizes that take several times as long as larger ones.
 void check_sweeps(const RunIndex& index, std::vector<Finding>& findings);
-/// The criteria's `expect`. It adds gaps too.
-void check_expectations(const RunIndex& index, Verdict& verdict);
 /// For a run of which no figure had one in the baseline.
 void note_idle_baseline(const RunIndex& index, Verdict& verdict);
 void check_baseline_parts(const RunIndex& index, std::vector<Finding>& findings);

@@ -18,13 +18,13 @@ Reading reading_of(const RunIndex& index, std::size_t row, Yardstick by);
 bool is_only_staged(const Inventory& inventory, const Task& task);
 
 Readings against_peers(const RunIndex& index);
+/// The rows, sorted into those that are each other's peers.
+std::vector<std::vector<std::size_t>> peer_classes(const RunIndex& index, const std::vector<std::size_t>& rows);
 /// The plain case against the line rate of its links.
 Readings against_floors(const RunIndex& index);
 /// Loaded transfers and collectives against what the same links carried alone.
 Readings against_links_alone(const RunIndex& index);
 Readings against_baseline(const RunIndex& index);
-/// Adds each limit that matches no row to `gaps`.
-Readings against_criteria(const RunIndex& index, std::vector<std::string>& gaps);
 /// The last quarter of each of a soak's series against its first.
 Readings against_soak_start(const RunIndex& index);
 

@@ -311,6 +311,18 @@ class PeerJudge {
 
 }  // namespace
 
+std::vector<std::vector<std::size_t>> peer_classes(const RunIndex& index, const std::vector<std::size_t>& rows) {
+  const Classifier classifier(index);
+  std::map<PeerClass, std::size_t> places;
+  std::vector<std::vector<std::size_t>> classes;
+  for (const std::size_t row : rows) {
+    const PeerClass key = classifier.class_of(reading_of(index, row, Yardstick::peers));
+    const auto [place, is_new] = places.try_emplace(key, classes.size());
+    (is_new ? classes.emplace_back() : classes[place->second]).push_back(row);
+  }
+  return classes;
+}
+
 Readings against_peers(const RunIndex& index) {
   Readings readings;
   readings.reserve(index.figures().size());

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "judge/checks/checks.hpp"
+#include "judge/contract/contract.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
@@ -36,7 +37,7 @@ Basis basis_of(Yardstick by) {
 }
 
 std::string unit_for(const Reading& reading, const RunIndex& index) {
-  if (reading.bound != nullptr) return reading.bound->unit;
+  if (reading.bound != nullptr && reading.bound->kind == BoundKind::figure) return reading.bound->unit;
   return is_latency(index.task(reading.row).what) ? "us" : "GB/s";
 }
 
@@ -50,8 +51,7 @@ std::string against(const Reading& reading, const RunIndex& index) {
     case Yardstick::baseline: return "the baseline had " + expected;
     case Yardstick::soak_start: return "the first quarter of the soak had " + expected;
     case Yardstick::criteria:
-      return fmt::format("line {} of the criteria asks for at {} {}", reading.limit->line,
-                         reading.bound->is_minimum ? "least" : "most", expected);
+      return fmt::format("line {} of the criteria asks for {}", reading.limit->line, what_is_asked(reading, index));
     default: return "its peers give " + expected;
   }
 }
@@ -314,6 +314,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   shown.resize(std::min(shown.size(), kRowsShown));
   add_evidence(finding, culprit, shown, index);
   finding.row = typical.row;
+  if (typical.limit != nullptr) finding.term = typical.limit->text;
   const Measurement& worst = index.row(shown.empty() ? typical.row : shown.front()->row);
   if (!failed) {
     const bool sags = typical.by == Yardstick::soak_start;

@@ -31,7 +31,7 @@ std::map<int, PairShares> shares_by_node(const Run& run, const Case& what, const
     if (rows.size() != 2) continue;
     const int a = std::min(rows[0]->task.src, rows[1]->task.src);
     const int b = std::max(rows[0]->task.src, rows[1]->task.src);
-    const double total = total_gbps(rows);
+    const double total = topology::total_gbps(rows);
     if (own.contains(a) && own.contains(b) && total > 0) repeats[{a, b}].push_back(total / (own[a] + own[b]));
   }
   std::map<int, PairShares> nodes;
@@ -88,7 +88,7 @@ void tell_together(const Run& run, const Rows& alone, const Rows& together, std:
   }
   std::vector<double> totals;
   std::vector<double> hoped;
-  for (const NodeTotal& total : node_totals(run)) {
+  for (const NodeTotal& total : topology::node_totals(run)) {
     if (total.what != together.front()->task.what || !std::isfinite(total.gbps + sums[total.node])) continue;
     totals.push_back(total.gbps);
     hoped.push_back(sums[total.node]);

@@ -8,7 +8,7 @@
 #include "model/units.hpp"
 #include "report/csv.hpp"
 #include "report/summary.hpp"
-#include "report/totals.hpp"
+#include "topology/totals.hpp"
 
 namespace fabricvet::report {
 namespace {
@@ -17,6 +17,7 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
+using topology::node_totals;
 
 constexpr Case kHost{.test = Test::host, .op = Op::h2d, .memory = Memory::pinned, .load = Load::alone, .bytes = kMiB};
 constexpr Case kPair{.test = Test::p2p, .initiator = Initiator::src, .load = Load::alone, .bytes = kMiB};
@@ -67,9 +68,9 @@ TEST(Csv, HasTheContractsColumnsAndEndsThatFollowTheData) {
                               "threads,load,duplex,bytes,gbps,busbw_gbps,time_us,wrong_bytes,round,attempt,settled,"
                               "status,dtype,redop,tool,in_place,graph,numa,src_rank,dst_rank,clocks_moved,"));
   EXPECT_THAT(csv, HasSubstr(",source,share_gpu,queue_pairs,first_node,node_count,src_nic_index,dst_nic_index,flow_"
-                             "label,src_transport,dst_transport,p99_us,slowdown,p99_slowdown\r\nhost,h2d,ce,n1,,"
+                             "label,src_transport,dst_transport,p99_us,slowdown,p99_slowdown,buffers\r\nhost,h2d,ce,n1,,"
                              "n1,1,,,,,pinned,,alone,0,1048576,48.5,,,0,0,0,1,ok,"));
-  EXPECT_THAT(csv, HasSubstr(",cuda,0,,,,,,,,,,,\r\ncollective,all_reduce,nccl,n1,,n1,,node,1,"));
+  EXPECT_THAT(csv, HasSubstr(",cuda,0,,,,,,,,,,,,\r\ncollective,all_reduce,nccl,n1,,n1,,node,1,"));
   EXPECT_THAT(csv, HasSubstr("nccl,,,,,world,0,"));
 }
 
@@ -100,7 +101,25 @@ TEST(Totals, AddRatesWithinEachSample) {
   EXPECT_DOUBLE_EQ(node_totals(sample.run)[0].gbps, 13);
   EXPECT_THAT(sample.text(), ContainsRegex("h2d ce together .* 6.00 +2.00 +13.0\n"));
   sample.run.measurements[1].samples_us.pop_back();
+  EXPECT_DOUBLE_EQ(node_totals(sample.run)[0].gbps, 10.5) << "the two intervals that both have";
+  sample.run.measurements[1].samples_us.clear();
   EXPECT_TRUE(std::isnan(node_totals(sample.run)[0].gbps));
+}
+
+TEST(Totals, TheTableSaysHowManyNodesHaveOne) {
+  Sample sample(3, 2);
+  Case what = kHost;
+  what.load = Load::together;
+  what.bytes = 12000;
+  for (int rank = 0; rank < 6; ++rank) sample.add(what, rank, rank, 6).samples_us.assign(3 + rank, 2);
+  EXPECT_THAT(sample.text(), ContainsRegex("node total +3 +12.0 +12.0 +12.0 "));
+  sample.run.measurements[5].status = Status::timeout;
+  EXPECT_THAT(sample.text(), ContainsRegex("node total +2/3 "));
+
+  Measurement& retest = sample.add(what, 0, 0, 6);
+  retest.task.attempt = retest.task.round = 1;
+  retest.samples_us = {2};
+  EXPECT_THAT(sample.text(), ContainsRegex("node total +2/3 +12.0 ")) << "one GPU's retest is no node's total";
 }
 
 TEST(Summary, OneNodeHasMatricesWithMarks) {
@@ -161,12 +180,14 @@ TEST(Summary, AnyRunFitsTheWidthAndKeepsControlCharactersOut) {
     const auto below = [&](std::size_t count) { return static_cast<int>(random() % count); };
     Sample sample(1 + below(2), 1 + below(18));
     sample.run.inventory.nodes[0].name = "\x1b[2J" + std::string(below(120), 'n');
+    for (Rank& rank : sample.run.inventory.ranks) rank.domain.uuid = sample.run.inventory.nodes[0].name;
     for (int i = 0; i < 20; ++i) {
       Case what;
       Case::fields(what, [&]<class T>(const char*, T& value, const char*) {
         if constexpr (std::is_enum_v<T>) value = static_cast<T>(below(kNames<T>.size()));
         if constexpr (std::is_same_v<T, bool>) value = below(2) == 1;
       });
+      if (what.scope == Scope::rack && sample.run.inventory.nodes.size() == 1) what.scope = Scope::world;
       for (int size = below(8); size >= 0; --size) {
         what.bytes = 8 << size;
         const std::size_t ranks = sample.run.inventory.ranks.size();
