@@ -3,6 +3,7 @@
 #
 #   sbatch -N 16 jobs/acceptance.sbatch [OPTION...]
 #   sbatch -N 16 --gpus-per-node=4 --ntasks-per-node=4 jobs/acceptance.sbatch     nodes with four GPUs
+#   sbatch -N 4 -w NODES jobs/acceptance.sbatch --retest FIRST.h5                 as a failed run's verdict prints it
 #
 # The options go to `fabricvet run` and override those below. The job ends with the verdict's exit code.
 # The HTML report is written beside the results file.
@@ -109,7 +110,7 @@ leave_out() {
 # Unbound, each rank has all of the node's CPUs from which to choose those near its GPU.
 run_step() {
   srun --mpi="${SLURM_MPI_TYPE:-pmix}" -K --cpu-bind=none "${placement[@]}" "${container[@]}" \
-    "$program" run --backend cuda --suite acceptance "${resume[@]}" "${options[@]}" | tee "$printed"
+    "$program" run "${defaults[@]}" "${resume[@]}" "${options[@]}" | tee "$printed"
   return "${PIPESTATUS[0]}"
 }
 
@@ -136,6 +137,14 @@ if [[ ! $most_restarts =~ ^(0|[1-9][0-9]{0,3})$ ]]; then
   exit 2
 fi
 read_options "$@"
+
+# So that --resume and --retest can tell these from what the user asks for. The other scripts add theirs.
+defaults=(--backend cuda --suite acceptance)
+export FABRICVET_DEFAULTS="${defaults[*]}${FABRICVET_DEFAULTS:+ $FABRICVET_DEFAULTS}"
+# For the command that retests the failed nodes.
+submitted=$(scontrol show job "$SLURM_JOB_ID" 2>/dev/null | sed -n 's/^ *Command=//p') || true
+submitted=${submitted/.sbatch */.sbatch}
+[[ $submitted != *.sbatch ]] || export FABRICVET_SCRIPT=$submitted
 
 # RDMA pins its buffers, and the login node's limit, which the job inherits, is often a few megabytes.
 ulimit -l unlimited 2>/dev/null || ulimit -S -l hard

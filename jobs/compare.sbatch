@@ -25,7 +25,7 @@ script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p') || true
 script=${script%%.sbatch *}
 for folder in "${script%/*}" "$SLURM_SUBMIT_DIR/jobs" "$SLURM_SUBMIT_DIR"; do
   if [[ -f $folder/acceptance.sbatch ]]; then
-    FABRICVET_COMPARE=1 exec bash "$folder/acceptance.sbatch" --suite compare "$@"
+    FABRICVET_COMPARE=1 FABRICVET_DEFAULTS="--suite compare" exec bash "$folder/acceptance.sbatch" --suite compare "$@"
   fi
 done
 echo "fabricvet: acceptance.sbatch was not found. Keep it beside this script, where the nodes can read it." >&2

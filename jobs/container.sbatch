@@ -39,7 +39,7 @@ image=${FABRICVET_IMAGE:-}
 cd -P .
 mounts="" before=""
 mount_folder .
-file_options='-o|--output|--resume|--criteria|--baseline|--switch-map|--topology'
+file_options='-o|--output|--resume|--retest|--criteria|--baseline|--switch-map|--topology'
 for word; do
   if [[ $before =~ ^($file_options)$ ]]; then
     mount_folder "$(dirname -- "$word")"

@@ -21,11 +21,15 @@ if [[ -z ${SLURM_JOB_ID:-} ]]; then
   exit 2
 fi
 
+defaults=(--suite soak --duration 1h)
+
 # Slurm runs a copy of this script, so $0 says nothing about its folder.
 script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=//p') || true
 script=${script%%.sbatch *}
 for folder in "${script%/*}" "$SLURM_SUBMIT_DIR/jobs" "$SLURM_SUBMIT_DIR"; do
-  if [[ -f $folder/acceptance.sbatch ]]; then exec bash "$folder/acceptance.sbatch" --suite soak --duration 1h "$@"; fi
+  if [[ -f $folder/acceptance.sbatch ]]; then
+    FABRICVET_DEFAULTS="${defaults[*]}" exec bash "$folder/acceptance.sbatch" "${defaults[@]}" "$@"
+  fi
 done
 echo "fabricvet: acceptance.sbatch was not found. Keep it beside this script, where the nodes can read it." >&2
 exit 2

@@ -1,7 +1,7 @@
 include("${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
 
-fabricvet_layer(html SOURCES cases.cpp inventory.cpp page.cpp soak.cpp
-  USES model compare judge report LINKS nlohmann_json::nlohmann_json)
+fabricvet_layer(html SOURCES cases.cpp inventory.cpp page.cpp soak.cpp trend_page.cpp
+  USES model compare history judge report LINKS nlohmann_json::nlohmann_json)
 fabricvet_embed(fabricvet_html html/assets.hpp fabricvet::html::markup page/report.html)
 fabricvet_embed(fabricvet_html html/assets.hpp fabricvet::html::style page/report.css)
 # The scripts become one module, in this order.

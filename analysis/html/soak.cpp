@@ -86,6 +86,9 @@ Json counters_of(const Run& run) {
 }  // namespace
 
 Json soak_of(const Run& run) {
+  // Of a merged file, the latest soak, which the history has whole.
+  const auto soak = std::ranges::find(run.history.rbegin(), run.history.rend(), name_of(Suite::soak), &PastRun::suite);
+  if (soak != run.history.rend()) return soak_of(soak->read());
   return {{"courses", run.suite == Suite::soak && !run.share_gpu ? courses_of(run) : Json::array()},
           {"stalls", stalls_of(run)},
           {"stallCount", run.stalls.size()},

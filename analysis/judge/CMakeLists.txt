@@ -8,5 +8,7 @@ fabricvet_layer(judge USES model cabling input topology
           contract/read_expectations.cpp contract/read_limits.cpp contract/settle.cpp contract/versions.cpp
           expect/agreement.cpp expect/baseline.cpp expect/fabric.cpp expect/floors.cpp expect/links_alone.cpp
           expect/norms.cpp expect/peers.cpp expect/racks.cpp expect/regularity.cpp expect/sag.cpp
+          history/arrears.cpp history/debts.cpp history/ledger.cpp history/norms.cpp history/places.cpp history/proofs.cpp
+          history/shortfalls.cpp history/standing.cpp
           locate/at_times.cpp locate/bad_links.cpp locate/common_cause.cpp locate/evidence.cpp locate/failures.cpp
           locate/ladder.cpp locate/locate.cpp locate/split.cpp locate/suspects.cpp locate/wording.cpp)

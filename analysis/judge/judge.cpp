@@ -12,10 +12,12 @@
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
 #include "judge/expect/racks.hpp"
+#include "judge/history/norms.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "judge/narrowing.hpp"
 #include "judge/resolution.hpp"
+#include "judge/stages.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
 
@@ -77,6 +79,7 @@ void add_unless_told(const RunIndex& index, std::vector<Finding>& findings, std:
         state.severity = std::max(slow.severity, state.severity);
         state.evidence.insert(state.evidence.end(), slow.evidence.begin(),
                               slow.evidence.begin() + (slow.evidence.empty() ? 0 : 1));
+        state.shortfalls.insert(state.shortfalls.end(), slow.shortfalls.begin(), slow.shortfalls.end());
         findings.erase(findings.begin() + i--);
         --located;
         continue;
@@ -146,6 +149,7 @@ void join_uplinks_to_cabling(std::vector<Finding>& findings, std::vector<Finding
       if (slow.code != "slow-switch" || std::ranges::count(cause.short_of_uplinks, slow.leaf) == 0) return false;
       cause.severity = std::max(cause.severity, slow.severity);
       cause.evidence.push_back(slow.summary);
+      cause.shortfalls.insert(cause.shortfalls.end(), slow.shortfalls.begin(), slow.shortfalls.end());
       return true;
     });
     findings.push_back(std::move(cause));
@@ -180,6 +184,7 @@ void judge_speeds(const RunIndex& index, const Readings& of_criteria, Judgement&
   Verdict& verdict = judgement.verdict;
   const Readings of_soak = against_soak_start(index);
   Readings of_peers = against_peers(index);
+  hold_to_other_runs(index, of_peers);
   Readings of_floors = against_floors(index);
   Readings of_links = against_links_alone(index);
   Readings of_baseline = against_baseline(index);
@@ -229,15 +234,17 @@ void judge_speeds(const RunIndex& index, const Readings& of_criteria, Judgement&
       std::count_if(locator.culprits().begin(), locator.culprits().end(), [](const Culprit& culprit) {
         return !culprit.levels.empty() && !culprit.presumed && culprit.telling().unconfirmed;
       });
-  if (unconfirmed > 0 && index.has_plan() && !index.is_soak())
+  // The suspects of a merged file are those of its runs.
+  judgement.has_unconfirmed = unconfirmed > 0 && index.has_plan() && !index.is_soak() && index.run().history.empty();
+  if (judgement.has_unconfirmed)
     verdict.gaps.push_back(fmt::format("no retest was made of {}", counted(unconfirmed, "suspect")));
   account_for_coverage(index, yardsticks, verdict);
 }
 
 }  // namespace
 
-Judgement judge(const Run& run, const Criteria& criteria) {
-  const RunIndex index(run, criteria);
+Examination examine(const RunIndex& index) {
+  const Run& run = index.run();
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
   locate_failures(index, verdict.findings, judgement.suspects);
@@ -259,8 +266,14 @@ Judgement judge(const Run& run, const Criteria& criteria) {
   drop_what_a_collapse_explains(verdict.findings, index);
   sort_worst_first(verdict.findings);
   join_common_causes(run, verdict.findings);
+  return {std::move(judgement), std::move(limits.outcomes)};
+}
+
+Judgement conclude(const RunIndex& index, Examination examination) {
+  Judgement judgement = std::move(examination.judgement);
+  Verdict& verdict = judgement.verdict;
   verdict.not_covered = not_covered_by(index);
-  settle_contract(index, std::move(limits.outcomes), verdict);
+  settle_contract(index, std::move(examination.limits), verdict);
   sort_worst_first(verdict.findings);
 
   verdict.only = narrowing_of(index);

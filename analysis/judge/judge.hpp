@@ -13,9 +13,11 @@ namespace fabricvet::judge {
 struct Judgement {
   Verdict verdict;
   std::vector<Suspect> suspects;  ///< The most telling first.
+  bool has_unconfirmed = false;   ///< Some would be failures if a retest agreed.
 };
 
-/// A pure function of the run, its baseline and the criteria.
+/// A pure function of the run, its baseline and the criteria. For a merged file it reads each run of the history, and
+/// throws UsageError if it cannot.
 Judgement judge(const Run& run, const Criteria& criteria);
 
 /// `name` is the file that the earlier run came from.

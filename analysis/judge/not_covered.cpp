@@ -8,6 +8,7 @@
 #include <set>
 
 #include "judge/coverage.hpp"
+#include "judge/stages.hpp"
 #include "model/hostlist.hpp"
 #include "model/statistics.hpp"
 
@@ -90,7 +91,7 @@ std::vector<std::string> not_covered_by(const RunIndex& index) {
   if (index.has_plan() && std::ranges::none_of(index.run().measurements, crosses_rack) &&
       (index.layout().racks() > 0 || std::ranges::any_of(index.inventory().ranks, is_in_rack)))
     phrases.emplace_back("NVLink between nodes");
-  if (!index.is_soak()) phrases.emplace_back("faults that only a soak would show");
+  if (!index.is_soak()) phrases.emplace_back(kWithoutSoak);
   if (phrases.empty()) phrases.emplace_back("what the soak suite does not load");
   return phrases;
 }

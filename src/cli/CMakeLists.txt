@@ -1,7 +1,7 @@
-fabricvet_layer(cli USES model cabling campaign cpu fabric html import input judge mpi nccl_log probe report sim store verbs LINKS cxxopts::cxxopts
+fabricvet_layer(cli USES model cabling campaign cpu fabric history html import input judge mpi nccl_log probe report sim store verbs LINKS cxxopts::cxxopts
   SOURCES arguments.cpp cabling_command.cpp check_command.cpp compare_command.cpp conclusion.cpp dry_run.cpp export_command.cpp import_command.cpp launch.cpp list_command.cpp
           progress.cpp provenance.cpp rack_setup.cpp checkpoint.cpp loss.cpp report_command.cpp run_command.cpp run_session.cpp run_options.cpp simulate_command.cpp standards.cpp
-          ticket_command.cpp topology_file.cpp)
+          ticket_command.cpp topology_file.cpp earlier_options.cpp history_commands.cpp retest_advice.cpp)
 target_compile_definitions(fabricvet_cli PRIVATE FABRICVET_VERSION="${PROJECT_VERSION}" CXXOPTS_NO_REGEX)
 if(FABRICVET_HAVE_CUDA)
   target_sources(fabricvet_cli PRIVATE gpu_access_cuda.cpp)

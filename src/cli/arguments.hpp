@@ -42,6 +42,8 @@ class Arguments {
 
   [[nodiscard]] const std::string& operand() const { return operands_.at(0); }
   [[nodiscard]] const std::vector<std::string>& operands() const { return operands_; }
+  /// By long name. That of a flag is empty.
+  [[nodiscard]] const std::map<std::string, std::string>& values() const { return values_; }
   [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
   [[nodiscard]] std::string text(const std::string& name, const std::string& fallback = {}) const;
 

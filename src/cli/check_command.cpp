@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/retest_advice.hpp"
 #include "cli/standards.hpp"
 #include "cli/topology_file.hpp"
 #include "judge/judge.hpp"
@@ -42,6 +43,7 @@ int check_command(Words words) {
   } else {
     report::write_verdict(run, verdict, arguments.has("all") ? report::Detail::all : report::Detail::one_screen,
                           std::cout);
+    write_next_jobs(run, verdict, arguments.operand(), std::cout);
     if (arguments.has("figures")) report::write_summary(run, std::cout << '\n');
   }
   return exit_code(verdict.decision);

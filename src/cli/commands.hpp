@@ -19,6 +19,9 @@ int compare_command(Words words);
 int report_command(Words words);
 int export_command(Words words);
 int ticket_command(Words words);
+int merge_command(Words words);
+int diff_command(Words words);
+int trend_command(Words words);
 int cabling_command(Words words);
 int list_command(Words words);
 

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/retest_advice.hpp"
 #include "report/summary.hpp"
 #include "report/verdict.hpp"
 #include "store/store.hpp"
@@ -38,6 +39,7 @@ int conclude(const Run& run, const plan::Request& request, Verdict verdict, cons
   }
   const bool figures = wants_figures(run, request);
   report::write_verdict(run, verdict, saved ? report::Detail::one_screen : report::Detail::all, std::cout);
+  if (saved) write_next_jobs(run, verdict, path, std::cout);
   if (figures) report::write_summary(run, std::cout << '\n');
   std::cout << '\n';
   if (saved) std::cout << "Results: " << path.string() << (figures ? "\n" : " ('check --figures' shows the figures)\n");

@@ -27,6 +27,9 @@ constexpr std::array kCommands{
     Command{"report", "Write a results file as one web page, to read, print and sign", report_command},
     Command{"export", "Print the measurements of a results file", export_command},
     Command{"ticket", "Print what a technician or vendor needs for each failed part", ticket_command},
+    Command{"merge", "Join a run, its retests, other jobs and soaks into one results file", merge_command},
+    Command{"diff", "Tell what was fixed, what is new and what has changed between two results files", diff_command},
+    Command{"trend", "Follow each part through many results files, and name those that are sinking", trend_command},
     Command{"cabling", "Audit a fabric's cables from a dump, by their peers or against a plan", cabling_command},
     Command{"list", "List the tests and suites", list_command},
 };

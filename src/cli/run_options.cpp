@@ -15,6 +15,8 @@ namespace {
 constexpr int kHighestIndex = 1023;
 constexpr int kMostThreads = 256;
 
+}  // namespace
+
 Syntax run_syntax() {
   constexpr const char* kSelection = "Selection";
   return {
@@ -27,7 +29,8 @@ Syntax run_syntax() {
            {"sizes", "SIZES", "64M, a list such as 4K,1M, or a range such as 8:1G, which doubles"},
            {"o,output", "FILE.h5", "The results file (default: named by the time and the Slurm job)"},
            {"force", "", "Replace the results file if it exists"},
-           {"resume", "FILE.h5", "Run what this file's plan still lacks, on the same nodes less any that were lost"},
+           {"resume", "FILE.h5", "Run what this file's plan still lacks, with its options, on its nodes less any lost"},
+           {"retest", "EARLIER.h5", "Test what failed, was warned of or was left uncovered there, against its norms"},
            {"timeout", "SECONDS", "How long a round or set-up may make no progress (default 60)"},
            {"share-gpu", "", "Let ranks share a GPU: checks function, not speed"},
            {"dry-run", "", "Print the rounds, memory and estimated time, and measure nothing"},
@@ -56,6 +59,8 @@ Syntax run_syntax() {
            {"flow-label", "N", "Their first RoCE flow label, 1 to 16383 (default: one for each transfer)", kSelection},
            {"node-pairs", "P", "For net and rack: sampled (the default) or all", kSelection}})};
 }
+
+namespace {
 
 int parse_whole(std::string_view word, std::string_view option, int least, int most) {
   int value = 0;
@@ -161,6 +166,7 @@ RunOptions parse_run_options(Words words) {
   if (arguments.has("flow-label"))
     options.request.flow_label = parse_whole(trim(arguments.text("flow-label")), "flow-label", 1, kFlowLabels);
   options.resume = arguments.text("resume");
+  options.retest = arguments.text("retest");
   if (arguments.has("duration")) {
     if (options.request.suite != Suite::soak) throw UsageError("--duration is for a soak. Add --suite soak.");
     options.request.soak_s = parse_seconds(arguments.text("duration"));

@@ -13,14 +13,19 @@
 #include "model/error.hpp"
 #include "model/recorded_options.hpp"
 #include "mpi/executor.hpp"
+#include "report/text.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
 
-RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words)
-    : job_(&job), options_(&options), environment_(&environment), output_(options.output) {
+RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words,
+                       const SettledWords& settled)
+    : job_(&job), options_(&options), environment_(&environment), output_(options.output), set_aside_(settled.note) {
   run_.provenance = own_provenance("run", words);
   run_.provenance.merge(probe::provenance_of(environment));
+  if (!std::ranges::equal(words, settled.words))
+    run_.provenance["options"] = own_provenance("run", settled.words)["command"];
+  if (environment.contains("FABRICVET_SCRIPT")) run_.provenance["job_script"] = environment.at("FABRICVET_SCRIPT");
   run_.provenance["mpi"] = mpi::Job::library_version();
   if (output_.empty()) output_ = options.resume;
   if (output_.empty()) output_ = default_output_name(probe::value_of(environment, "SLURM_JOB_ID"));
@@ -34,6 +39,7 @@ int RunSession::run(GpuAccess* gpus) {
   together(*job_, [&] {
     if (leading) open_files();
   });
+  if (resuming() || !options_->retest.empty()) require_same_launch();
   launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
   leader_ = job_->broadcast(seat_of(launch_->inventory(), 0));
   if (leading && !resuming()) describe_run();
@@ -68,7 +74,15 @@ void RunSession::open_files() {
   std::error_code absent;
   const bool in_place = resuming() && std::filesystem::equivalent(output_, options_->resume, absent);
   // Before a file is read to be resumed, since its own job may still be adding to it.
-  if (resuming()) store::read_head(options_->resume);
+  if (resuming() && !store::read_head(options_->resume).history.empty()) {
+    throw UsageError(
+        fmt::format("{} is a merged file, which cannot be resumed. To test what it leaves open, use --retest.",
+                    options_->resume.string()));
+  }
+  if (std::filesystem::equivalent(output_, options_->retest, absent)) {
+    throw UsageError(
+        fmt::format("the retest would replace its input '{}'. Name another file with -o.", options_->retest.string()));
+  }
   if (!options_->dry_run) claim_ = store::claim(output_, options_->force || in_place);
   if (resuming()) {
     const std::string command = run_.provenance["command"];
@@ -80,6 +94,40 @@ void RunSession::open_files() {
   }
   standards_ = Standards(options_->standards);
   topology_ = TopologyFile(options_->topology);
+  const bool has_plan = std::ranges::any_of(run_.plan, [](const Task& task) { return task.round >= 0; });
+  if (!options_->retest.empty() && !has_plan) open_earlier_run();
+  if (!set_aside_.empty()) std::cerr << fmt::format("Note: {}\n", report::printable(set_aside_));
+}
+
+void RunSession::open_earlier_run() {
+  Run earlier = store::read(options_->retest);
+  if (earlier.source != Source::cuda && earlier.source != Source::cpu) {
+    throw UsageError(fmt::format("{} holds {} figures, and only a run that fabricvet has measured can be retested.",
+                                 options_->retest.string(), name_of(earlier.source)));
+  }
+  const judge::Criteria criteria = standards_.apply_to(earlier);
+  earlier_.emplace(earlier, criteria, options_->retest, options_->request.suite == Suite::soak);
+}
+
+/// Each rank has looked in the earlier file for the options that it needs before MPI starts.
+void RunSession::require_same_launch() {
+  const std::string own = fmt::format("{} {} {} {}", options_->timeout_s, options_->request.share_gpu,
+                                      options_->request.suite == Suite::soak, options_->nics);
+  const std::string leaders = job_->broadcast(own);
+  together(*job_, [&] {
+    if (own == leaders) return;
+    throw UsageError(fmt::format(
+        "rank {} cannot take its options from {}. Put that where every node can read it, or repeat its options.",
+        job_->rank(), (resuming() ? options_->resume : options_->retest).string()));
+  });
+}
+
+void RunSession::begin_retest(plan::Request& request) {
+  if (!earlier_) return;
+  earlier_->hand_down(run_);
+  earlier_->narrow(run_.inventory, request);
+  if (const std::string text = earlier_->shortcomings_of(run_.inventory); !text.empty())
+    std::cerr << fmt::format("Note: {}\n", report::printable(text));
 }
 
 void RunSession::describe_run() {
@@ -96,6 +144,7 @@ void RunSession::describe_run() {
 void RunSession::copy_inventory() {
   run_.inventory = launch_->inventory();
   topology_.apply_to(run_.inventory);
+  if (earlier_) earlier_->hand_down_fabric(run_.inventory);
 }
 
 void RunSession::refresh_inventory() {
@@ -108,18 +157,19 @@ campaign::Sizing RunSession::prepare() {
   plan::Request request = options_->request;
   request.backend = launch_->source();
   if (!resuming()) {
-    criteria_ = standards_.apply_to(run_);
     copy_inventory();
+    begin_retest(request);
+    criteria_ = standards_.apply_to(run_);
     return campaign::fit_memory(run_.inventory, request);
   }
   if (run_.source != request.backend || run_.share_gpu != request.share_gpu) {
-    throw UsageError(fmt::format("{} holds a {} run{}. Resume it with the same backend and options.",
-                                 options_->resume.string(), name_of(run_.source),
-                                 run_.share_gpu ? " with --share-gpu" : ""));
+    throw UsageError(fmt::format("{} holds a {} run{}, which this job cannot resume.", options_->resume.string(),
+                                 name_of(run_.source), run_.share_gpu ? " with --share-gpu" : ""));
   }
   campaign::require_resumable(run_, launch_->inventory());
   refresh_inventory();
   request.suite = run_.suite;
+  begin_retest(request);
   criteria_ = standards_.apply_to(run_);
   campaign::Sizing sizing = campaign::fit_memory(run_.inventory, request);
   sizing.footprint =

@@ -4,8 +4,10 @@
 #include <memory>
 #include <optional>
 
+#include "campaign/retest.hpp"
 #include "campaign/sizing.hpp"
 #include "cli/checkpoint.hpp"
+#include "cli/earlier_options.hpp"
 #include "cli/launch.hpp"
 #include "cli/loss.hpp"
 #include "cli/progress.hpp"
@@ -16,7 +18,9 @@ namespace fabricvet::cli {
 /// One rank's way through `fabricvet run`.
 class RunSession {
  public:
-  RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words);
+  /// `words` are as they were given, and `settled` are those that the options come from.
+  RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words,
+             const SettledWords& settled);
 
   /// The exit code, at rank 0. Throws UsageError on all ranks alike, and RankLost.
   int run(GpuAccess* gpus);
@@ -26,6 +30,9 @@ class RunSession {
 
  private:
   void open_files();
+  void open_earlier_run();
+  void require_same_launch();
+  void begin_retest(plan::Request& request);
   void describe_run();
   void copy_inventory();
   void refresh_inventory();
@@ -42,6 +49,8 @@ class RunSession {
   Standards standards_;
   judge::Criteria criteria_;
   TopologyFile topology_;
+  std::optional<campaign::EarlierRun> earlier_;  ///< At rank 0, of a retest that has no plan yet.
+  std::string set_aside_;
   Run run_;
   std::optional<Checkpoint> checkpoint_;  ///< At rank 0, once there is an inventory to save.
   bool file_is_ours_ = false;             ///< On all ranks: the output holds this run, not what --force is to replace.

@@ -51,7 +51,7 @@ void write_rounds(const Context& context, const std::vector<Case>& chosen, Round
 std::vector<Round> make_plan(const Inventory& inventory, const Request& request) {
   if (request.suite == Suite::soak) return plan_soak(inventory, request).cycle();
   const Context context = make_context(inventory, request);
-  const std::vector<Case> cases = chosen_cases(context);
+  const std::vector<Case> cases = request.cases.empty() ? chosen_cases(context) : request.cases;
   std::vector<Round> rounds;
   write_rounds(context, cases, RoundWriter(nullptr, request.repeat));
   write_rounds(context, cases, RoundWriter(&rounds, request.repeat));
@@ -68,7 +68,7 @@ std::vector<Round> make_plan(const Inventory& inventory, const Request& request)
 }
 
 std::vector<Round> scouting_rounds(const Inventory& inventory, const Request& request) {
-  if (!request.sizes.empty()) return {};
+  if (!request.sizes.empty() || !request.cases.empty()) return {};
   const Context context = make_context(inventory, request);
   std::set<Engine, std::greater<>> engines;  // Verbs first: they find a dead port sooner.
   for (const Case& what : chosen_cases(context)) {

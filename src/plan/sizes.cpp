@@ -41,6 +41,7 @@ std::int64_t latency_size(Op op) {
 bool is_swept(const Request& request) { return request.suite == Suite::compare && request.sizes.empty(); }
 
 std::vector<std::int64_t> sizes_for(const Case& what, const Request& request, bool crosses_nodes) {
+  if (!request.cases.empty()) return {what.bytes};
   const bool sized_pingpong = what.op == Op::pingpong && holds(request.only.ops, what.op) && !request.sizes.empty();
   if (is_latency(what) && !sized_pingpong) return {latency_size(what.op)};
   if (!request.sizes.empty()) return request.sizes;

@@ -89,6 +89,38 @@ class Signals(InterruptionTest):
         self.interrupt(signal.SIGINT)
 
 
+class Resuming(InterruptionTest):
+    def test_takes_the_options_from_the_file_and_names_those_that_it_sets_aside(self):
+        with self.running(program(), *SHORT_RUN, "-o", self.output) as process:
+            self.wait_for(process, self.has_rows)
+        scripts = ("--backend", "cuda", "--suite", "acceptance")
+        for options, note in (
+            ((), ""),
+            (scripts, ""),
+            ((*scripts, "--sizes", "64K", "--timeout", "30"), ""),
+            (
+                (*scripts, "--sizes", "1M", "--suite", "full"),
+                "--sizes 1M (it has 64K), --suite full (it has acceptance).",
+            ),
+        ):
+            env = {"FABRICVET_DEFAULTS": " ".join(scripts)}
+            result = self.start("run", *options, "--resume", self.output, env=env)
+            self.assertEqual(result.returncode, 0, transcript(result))
+            self.assertEqual(result.stderr.partition("Set aside: ")[2].partition("\n")[0], note, transcript(result))
+        rows = [(row["test"], row["bytes"]) for row in export(self.output) if row["attempt"] == "0"]
+        self.assertEqual(rows, [("local", "65536")] * ROUNDS)
+
+
+class TwoWriters(InterruptionTest):
+    def test_the_second_is_refused_until_the_first_is_gone(self):
+        with self.running(program(), *LONG_RUN, "-o", self.output) as process:
+            self.wait_for(process, self.output.exists)
+            for words in (("-o", self.output, "--force"), ("--resume", self.output)):
+                self.assert_refused(self.start(*RUN, *words), f"another fabricvet .process {process.pid} on")
+        self.succeed(*RUN, "-o", self.output, "--force")
+        self.assertEqual(self.files(), [self.output.name])
+
+
 class Kills(InterruptionTest):
     def test_a_kill_at_any_moment_leaves_whole_rows(self):
         moments = random.Random(5)

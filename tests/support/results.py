@@ -53,3 +53,13 @@ def rename_nodes(path: Path, names: Mapping[int, bytes]) -> None:
         renamed = [names.get(index, name) for index, name in enumerate(file["nodes/name"][:])]
         del file["nodes/name"]
         file["nodes"].create_dataset("name", data=renamed, dtype=f"S{max(map(len, renamed))}")
+
+
+def redate(path: Path, started: str) -> None:
+    """Makes the file that of another run, which began at this time: 2025-03-01T08:00:00Z."""
+    with open_hdf5(path, "r+") as file:
+        table = file["provenance"]
+        entries = {**dict(zip(table["key"][:], table["value"][:], strict=True)), b"started": started.encode()}
+        for name, texts in (("key", list(entries)), ("value", list(entries.values()))):
+            del table[name]
+            table.create_dataset(name, data=texts, dtype=f"S{max(map(len, texts))}")

@@ -8,6 +8,7 @@
 
 #include "judge/checks/checks.hpp"
 #include "judge/contract/contract.hpp"
+#include "judge/history/shortfalls.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "model/clocks.hpp"
@@ -314,6 +315,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   shown.resize(std::min(shown.size(), kRowsShown));
   add_evidence(finding, culprit, shown, index);
   finding.row = typical.row;
+  finding.shortfalls = shortfalls_of(culprit.readings, index);
   if (typical.limit != nullptr) finding.term = typical.limit->text;
   const Measurement& worst = index.row(shown.empty() ? typical.row : shown.front()->row);
   if (!failed) {
@@ -378,6 +380,7 @@ std::vector<Finding> findings_for(const std::vector<Culprit>& culprits, const Ma
     Finding& first = findings[place->second];
     if (finding.severity > first.severity) std::swap(first, finding);
     first.logs.merge(finding.logs);
+    first.shortfalls.insert(first.shortfalls.end(), finding.shortfalls.begin(), finding.shortfalls.end());
     if (first.evidence.size() < kMostEvidence) first.evidence.push_back(finding.summary);
   }
   return findings;

@@ -1,0 +1,83 @@
+#include "cli/retest_advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+
+#include "model/hostlist.hpp"
+#include "report/text.hpp"
+
+namespace fabricvet::cli {
+namespace {
+
+constexpr int kScriptsRanks = 8;  ///< What the job scripts ask for on each node.
+constexpr double kScriptsSoakSeconds = 3600;
+constexpr double kSpareMinutes = 30;
+
+std::string recorded(const Run& run, const char* key) {
+  const auto found = run.provenance.find(key);
+  return found == run.provenance.end() ? "" : found->second;
+}
+
+/// The script that made the run, or its neighbour. That for containers takes either kind of job.
+std::filesystem::path script_for(const Run& run, const char* name) {
+  const std::filesystem::path used = recorded(run, "job_script");
+  if (used.filename() == "container.sbatch") return used;
+  return (used.empty() ? "jobs" : used.parent_path()) / name;
+}
+
+std::string sbatch_for(const Run& run, const std::vector<std::string>& nodes) {
+  const std::set<std::string> chosen(nodes.begin(), nodes.end());
+  std::map<int, int> ranks_on;
+  int ranks = 0;
+  for (const Rank& rank : run.inventory.ranks) {
+    if (chosen.contains(run.inventory.nodes[rank.node].name)) ranks = std::max(ranks, ++ranks_on[rank.node]);
+  }
+  std::string text = fmt::format("sbatch -N {} -w {}", chosen.size(), shell_quoted(compress_hostlist(nodes)));
+  if (const std::string partition = recorded(run, "slurm_partition"); !partition.empty())
+    text += " -p " + shell_quoted(partition);
+  std::string gpus = recorded(run, "env.SLURM_GPUS_PER_NODE");
+  if (gpus.empty()) gpus = std::to_string(run.source == Source::cpu ? 0 : run.share_gpu ? 1 : ranks);
+  if (gpus != std::to_string(kScriptsRanks)) text += " --gpus-per-node=" + shell_quoted(gpus);
+  if (ranks != kScriptsRanks) text += fmt::format(" --ntasks-per-node={}", ranks);
+  return text;
+}
+
+std::string as_word(const std::filesystem::path& path) {
+  return shell_quoted(path.string().starts_with('-') ? "./" + path.string() : path.string());
+}
+
+}  // namespace
+
+void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesystem::path& file, std::ostream& out) {
+  // Commands are never wrapped, so that they can be pasted.
+  const auto write = [&](std::string_view purpose, const std::string& command) {
+    out << fmt::format("{}{}:\n  {}\n", purpose, run.source == Source::simulated ? ", were they not SIMULATED" : "",
+                       report::printable(command));
+  };
+  if (!run.retest_of.empty()) {
+    write("A retest stands for no more than its own nodes and cases. To join it to the earlier run",
+          fmt::format("fabricvet merge {} {} -o ALL.h5", as_word(run.retest_of), as_word(file)));
+    return;
+  }
+  if (verdict.decision == Decision::pass) return;
+  const Retest& retest = verdict.retest;
+  if (!retest.owed.empty() && !retest.cases.empty()) {
+    std::vector<std::string> nodes = retest.partners;
+    for (const auto& [node, tests] : retest.owed) nodes.push_back(node);
+    write(retest.partners.empty() ? "After the repairs, to test them again"
+                                  : "After the repairs, to test them again beside sound nodes",
+          fmt::format("{} {} --retest {}", sbatch_for(run, nodes), as_word(script_for(run, "acceptance.sbatch")),
+                      as_word(file)));
+  }
+  if (retest.to_soak.empty()) return;
+  const double seconds = std::ceil(std::fmax(retest.soak_s, kScriptsSoakSeconds));
+  write("For what only a soak can clear",
+        fmt::format("{} --time={:.0f} {} --retest {} --suite soak --duration {:.0f}s", sbatch_for(run, retest.to_soak),
+                    std::ceil(seconds / 60) + kSpareMinutes, as_word(script_for(run, "soak.sbatch")), as_word(file),
+                    seconds));
+}
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+
+#include "model/run.hpp"
+#include "model/verdict.hpp"
+
+namespace fabricvet::cli {
+
+/// The commands that come next for the run in that file: the jobs that would clear what stands against it, and the
+/// merge of a retest. Nothing for a run that passes by itself.
+void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesystem::path& file, std::ostream& out);
+
+}  // namespace fabricvet::cli

@@ -1,0 +1,206 @@
+// Each of these is a way in which a merge could pass what is not mended.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "history/diff.hpp"
+#include "model/error.hpp"
+#include "rig.hpp"
+
+namespace fabricvet::history {
+namespace {
+
+using testing::HasSubstr;
+using Results = fabricvet::Run;
+
+constexpr const char* kNicFails = "fail slow-nic@node0001";
+constexpr const char* kCorrupt = "{part: nvlink, node: node0002, gpu: 1, effect: corrupt}";
+constexpr const char* kWrongData = "fail wrong-data@node0002";
+
+Results with_other_gpu(Results run, int rank) {
+  run.inventory.ranks[rank].uuid = run.inventory.ranks[rank].serial = "new";
+  return run;
+}
+
+TEST(Merge, TheLaterRunCounts) {
+  EXPECT_OUTCOME(merged({with_slow_nic(), healthy()}), "pass");
+  EXPECT_OUTCOME(merged({healthy(), with_slow_nic()}), kNicFails);
+  const Results mended = merged({with_slow_nic(), healthy()});
+  const auto is_old = [&](const Measurement& row) {
+    return row.task.attempt == 0 && row.task.round < mended.history[1].first_round;
+  };
+  EXPECT_EQ(std::ranges::count_if(mended.measurements, is_old), 0);
+}
+
+TEST(Merge, OtherTestsSizesAndNodesClearNothing) {
+  EXPECT_OUTCOME(merged({with_slow_nic(), simulated({.request = {.tests = {Kind::host, Kind::p2p}}})}), kNicFails);
+  EXPECT_OUTCOME(merged({with_slow_nic(), simulated({.request = {.tests = {Kind::net}, .sizes = {4096}}})}), kNicFails);
+  EXPECT_OUTCOME(merged({with_slow_nic(), elsewhere(healthy())}), kNicFails);
+  EXPECT_OUTCOME(merged({with_slow_nic(), as_soak(healthy())}), kNicFails);
+}
+
+TEST(Merge, ARunThatIsNotKnownToBeLaterClearsNothing) {
+  std::vector<Input> inputs{on_day(1, with_slow_nic()), on_day(1, healthy())};
+  inputs[1].runs[0].id += " too";
+  EXPECT_THAT(outcome_of(merge(inputs, std::nullopt)), HasSubstr(kNicFails));
+}
+
+TEST(Merge, NodesThatAreSlowAlikeDoNotClearEachOther) {
+  const char* both = "{part: nic, node: node0001, factor: 0.84}, {part: nic, node: node0002, factor: 0.84}";
+  const Results by_themselves = simulated({both, 2});
+  ASSERT_EQ(outcome_of(by_themselves), "pass");
+  const Results all = merged({simulated({both, 8}), by_themselves});
+  EXPECT_THAT(verdict_on(all).exclude, testing::ElementsAre("node0001", "node0002")) << account_of(all);
+}
+
+TEST(Merge, AJobOfSlowNodesIsHeldAgainstTheOthers) {
+  const Results slow = elsewhere(simulated({"{part: pcie, node: all, factor: 0.85}", 2}));
+  ASSERT_EQ(verdict_on(slow).decision, Decision::pass);
+  EXPECT_EQ(verdict_on(merged({slow, healthy()})).decision, Decision::fail);
+  EXPECT_EQ(verdict_on(merged({healthy(), slow})).decision, Decision::fail);
+}
+
+TEST(Merge, AFailureIsNotClearedByAllBecomingAsSlow) {
+  const Results all_slow = simulated({"{part: nic, node: all, factor: 0.84}"});
+  ASSERT_EQ(verdict_on(all_slow).decision, Decision::pass);
+  const Results all = merged({simulated({"{part: nic, node: node0001, gpu: 3, factor: 0.84}"}), all_slow});
+  EXPECT_OUTCOME(all, kNicFails);
+  EXPECT_THAT(account_of(all), HasSubstr("was needed"));
+}
+
+TEST(Merge, APortThatStaysDownFailsThoughARetestOfItsNodeAloneCannotTell) {
+  const auto with_port_down = [](Results run) {
+    std::ranges::find(run.inventory.nics, 3, &Nic::gpu)->state = "down";
+    return run;
+  };
+  EXPECT_OUTCOME(merged({with_port_down(healthy()), with_port_down(simulated({.nodes = 1}))}),
+                 "fail port-down@node0001");
+  EXPECT_OUTCOME(merged({with_port_down(healthy()), simulated({.request = {.tests = {Kind::host}}})}),
+                 "fail port-down@node0001");
+  EXPECT_OUTCOME(merged({with_port_down(healthy()), healthy()}), "pass");
+}
+
+TEST(Merge, AFaultOfTheFabricNeedsAJobAsLarge) {
+  const std::string leaves = "nodes_per_leaf: 3\n";
+  const Results first = simulated({.faults = "{part: uplink, leaf: leaf02, factor: 0.4}", .nodes = 9, .more = leaves});
+  EXPECT_OUTCOME(merged({first, simulated({.nodes = 5, .more = leaves})}), "fail slow-switch");
+  EXPECT_OUTCOME(merged({first, simulated({.nodes = 9, .more = leaves})}), "pass");
+}
+
+TEST(Merge, WrongDataStaysUntilASoakAReplacementOrAWaiver) {
+  const Results first = simulated({kCorrupt});
+  EXPECT_OUTCOME(merged({first, healthy()}), kWrongData);
+  EXPECT_OUTCOME(merged({first, healthy(), as_soak(healthy())}), "pass");
+  EXPECT_OUTCOME(merged({first, with_other_gpu(healthy(), 9)}), "pass");
+  const char* waiver = "waivers: [{code: wrong-data, nodes: node0002, reason: RMA 7}]";
+  const Verdict waived = verdict_on(merge(day_by_day({first, healthy()}), waiver));
+  EXPECT_EQ(waived.decision, Decision::pass);
+  EXPECT_EQ(waived.findings.at(0).waiver, "RMA 7");
+}
+
+TEST(Merge, WrongDataOutlastsWhatOnlyLooksLikeASoakOrAReplacement) {
+  const Results first = simulated({kCorrupt});
+  Results cut_short = as_soak(healthy());
+  cut_short.complete = false;
+  Results swapped = healthy();
+  std::swap(swapped.inventory.ranks[9].uuid, swapped.inventory.ranks[20].uuid);
+  Results unknown = healthy();
+  unknown.inventory.ranks[9].uuid = unknown.inventory.ranks[9].serial = "";
+  for (const Results& later : {cut_short, swapped, unknown, with_other_gpu(healthy(), 10),
+                               as_soak(elsewhere(healthy())), as_soak(simulated({.request = {.tests = {Kind::host}}}))})
+    EXPECT_THAT(outcome_of(merged({first, later})), HasSubstr(kWrongData));
+  EXPECT_OUTCOME(merged({as_soak(healthy()), first}), kWrongData);
+}
+
+TEST(Merge, WhatASoakFoundNeedsASoakAsLong) {
+  const Results first = as_soak(with_slow_nic());
+  EXPECT_OUTCOME(merged({first, healthy()}), kNicFails);
+  EXPECT_OUTCOME(merged({first, as_soak(healthy(), 60)}), kNicFails);
+  EXPECT_OUTCOME(merged({first, as_soak(healthy())}), "pass");
+}
+
+TEST(Merge, ANewPartOwesEveryCase) {
+  const Results only_net = with_other_gpu(simulated({.request = {.tests = {Kind::net}}}), 0);
+  EXPECT_OUTCOME(merged({healthy(), only_net}), "incomplete");
+  EXPECT_OUTCOME(merged({healthy(), only_net, with_other_gpu(healthy(), 0)}), "pass");
+}
+
+TEST(Merge, NodesThatRanLessThanTheOthersAreNotAccepted) {
+  EXPECT_OUTCOME(merged({healthy(), elsewhere(simulated({.request = {.tests = {Kind::host}}}))}), "incomplete");
+  EXPECT_OUTCOME(merged({healthy(), elsewhere(simulated({.request = {.suite = Suite::quick}}))}), "incomplete");
+  EXPECT_OUTCOME(merged({healthy(), elsewhere(simulated({.nodes = 1}))}), "incomplete");
+  EXPECT_OUTCOME(merged({healthy(), elsewhere(healthy())}), "pass");
+}
+
+TEST(Merge, WhatARunDidNotGetToIsOwed) {
+  Results cut_short = healthy();
+  cut_short.complete = false;
+  cut_short.measurements.resize(cut_short.measurements.size() / 2);
+  EXPECT_OUTCOME(merged({cut_short, simulated({.request = {.tests = {Kind::host}}})}), "incomplete");
+  EXPECT_OUTCOME(merged({cut_short, healthy()}), "pass");
+  const Results hung = simulated({"{part: nic, node: node0001, gpu: 3, effect: hang}"});
+  EXPECT_NE(verdict_on(merged({hung, simulated({.nodes = 3})})).decision, Decision::pass)
+      << "the job's collectives never ran";
+  EXPECT_OUTCOME(merged({hung, healthy()}), "pass");
+}
+
+TEST(Merge, TheContractHoldsForTheWhole) {
+  const char* contract =
+      "expect: {nodes: 8, soak: 1h}\nlimits: [{test: net, engine: nccl, op: copy, load: alone, min_gbps: 40}]";
+  const auto statuses = [&](const std::vector<Results>& runs) {
+    std::string text;
+    const Verdict verdict = verdict_on(merge(day_by_day(runs), contract));
+    for (const Requirement& each : verdict.requirements) text += std::string(name_of(each.status)) + " ";
+    return text;
+  };
+  const Results others = elsewhere(healthy());
+  EXPECT_EQ(statuses({with_slow_nic(), others, as_soak(others)}), "met unmeasured unmet ");
+  EXPECT_EQ(statuses({with_slow_nic(), others, as_soak(others), simulated({.nodes = 3}), as_soak(healthy())}),
+            "met met met ");
+}
+
+TEST(Merge, RefusesWhatDoesNotBelongTogether) {
+  Results real = healthy();
+  real.source = Source::cuda;
+  EXPECT_THAT(
+      [&] {
+        merged({healthy(), real});
+      },
+      testing::ThrowsMessage<UsageError>(HasSubstr("do not belong together")));
+  Results strict = healthy();
+  Results lax = healthy();
+  strict.criteria = "limits: [{test: host, min_gbps: 100}]";
+  EXPECT_EQ(merged({strict, lax}).criteria, strict.criteria);
+  lax.criteria = "{}";
+  EXPECT_THAT([&] { merged({strict, lax}); }, testing::ThrowsMessage<UsageError>(HasSubstr("different criteria")));
+}
+
+Difference between(const Results& before, const Results& after) {
+  return difference_of({&before, on_day(1, before).runs}, {&after, on_day(2, after).runs});
+}
+
+TEST(Diff, AFindingIsFixedOnlyByARunThatClearsIt) {
+  const Difference mended = between(with_slow_nic(), simulated({"{part: pcie, node: node0003, gpu: 0, factor: 0.5}"}));
+  ASSERT_EQ(mended.fixed.size(), 1U);
+  ASSERT_EQ(mended.added.size(), 1U);
+  EXPECT_EQ(mended.fixed[0].code + " " + mended.added[0].code, "slow-nic slow-pcie");
+  EXPECT_TRUE(mended.remaining.empty());
+  const Difference untested = between(with_slow_nic(), simulated({.request = {.tests = {Kind::host}}}));
+  EXPECT_EQ(std::tuple(untested.fixed.size(), untested.remaining.size(), untested.uncleared), std::tuple(0U, 1U, 1U));
+}
+
+TEST(Diff, TellsPartsVersionsAndThePartsWhoseSpeedChanged) {
+  Results after = with_other_gpu(healthy(), 9);
+  after.inventory.nodes[2].driver = "999";
+  const std::vector<Change> changes = between(with_slow_nic(), after).changes;
+  ASSERT_GE(changes.size(), 3U);
+  EXPECT_EQ(std::tuple(changes[0].kind, changes[0].node, changes[0].gpu),
+            std::tuple(ChangeKind::replaced, "node0002", 1));
+  EXPECT_EQ(std::tuple(changes[1].what, changes[1].node, changes[1].after), std::tuple("driver", "node0003", "999"));
+  EXPECT_EQ(std::tuple(changes[2].part, changes[2].node, changes[2].gpu), std::tuple(PartKind::nic, "node0001", 3));
+  EXPECT_NEAR(changes[2].ratio(), 2, 0.1);
+  EXPECT_TRUE(between(healthy(), healthy()).changes.empty());
+}
+
+}  // namespace
+}  // namespace fabricvet::history
