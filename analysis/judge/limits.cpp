@@ -8,13 +8,16 @@ namespace fabricvet::judge {
 std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
   // By position, so that no row pays for comparing column names. Null where the limit takes any cell.
   std::vector<const std::string*> wanted;
+  const std::string* wanted_test = nullptr;
   visit_columns(run, {}, {}, [&](const char* name, const auto&, const char*) {
     const auto cell =
         std::find_if(limit.cells.begin(), limit.cells.end(), [&](const auto& each) { return each.first == name; });
     wanted.push_back(cell == limit.cells.end() ? nullptr : &cell->second);
+    if (std::string_view(name) == "test") wanted_test = wanted.back();
   });
 
-  // A limit that is older than verbs, loopback and congestion must go on selecting the rows that it did.
+  // A limit that is older than verbs, loopback, congestion, racks and buffers must go on selecting the rows that it
+  // did.
   const auto names = [&](const char* column, auto value) {
     return std::count(limit.cells.begin(), limit.cells.end(), std::pair(std::string(column), as_cell(value))) > 0;
   };
@@ -35,12 +38,18 @@ std::vector<std::size_t> selected_rows(const Run& run, const Limit& limit) {
                                                : row.task.what.engine == Engine::verbs && !takes_verbs)
       continue;
     if (row.task.what.load >= Load::congested && !names("load", row.task.what.load)) continue;
+    if (row.task.what.scope == Scope::rack && !names("scope", Scope::rack)) continue;
+    if (row.task.what.buffers != Buffers::plain && !names("buffers", row.task.what.buffers)) continue;
+    // nvbandwidth's figures between nodes are of the test `net` too, as in older imports.
+    const bool as_net = row.task.what.test == Test::rack && row.task.what.tool != Tool::none;
+    if (row.task.what.test == Test::rack && !as_net && !names("test", Test::rack)) continue;
     if (!limit.nics.empty() && !has_port(row)) continue;
     bool matches = true;
     std::size_t column = 0;
     visit_columns(run, row, ends_of(run.inventory, row.task), [&](const char*, const auto& value, const char*) {
       const std::string* cell = wanted[column++];
-      if (cell != nullptr && matches) matches = as_cell(value) == *cell;
+      if (cell != nullptr && matches)
+        matches = as_cell(value) == *cell || (as_net && cell == wanted_test && *cell == "net");
     });
     if (matches) rows.push_back(i);
   }

@@ -303,8 +303,9 @@ bool needs_one_partner(const Context& context, const Case& what) {
 
 bool runs_on_one_matching(const Context& context, const Case& what) {
   const Request& request = context.request;
-  return request.suite == Suite::acceptance && request.tests.empty() && request.only.engines.empty() &&
-         request.only.memories.empty() && what.engine == Engine::mpi && request.backend != Source::cpu;
+  return request.suite == Suite::acceptance && request.tests.empty() && request.cases.empty() &&
+         request.only.engines.empty() && request.only.memories.empty() && what.engine == Engine::mpi &&
+         request.backend != Source::cpu;
 }
 
 }  // namespace fabricvet::plan

@@ -93,7 +93,7 @@ void check_cliques(const RunIndex& index, std::vector<Finding>& findings) {
                 .code = "nvlink-clique",
                 .part = PartKind::nvlink,
                 .basis = Basis::peers,
-                .summary = "outside its rack's NVLink clique, so it reaches no other node by NVLink.",
+                .summary = "outside its rack's NVLink clique, so it does not reach the rest by NVLink.",
                 .action =
                     "Compare ClusterUUID and CliqueId in nvidia-smi -q with the other nodes'. Check the rack's "
                     "NVLink partitions, then reset the GPU."};
@@ -106,14 +106,26 @@ void check_cliques(const RunIndex& index, std::vector<Finding>& findings) {
   };
   std::map<std::string_view, std::set<int>> enclosed;
   for (const Rank& rank : index.inventory().ranks) enclosed[enclosure_of(rank)].insert(rank.node);
+  const auto size_of = [&](int rack) { return rack < 0 ? 0 : layout.in_rack(rack).size(); };
+  std::map<std::string_view, int> main_clique;  // By enclosure, as a rack of the layout.
+  for (int each = 0; each < layout.ranks(); ++each) {
+    int& largest = main_clique.try_emplace(enclosure_of(index.rank(each)), -1).first->second;
+    if (size_of(layout.rack_of(each)) > size_of(largest)) largest = layout.rack_of(each);
+  }
+  // Racks that NVML puts in no chassis may each have a clique of one domain.
+  const auto is_in_place = [&](int each) {
+    const Rank& rank = index.rank(each);
+    return layout.rack_of(each) >= 0 &&
+           (rank.domain.chassis.empty() || layout.rack_of(each) == main_clique[enclosure_of(rank)]);
+  };
   for (int each = 0; each < layout.ranks(); ++each) {
     const Rank& rank = index.rank(each);
     const NvlinkDomain& domain = rank.domain;
-    if (layout.rack_of(each) >= 0 || domain.state != FabricState::completed || domain.status > 0) continue;
+    if (is_in_place(each) || domain.state != FabricState::completed || domain.status > 0) continue;
     const std::string evidence =
         domain.uuid.empty() ? fmt::format("GPU {} is in no domain.", rank.gpu)
                             : fmt::format("GPU {} is in clique {} of domain {}.", rank.gpu, domain.clique, domain.uuid);
-    if (std::ranges::any_of(layout.on_node(rank.node), [&](int other) { return layout.rack_of(other) >= 0; })) {
+    if (std::ranges::any_of(layout.on_node(rank.node), is_in_place)) {
       gpus.add(rank.node, rank.gpu, evidence);
     } else if (is_tray(index, each) && !enclosure_of(rank).empty() && enclosed[enclosure_of(rank)].size() > 1) {
       nodes.add(rank.node, rank.gpu, evidence);

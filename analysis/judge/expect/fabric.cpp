@@ -281,8 +281,11 @@ void Fabric::report(Verdict& verdict) const {
              100 * collision_loss_),
          .action = "Adaptive routing, or more queue pairs (NCCL_IB_QPS_PER_CONNECTION), spreads them."});
   }
-  const auto is_of_spine = [](const Finding& finding) { return finding.code == "slow-spine"; };
-  if (is_short() && std::none_of(findings.begin(), findings.end(), is_of_spine)) findings.push_back(shortage());
+  const auto explains_it = [&](const Finding& finding) {
+    return finding.code == "slow-spine" ||
+           (finding.code == "slow-switch" && finding.severity == Severity::fail && !is_surely_short());
+  };
+  if (is_short() && std::none_of(findings.begin(), findings.end(), explains_it)) findings.push_back(shortage());
 }
 
 Finding Fabric::shortage() const {

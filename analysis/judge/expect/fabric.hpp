@@ -22,6 +22,8 @@ class Fabric {
 
   /// Whether the uplinks of several leaves carry less than they are to.
   [[nodiscard]] bool is_short() const;
+  /// Collisions and one bad cable can together hold back the flows of all leaves.
+  [[nodiscard]] bool is_surely_short() const { return is_short() && (collision_noise_ == 0 || every_path_); }
   /// Whether that is not so on all paths, as it would be by design.
   [[nodiscard]] bool has_slow_spine() const;
   /// The large transfers between nodes whose paths are known.

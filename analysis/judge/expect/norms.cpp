@@ -19,7 +19,9 @@ int rack_of_peers(const RunIndex& index, std::size_t row) {
 }
 
 bool is_even_in_rack(const RunIndex& index, std::size_t row) {
-  return index.task(row).what.engine == Engine::ce && index.is_sampled(row) && rack_of_peers(index, row) >= 0;
+  const Case& what = index.task(row).what;
+  return what.engine == Engine::ce && what.load == Load::alone && index.is_sampled(row) &&
+         rack_of_peers(index, row) >= 0;
 }
 
 double finer(double tolerance, double stated, double usual) {

@@ -195,7 +195,10 @@ void Ledger::enter_untested(const Run& cluster, const std::string& model, const 
   const DebtFinder finder(cluster, names_);
   const auto tests_at = [&](PlaceId place) {
     std::set<Test> tests;
-    for (const Debt& debt : debts_like(place, place)) tests.insert(names_.case_at(debt.trial.case_id).test);
+    for (const Debt& debt : debts_like(place, place)) {
+      const Case& what = names_.case_at(debt.trial.case_id);
+      if (what.route != Route::loopback) tests.insert(what.test);
+    }
     return tests;
   };
   Entry entry{.gap = fmt::format("did not run all of the {} suite", name_of(cluster.suite))};
@@ -210,7 +213,7 @@ void Ledger::enter_untested(const Run& cluster, const std::string& model, const 
   const bool has_network = tests_at(model_node).contains(Test::net);
   for (int node = 0; node < finder.layout().nodes(); ++node) {
     const PlaceId place = finder.places().nodes[node];
-    // A whole suite on one node has no network test.
+    // A whole suite on one node has no network test, only loopback.
     if (has_network && !tests_at(place).contains(Test::net))
       entry.debts.list.push_back({{finder.whole_test(Test::net, false), place}});
     if (!every_case.contains(cluster.inventory.nodes[node].name)) continue;

@@ -122,7 +122,7 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
   };
   if (paths == 0 || (unconfirmed && paths == 1)) return;
   for (const auto& entry : slow_) open_.push_back(entry.first);
-  if (!unconfirmed && std::ranges::none_of(at_node, may_be_it)) choose_leaves(fabric.is_short());
+  if (!unconfirmed && std::ranges::none_of(at_node, may_be_it)) choose_leaves(fabric.is_surely_short());
 }
 
 /// A transfer over every path is held back by any bad cable of its two leaves, even one too wide to slow a lone flow.

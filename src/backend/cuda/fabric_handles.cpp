@@ -13,18 +13,6 @@ namespace {
 constexpr auto kFabricType = static_cast<CUmemAllocationHandleType>(0x8);
 using FabricHandle = std::array<char, 64>;
 
-/// IMEX has no error codes of its own, so all count as its doing but those that tell of the GPU.
-void check_imex(CUresult code, const char* call, std::string_view cause) {
-  constexpr std::array kOfGpu{CUDA_SUCCESS,
-                              CUDA_ERROR_OUT_OF_MEMORY,
-                              CUDA_ERROR_ECC_UNCORRECTABLE,
-                              CUDA_ERROR_NVLINK_UNCORRECTABLE,
-                              CUDA_ERROR_ILLEGAL_ADDRESS,
-                              CUDA_ERROR_LAUNCH_FAILED};
-  if (std::ranges::count(kOfGpu, code) > 0) return check_driver(code, call, __FILE__, __LINE__);
-  throw Unsupported(fmt::format("{} ({}: {})", cause, call, driver_message(code)));
-}
-
 class FabricHandles : public Handles {
  public:
   CUmemGenericAllocationHandle create(std::size_t bytes, const CUmemAllocationProp& properties) override {
@@ -58,6 +46,21 @@ class FabricHandles : public Handles {
 };
 
 }  // namespace
+
+void check_imex(CUresult code, const char* call, std::string_view cause) {
+  constexpr int kContained = 226;  // A bad access over NVLink. Older headers lack CUDA_ERROR_CONTAINED.
+  constexpr std::array kOfGpu{CUDA_SUCCESS,
+                              CUDA_ERROR_OUT_OF_MEMORY,
+                              CUDA_ERROR_ECC_UNCORRECTABLE,
+                              CUDA_ERROR_NVLINK_UNCORRECTABLE,
+                              CUDA_ERROR_ILLEGAL_ADDRESS,
+                              CUDA_ERROR_HARDWARE_STACK_ERROR,
+                              CUDA_ERROR_LAUNCH_TIMEOUT,
+                              CUDA_ERROR_LAUNCH_FAILED};
+  if (std::ranges::count(kOfGpu, code) > 0 || static_cast<int>(code) == kContained)
+    return check_driver(code, call, __FILE__, __LINE__);
+  throw Unsupported(fmt::format("{} ({}: {})", cause, call, driver_message(code)));
+}
 
 std::unique_ptr<Handles> make_fabric_handles() { return std::make_unique<FabricHandles>(); }
 

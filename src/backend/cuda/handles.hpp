@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "cuda/driver.hpp"
 #include "model/interface.hpp"
@@ -31,5 +32,8 @@ std::unique_ptr<Handles> make_fabric_handles();
 
 /// POSIX descriptors, for processes of one machine that pretend to be a rack.
 std::unique_ptr<Handles> make_descriptor_handles();
+
+/// IMEX has no error codes of its own, so all throw Unsupported with this cause, but those that tell of the GPU.
+void check_imex(CUresult code, const char* call, std::string_view cause);
 
 }  // namespace fabricvet::cuda

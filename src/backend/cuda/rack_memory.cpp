@@ -6,6 +6,9 @@
 namespace fabricvet::cuda {
 namespace {
 
+// The GPU that is refused may well be the healthy end.
+constexpr std::string_view kRefused = "this GPU is refused access to the shared memory";
+
 CUmemLocation this_gpu() {
   CUmemLocation location{};
   location.type = CU_MEM_LOCATION_TYPE_DEVICE;
@@ -19,10 +22,10 @@ MappedMemory::MappedMemory(CUmemGenericAllocationHandle allocation, std::size_t 
     : allocation_(allocation), bytes_(bytes) {
   try {
     FABRICVET_CU(cuMemAddressReserve, &address_, bytes, std::size_t{0}, CUdeviceptr{0}, 0ULL);
-    FABRICVET_CU(cuMemMap, address_, bytes, std::size_t{0}, allocation, 0ULL);
+    check_imex(FABRICVET_DRIVER(cuMemMap, address_, bytes, std::size_t{0}, allocation, 0ULL), "cuMemMap", kRefused);
     mapped_ = true;
     const CUmemAccessDesc access{this_gpu(), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    FABRICVET_CU(cuMemSetAccess, address_, bytes, &access, std::size_t{1});
+    check_imex(FABRICVET_DRIVER(cuMemSetAccess, address_, bytes, &access, std::size_t{1}), "cuMemSetAccess", kRefused);
   } catch (const std::runtime_error&) {
     release();
     throw;

@@ -52,6 +52,13 @@ TEST(NvlinkFabric, NamesAGpuThatHasNotRegisteredOrIsOutsideTheClique) {
   EXPECT_THAT(verdict_of(apart).gaps, ElementsAre("NVLink to other nodes was not tested on node0003"));
 }
 
+TEST(NvlinkFabric, NamesStrayGpusThatShareAClique) {
+  const Record run = trays([](Inventory& inventory) {
+    for (const int rank : {1, 5}) inventory.ranks[rank].domain.clique = 7;
+  });
+  EXPECT_THAT(told(run), testing::IsSupersetOf({"fail nvlink-clique node0001 1", "fail nvlink-clique node0002 1"}));
+}
+
 TEST(NvlinkFabric, ThatCannotBeSeenIsAGap) {
   const Record run = trays([](Inventory& inventory) {
     for (Rank& rank : inventory.ranks) rank.domain = {};

@@ -149,13 +149,15 @@ TEST(Verbs, FallBackToHostMemoryWhereTheGpusCannotBeRegistered) {
 }
 
 TEST(Uplinks, ABadCableIsOneFailureThoughConnectionsChangeTheirPaths) {
-  for (int seed = 1; seed <= 5; ++seed) {
+  for (int seed = 1; seed <= 6; ++seed) {
     // A third of the connections through the second leaf take it, and each draws its path anew for every third figure.
     std::map<std::pair<int, int>, int> figures;
     bool has_strayed = false;
     Tampered simulator({.nodes = 12, .nodes_per_leaf = 3}, [&](Measurement& row) {
       const Task& task = row.task;
       if (task.what.test != Family::net || task.src / 24 == task.dst / 24) return;
+      // In the last fabric, collisions also leave all leaves less than half.
+      if (seed == 6 && task.what.load == Load::together) slow_down(row, task.src % 4 == 0 ? 0.9 : 0.25);
       if (task.src / 24 != 1 && task.dst / 24 != 1) {
         // And one figure between two other leaves is slow by chance.
         if (task.attempt > 0 && task.what.load == Load::alone && !std::exchange(has_strayed, true))

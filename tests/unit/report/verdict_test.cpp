@@ -126,7 +126,8 @@ TEST(VerdictJson, FollowsTheSchema) {
     "findings": [{"severity": "fail", "code": "slow-nic", "part": "nic", "nodes": ["n\ufffd"], "gpus": [5],
                   "switch": null, "basis": "peers", "measured": 24.1, "expected": null, "unit": "GB/s",
                   "summary": "n\ufffd is slow.", "evidence": ["6 of 6 pairs"], "action": "Reseat it.",
-                  "nics": [], "rail": null, "alternatives": []}],
+                  "nics": [], "rail": null, "alternatives": [], "waiver": null}],
+    "narrowed": false, "only": [], "requirements": [], "waivers": [],
     "resolution": {"pcie": null, "nvlink": null, "nic": null, "switch": null}, "uplinks": [], "bisection": null,
     "coverage": {"measured": 9, "skipped": 0, "not_run": 0, "unjudged": 0}})"));
 }
