@@ -24,3 +24,4 @@ dependencies:
   - cxxopts
   - yaml-cpp
   - nlohmann_json
+  - openssl

@@ -10,6 +10,7 @@ set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 
 # Only the header: the library is loaded at run time, so that the program starts where there is none.

@@ -28,6 +28,7 @@ build    libfmt-dev          has_header fmt/format.h
 build    libcxxopts-dev      has_header cxxopts.hpp
 build    libyaml-cpp-dev     has_header yaml-cpp/yaml.h
 build    nlohmann-json3-dev  has_header nlohmann/json.hpp
+build    libssl-dev          has_header openssl/evp.h
 verbs    libibverbs-dev      has_header infiniband/verbs.h
 test     libgtest-dev        has_header gtest/gtest.h
 test     libgmock-dev        has_header gmock/gmock.h

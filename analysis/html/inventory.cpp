@@ -22,15 +22,115 @@ std::string port_text(const Nic& nic) {
   return nic.rate_gbit > 0 ? fmt::format("{}, {} Gb/s", nic.state, nic.rate_gbit) : nic.state;
 }
 
+/// What it ran at, and what it can do if that is more.
+std::string link_state(const PcieLink& link) {
+  const std::string state = link_text(link);
+  const bool reduced = link.gen < link.device_gen || link.width < link.device_width;
+  return state.empty() || !reduced ? state : fmt::format("{} of Gen{} x{}", state, link.device_gen, link.device_width);
+}
+
+/// Those of the counters that rose: "pcie_replays +12".
+std::string rises_of(const auto& part, const auto& counters) {
+  std::vector<std::string> rises;
+  for (const auto& [name, member] : counters) {
+    if (const std::int64_t rise = (part.*member).rise(); rise > 0) rises.push_back(fmt::format("{} +{}", name, rise));
+  }
+  return fmt::to_string(fmt::join(rises, ", "));
+}
+
+/// For a GPU without switches: "2 to GPU 1, 1 to GPU 3".
+std::string nvlink_peers_of(const judge::RunIndex& indexed, int rank) {
+  if (indexed.rank(rank).nvswitch) return {};
+  std::vector<std::string> peers;
+  for (const int peer : indexed.layout().on_node(indexed.rank(rank).node)) {
+    const PeerLink* link = find_link(indexed.inventory(), rank, peer);
+    if (link != nullptr && link->nvlinks > 0)
+      peers.push_back(fmt::format("{} to GPU {}", link->nvlinks, indexed.rank(peer).gpu));
+  }
+  return fmt::to_string(fmt::join(peers, ", "));
+}
+
+Json nodes_of(const judge::RunIndex& indexed, Columns& columns) {
+  const Inventory& inventory = indexed.inventory();
+  std::vector<std::string> racks;
+  for (const Node& node : inventory.nodes) racks.push_back(node.block);
+  for (int rack = 0; rack < indexed.layout().racks(); ++rack) {
+    const std::vector<int>& ranks = indexed.layout().in_rack(rack);
+    const std::string name = name_of_rack(inventory, ranks);
+    for (const int rank : ranks) racks[indexed.rank(rank).node] = name;
+  }
+  Json table{{"count", inventory.nodes.size()}, {"rack", columns.add(racks)}};
+  for (const auto& [name, member] :
+       {std::pair("name", &Node::name), std::pair("product", &Node::product), std::pair("serial", &Node::serial),
+        std::pair("bios", &Node::bios), std::pair("kernel", &Node::kernel), std::pair("driver", &Node::driver),
+        std::pair("nccl", &Node::nccl)})
+    table[name] = columns.add(inventory.nodes, member);
+  return table;
+}
+
+Json ranks_of(const judge::RunIndex& indexed, Columns& columns) {
+  const std::vector<Rank>& ranks = indexed.inventory().ranks;
+  std::vector<int> indices(ranks.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  const auto port_of = [&](int rank) {
+    const Nic* nic = indexed.machine().nic_of(rank);
+    return nic == nullptr ? std::string() : nic->name;
+  };
+  Json table{
+      {"count", ranks.size()},
+      {"rail", columns.add(indices, [&](int rank) { return indexed.layout().rail_of(rank); })},
+      {"port", columns.add(indices, port_of)},
+      {"peers", columns.add(indices, [&](int rank) { return nvlink_peers_of(indexed, rank); })},
+      {"bridge",
+       columns.add(ranks, [](const Rank& each) { return std::string(topology::pcie_switch_of(each.pci_path)); })},
+      {"link", columns.add(ranks, [](const Rank& each) { return each.c2c ? "C2C" : link_state(each.pcie); })},
+      {"nvswitch", columns.add(ranks, [](const Rank& each) { return each.nvswitch ? 1 : 0; })},
+      {"rises", columns.add(ranks, [](const Rank& each) { return rises_of(each, kGpuCounters); })}};
+  for (const auto& [name, member] :
+       {std::pair("node", &Rank::node), std::pair("gpu", &Rank::gpu), std::pair("numa", &Rank::numa),
+        std::pair("nvlinks", &Rank::nvlinks), std::pair("module", &Rank::module_id)})
+    table[name] = columns.add(ranks, member);
+  for (const auto& [name, member] :
+       {std::pair("model", &Rank::model), std::pair("uuid", &Rank::uuid), std::pair("pci", &Rank::pci),
+        std::pair("serial", &Rank::serial), std::pair("slot", &Rank::slot), std::pair("fault", &Rank::fault),
+        std::pair("xids", &Rank::xids)})
+    table[name] = columns.add(ranks, member);
+  return table;
+}
+
+Json ports_of(const judge::RunIndex& indexed, Columns& columns) {
+  const std::vector<Nic>& nics = indexed.inventory().nics;
+  const topology::Machine& machine = indexed.machine();
+  Json table{
+      {"count", nics.size()},
+      {"node", columns.add(nics, &Nic::node)},
+      {"numa", columns.add(nics, &Nic::numa)},
+      {"gpu", columns.add(nics, [&](const Nic& nic) { return machine.gpu_of(nic); })},
+      {"fabric", columns.add(nics, [&](const Nic& nic) { return machine.is_fabric(nic) ? 1 : 0; })},
+      {"state", columns.add(nics, port_text)},
+      {"bridge", columns.add(nics, [](const Nic& nic) { return std::string(topology::pcie_switch_of(nic.pci_path)); })},
+      {"link", columns.add(nics, [](const Nic& nic) { return link_state(nic.pcie); })},
+      {"rises", columns.add(nics, [](const Nic& nic) { return rises_of(nic, kPortCounters); })}};
+  for (const auto& [name, member] :
+       {std::pair("name", &Nic::name), std::pair("pci", &Nic::pci), std::pair("guid", &Nic::guid),
+        std::pair("serial", &Nic::serial), std::pair("slot", &Nic::slot), std::pair("firmware", &Nic::firmware),
+        std::pair("leaf", &Nic::leaf), std::pair("leafPort", &Nic::leaf_port)})
+    table[name] = columns.add(nics, member);
+  return table;
+}
+
 }  // namespace
 
-Json logs_of(const Run& run) {
+Json logs_of(const Run& run, const Verdict& verdict) {
   constexpr std::size_t kMostLogs = 500;
   std::vector<std::vector<const LogEvent*>> events(run.logs.size());
   std::vector<bool> troubled(run.logs.size());
   for (const LogEvent& event : run.log_events) {
     events.at(event.log).push_back(&event);
     if (event.kind != EventKind::remark) troubled[event.log] = true;
+  }
+  for (const Finding& finding : verdict.findings) {
+    for (const int log : finding.logs) troubled.at(log) = true;
   }
   std::vector<std::size_t> order(run.logs.size());
   std::iota(order.begin(), order.end(), 0);
@@ -43,7 +143,8 @@ Json logs_of(const Run& run) {
     for (const LogEvent* event : events[index])
       notes.push_back(fmt::format("Line {}, {}: {}", event->line, name_of(event->kind), event->text));
     list.push_back(
-        {{"file", log.file},
+        {{"index", index},
+         {"file", log.file},
          {"line", log.line},
          {"tool", name_of(log.tool)},
          {"version", log.version},
@@ -53,24 +154,10 @@ Json logs_of(const Run& run) {
   return {{"count", run.logs.size()}, {"list", std::move(list)}};
 }
 
-Json nodes_of(const judge::RunIndex& indexed) {
-  Json nodes = Json::array();
-  for (const Node& node : indexed.inventory().nodes) {
-    Json devices = Json::array();
-    for (const int index : indexed.layout().on_node(static_cast<int>(nodes.size()))) {
-      const Rank& rank = indexed.rank(index);
-      const Nic* nic = indexed.machine().nic_of(index);
-      std::vector<std::string_view> names;
-      for (const Nic* own : indexed.machine().own_nics(index)) names.emplace_back(own->name);
-      devices.push_back({index, rank.gpu, rank.fault.empty() ? rank.model : rank.fault, rank.uuid, link_text(rank.pcie),
-                         known(rank.nvlinks), fmt::to_string(fmt::join(names, "+")),
-                         nic == nullptr ? "" : port_text(*nic)});
-    }
-    nodes.push_back({{"name", node.name},
-                     {"leaf", indexed.machine().leaves_of(static_cast<int>(nodes.size()))},
-                     {"devices", std::move(devices)}});
-  }
-  return nodes;
+Json parts_of(const judge::RunIndex& indexed, Columns& columns) {
+  return {{"nodes", nodes_of(indexed, columns)},
+          {"ranks", ranks_of(indexed, columns)},
+          {"ports", ports_of(indexed, columns)}};
 }
 
 Json properties_of(const Inventory& inventory) {

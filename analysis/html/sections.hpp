@@ -2,42 +2,43 @@
 
 // A run reduced to what the page draws. page/data.js describes the shapes.
 
-#include <cmath>
 #include <cstddef>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "cabling/audit.hpp"
+#include "html/columns.hpp"
 #include "judge/run_index.hpp"
 #include "model/verdict.hpp"
 
 namespace fabricvet::html {
-
-using Json = nlohmann::json;
-
-/// Names come from other machines, and need not be valid UTF-8.
-inline std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-/// Four significant digits, or all whole ones, which keeps the page small. Null for what is unknown.
-inline Json rounded(double value) {
-  if (!std::isfinite(value)) return nullptr;
-  if (value <= 0) return 0;
-  const double scale = std::pow(10, std::fmax(0, 3 - std::floor(std::log10(value))));
-  return std::round(value * scale) / scale;
-}
 
 struct Cases {
   Json list = Json::array();
   std::map<std::pair<Case, std::int32_t>, std::size_t> index;  ///< By case and compare::job_size.
 };
 
-/// Every case has a summary. Each part's figure is added while `budget_bytes` last: first for the cases that findings
-/// point to, then for the largest size of each. None under --share-gpu.
-Cases cases_of(const judge::RunIndex& indexed, const Verdict& verdict, std::size_t budget_bytes);
+/// Every case has a summary, and the main case of each test every part's figure. The others have those while the
+/// columns stay within `budget_bytes`: first the cases of findings, then the largest size of each. None under
+/// --share-gpu.
+Cases cases_of(const judge::RunIndex& indexed, const Verdict& verdict, std::size_t budget_bytes, Columns& columns);
+
+/// The decision, findings, gaps, requirements and waivers.
+Json verdict_of(const Verdict& verdict);
+/// The runs of a merged file.
+Json history_of(const Run& run);
+/// Null unless the run was made to compare the library with raw copies, or is an import that has both.
+Json comparison_of(const Run& run);
+
+/// Switches, what joins them, and the faults of the cabling.
+Json fabric_of(const judge::RunIndex& indexed, const Verdict& verdict, Columns& columns);
+/// The same of a dump, with the names of its nodes.
+Json fabric_of(const fabric::Description& dump, const cabling::Audit& audit, Columns& columns);
 
 Json soak_of(const Run& run);
 /// The runs of an import: the first of them, those with trouble before the others, and the count of all.
-Json logs_of(const Run& run);
-Json nodes_of(const judge::RunIndex& indexed);
+Json logs_of(const Run& run, const Verdict& verdict);
+/// The tables of nodes, ranks and ports.
+Json parts_of(const judge::RunIndex& indexed, Columns& columns);
 /// Each property of the nodes and their parts, with the nodes that have each value.
 Json properties_of(const Inventory& inventory);
 

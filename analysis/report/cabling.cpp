@@ -49,13 +49,17 @@ std::size_t evidence_for_each(const std::vector<Finding>& findings) {
 
 }  // namespace
 
-void write_audit(const cabling::Audit& audit, Detail detail, std::ostream& out) {
-  const Verdict& verdict = audit.verdict;
-  const std::string findings = count_by_severity(verdict.findings);
-  out << fmt::format("{}: {}{} switch{}, {}, from {}\n", word_of(verdict.decision),
+std::string audit_line(const cabling::Audit& audit) {
+  const std::string findings = count_by_severity(audit.verdict.findings);
+  return fmt::format("{}: {}{} switch{}, {}, from {}", word_of(audit.verdict.decision),
                      findings.empty() ? "" : findings + "; ", audit.counts.switches,
                      audit.counts.switches == 1 ? "" : "es", counted(audit.counts.cables, "cable"),
                      name_of(audit.format));
+}
+
+void write_audit(const cabling::Audit& audit, Detail detail, std::ostream& out) {
+  const Verdict& verdict = audit.verdict;
+  out << audit_line(audit) << '\n';
   out << paragraph(fabric_line(audit), 2);
   for (const std::string& gap : verdict.gaps) out << paragraph("Incomplete: " + gap, 2);
   const std::size_t most = evidence_for_each(verdict.findings);

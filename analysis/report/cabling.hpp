@@ -1,11 +1,15 @@
 #pragma once
 
 #include <iosfwd>
+#include <string>
 
 #include "cabling/audit.hpp"
 #include "report/verdict.hpp"
 
 namespace fabricvet::report {
+
+/// "FAIL: 1 failure; 6 switches, 32 cables, from ibnetdiscover".
+std::string audit_line(const cabling::Audit& audit);
 
 /// For a person: the verdict line, what the fabric holds, and the findings.
 void write_audit(const cabling::Audit& audit, Detail detail, std::ostream& out);

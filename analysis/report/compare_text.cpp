@@ -113,6 +113,14 @@ void write_imported_pairs(const Run& run, std::vector<compare::Pair> pairs, std:
   if (pairs.size() > kMostLines) out << fmt::format("  and {} more with higher ratios\n", pairs.size() - kMostLines);
 }
 
+/// Whether the table of buffers has it beside the plain case, so that the other tables need not.
+bool is_told_by_buffers(const compare::Comparison& comparison, const Case& what) {
+  return what.buffers != Buffers::plain && std::ranges::any_of(comparison.collectives, [&](const auto& each) {
+           const Case& other = each.task.what;
+           return other.buffers == Buffers::plain && other.op == what.op && other.scope == what.scope;
+         });
+}
+
 void write_bounds(const Run& run, const compare::Comparison& comparison, std::ostream& out) {
   using compare::Collective;
   std::map<std::pair<Case, std::int32_t>, std::map<std::int64_t, std::vector<const Collective*>>> cases;
@@ -130,6 +138,7 @@ void write_bounds(const Run& run, const compare::Comparison& comparison, std::os
   table.add_heading("", {"size", "busbw", "bound", "ratio", "lowest busbw"});
   for (const auto& [key, sizes] : cases) {
     const auto& [what, ranks] = key;
+    if (is_told_by_buffers(comparison, what)) continue;
     const std::vector<const Collective*>& groups = sizes.rbegin()->second;
     const Collective& worst = **std::min_element(
         groups.begin(), groups.end(), [](const auto* a, const auto* b) { return a->busbw_gbps < b->busbw_gbps; });
@@ -162,13 +171,13 @@ void write_buffers(const Run& run, const compare::Comparison& comparison, std::o
     cases[what][each.task.what.bytes].push_back(&run.measurements.at(each.row));
   }
   TextTable table;
-  table.add_heading("", {"small", "us", "plain us", "large", "busbw", "plain busbw"}, "what ran when large");
+  table.add_heading("", {"small", "us", "plain us", "large", "busbw", "plain busbw"}, "large ran by");
   bool any = false;
   for (auto& [what, sizes] : cases) {
     if (what.buffers == Buffers::plain) continue;
     Case plain = what;
     plain.buffers = Buffers::plain;
-    TextTable::Line line{describe(what)};
+    TextTable::Line line{describe(what).substr(name_of(what.test).size() + 1)};
     const auto add = [&, &own = sizes](std::int64_t bytes, double Measurement::*figure) {
       line.cells.push_back({format_size(bytes)});
       line.cells.push_back({format_figure(median_over(own[bytes], figure))});
@@ -191,6 +200,7 @@ void write_curves(const compare::Comparison& comparison, std::ostream& out) {
   TextTable table;
   table.add_heading("", {"start-up us", "plateau GB/s", "half of it at"});
   for (const compare::Curve& curve : comparison.curves) {
+    if (is_told_by_buffers(comparison, curve.what)) continue;
     // An interpolated size is good to two digits at best.
     const double unit =
         std::exp2(std::max(0.0, std::floor(std::log2(std::max<std::int64_t>(curve.half_bytes, 1))) - 2));
@@ -224,7 +234,7 @@ void write_comparison(const Run& run, const compare::Comparison& comparison, std
                        counted(std::ssize(run.inventory.nodes), "node"));
   }
   write_reasons("Trouble", comparison.troubles, out);
-  write_reasons("As expected", comparison.explanations, out);
+  write_reasons("What explains the ratios", comparison.explanations, out);
   if (!comparison.lacking.empty()) out << "\nNot compared\n";
   for (const std::string& sentence : comparison.lacking) out << paragraph(sentence, 2);
   imported ? write_imported_pairs(run, comparison.pairs, out) : write_pair_tables(run, comparison, out);

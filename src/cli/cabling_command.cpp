@@ -6,6 +6,7 @@
 
 #include "cabling/audit.hpp"
 #include "cli/commands.hpp"
+#include "cli/page_file.hpp"
 #include "model/error.hpp"
 #include "report/cabling.hpp"
 
@@ -17,7 +18,9 @@ int cabling_command(Words words) {
        "Audit a fabric's cables, from the saved output of ibnetdiscover or iblinkinfo. It needs no job.",
        {{"plan", "PLAN", "Where the cables belong: an earlier dump, a CSV file of cable ends, or a .topo file"},
         {"format", "F", "text (the default), json or csv"},
-        {"all", "", "Every cable of every finding (json and csv always have them)"}},
+        {"all", "", "Every cable of every finding (json and csv always have them)"},
+        {"o,output", "FILE.html", "Also write a web page with the fabric and its faults"},
+        {"force", "", "Replace the page if it exists"}},
        "DUMP"},
       words);
   const std::string_view format = arguments.choice("format", {"text", "json", "csv"}, "format");
@@ -33,6 +36,10 @@ int cabling_command(Words words) {
                     dump.name, dump.cables.front().line));
   }
   const cabling::Audit audit = cabling::audit(dump, plan ? &*plan : nullptr);
+  if (arguments.has("output")) {
+    const std::vector<html::SourceFile> inputs{{"Dump", arguments.operand()}, {"Plan", arguments.text("plan", "")}};
+    PageFile(arguments.text("output"), arguments.has("force"), inputs).write(html::page_of(dump, audit, inputs));
+  }
   if (format == "json") {
     report::write_audit_json(audit, std::cout);
   } else if (format == "csv") {

@@ -1,10 +1,30 @@
+#include <algorithm>
 #include <iostream>
+#include <span>
 
 #include "cli/commands.hpp"
+#include "cli/standards.hpp"
+#include "judge/judge.hpp"
 #include "report/compare_output.hpp"
+#include "report/text.hpp"
+#include "report/wording.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
+namespace {
+
+/// The ratios of a failed run may all be usual, and must not be taken for a pass.
+void write_failures(const Verdict& verdict, std::ostream& out) {
+  constexpr std::ptrdiff_t kMostFailures = 3;
+  const std::ptrdiff_t failures = std::ranges::count(verdict.findings, Severity::fail, &Finding::severity);
+  if (failures == 0) return;
+  out << "\nThe run failed. A slow link slows both sides alike, so a normal ratio does not clear it.\n";
+  for (const Finding& finding : std::span(verdict.findings).first(std::min(failures, kMostFailures)))
+    out << report::paragraph(report::title_of(finding), 2);
+  if (failures > kMostFailures) out << "  and " << failures - kMostFailures << " more, which 'fabricvet check' shows\n";
+}
+
+}  // namespace
 
 int compare_command(Words words) {
   const Arguments arguments(
@@ -14,8 +34,9 @@ int compare_command(Words words) {
        "FILE.h5"},
       words);
   const bool json = arguments.choice("format", {"text", "json"}, "format") == "json";
-  const Run run = store::read(arguments.operand());
+  Run run = store::read(arguments.operand());
   (json ? report::write_comparison_json : report::write_comparison)(run, compare::compare(run), std::cout);
+  if (!json) write_failures(judge::judge(run, Standards().apply_to(run)).verdict, std::cout);
   return 0;
 }
 

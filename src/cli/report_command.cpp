@@ -1,14 +1,11 @@
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/page_file.hpp"
 #include "cli/standards.hpp"
 #include "cli/topology_file.hpp"
 #include "html/page.hpp"
-#include "model/error.hpp"
-#include "store/publish.hpp"
 #include "store/store.hpp"
 
 namespace fabricvet::cli {
@@ -29,20 +26,12 @@ int report_command(Words words) {
   const TopologyChoice fabric = topology_choice(arguments);
   const TopologyFile topology(fabric);
   Run run = store::read(input);
-  for (const fs::path& source : {input, files.criteria, files.baseline, fabric.path}) {
-    if (std::error_code absent; fs::equivalent(source, output, absent))
-      throw UsageError(
-          fmt::format("the page would replace its input '{}'. Name another file with -o.", source.string()));
-  }
-  const store::Claim claim = store::claim(output, arguments.has("force"));
+  const std::vector<html::SourceFile> inputs{
+      {"Results", input}, {"Criteria", files.criteria}, {"Baseline", files.baseline}, {"Topology", fabric.path}};
+  const PageFile page(output, arguments.has("force"), inputs);
   topology.apply_to(run.inventory);
   const judge::Criteria criteria = standards.apply_to(run);
-  const std::string page = html::page_of(run, criteria, input.filename());
-  try {
-    store::publish(page, output);
-  } catch (const std::runtime_error& problem) {
-    throw UsageError(fmt::format("cannot write '{}': {}. Name another file with -o.", output.string(), problem.what()));
-  }
+  page.write(html::page_of(run, criteria, inputs));
   std::cout << "Report: " << output.string() << '\n';
   return 0;
 }

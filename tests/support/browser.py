@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -110,10 +111,10 @@ class Browser:
     def await_frame(self) -> None:
         self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
-    def open(self, report: Path) -> None:
+    def open(self, report: Path, address: str = "") -> None:
         """Returns when the report is drawn."""
         self.problems, self.requests, self._loaded = [], [], False
-        self.call("Page.navigate", url=report.as_uri())
+        self.call("Page.navigate", url=report.as_uri() + address)
         while not self._loaded:
             self._receive()
         deadline = time.monotonic() + 10
@@ -134,5 +135,13 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type=event, button="left", clickCount=1, **place)
         self.await_frame()
 
-    def pdf(self) -> bytes:
-        return base64.b64decode(self.call("Page.printToPDF")["data"])
+    def press(self, key: str) -> None:
+        """A key that types nothing: "Tab", "Enter", "ArrowRight"."""
+        code = {"Tab": 9, "Enter": 13}.get(key, 0)
+        for event in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=event, key=key, code=key, windowsVirtualKeyCode=code)
+        self.await_frame()
+
+    def count_pages(self, **paper: float) -> int:
+        """When printed."""
+        return len(re.findall(rb"/Type\s*/Page\b", base64.b64decode(self.call("Page.printToPDF", **paper)["data"])))

@@ -1,62 +1,74 @@
-// Each part's figure against its own in an earlier run.
+// The parts whose figures differ from their own in an earlier run.
+
+/** Each part that changed by more than the tolerance, once, with its largest change; and how many were compared. */
+function changedParts() {
+  const names = {pcie: 'PCIe link', host: 'host memory', gpu: 'memory', nvlink: 'link to its peers', nic: 'NIC'};
+  const accused = faults.filter((finding) => finding.basis === 'baseline').map(caseOf);
+  // Under load a part may have one partner only, whose fault would pass for its own.
+  const telling = (kase) => kase.main && !kase.latency && kase.load !== 'together' && !kase.scope;
+  const parts = new Map();
+  for (const kase of detailed.filter((each) => telling(each) || accused.includes(each))) {
+    const change = (row) =>
+        (hasFailed(row) ? -1 : (kase.latency ? row.before / row.value : row.value / row.before) - 1);
+    const rows = rowsOf(kase).filter((row) => row.before > 0);
+    for (const end of kase.scope ? ['src'] : ['src', 'dst']) {
+      for (const own of groupBy(rows, (row) => (row[`${end}Port`] >= 0 ? row[`${end}Port`] : row[end])).values()) {
+        const row = own.reduce((a, b) => (change(b) > change(a) ? b : a));
+        const port = ports[row[`${end}Port`]];
+        const rank = !kase.scope && ranks[row[end]];
+        const name = !rank ? partName(kase, row) :
+            port           ? `${port.node.name} NIC ${port.name}` :
+                             `${rankName(rank.index)}: ${names[PART_OF_TEST[kase.test]] ?? kase.test}`;
+        const known = parts.get(name);
+        if (!known || Math.abs(change(row)) > Math.abs(known.change))
+          parts.set(name, {name, kase, row, rank, change: change(row)});
+      }
+    }
+  }
+  const changed = [...parts.values()].filter((part) => Math.abs(part.change) > run.tolerance);
+  return {compared: parts.size, changed: changed.sort((a, b) => a.change - b.change)};
+}
 
 function baselineSection() {
-  const cases = detailed.filter((kase) => kase.count > 0 && kase.rows.before.some(isFigure));
-  if (!cases.length) return null;
-  const percent = (change) => `${change > 0 ? '+' : ''}${change.toFixed(1)}%`;
-
-  /** Worst first. */
-  function changesOf(kase) {
-    return rowsOf(kase)
-        .filter((row) => isFigure(row.value) && row.before > 0)
-        .map((row) => ({...row, change: 100 * (row.value / row.before - 1)}))
-        .sort((a, b) => merit(kase, a.change) - merit(kase, b.change));
-  }
-
-  const overview = cases.map((kase) => [kase, changesOf(kase)])
-                       .filter(([, rows]) => rows.length)
-                       .map(([kase, rows]) => ({kase, worst: rows[0], median: rows[rows.length >> 1].change}))
-                       .sort(
-                           (a, b) => a.kase.latency - b.kase.latency ||
-                               merit(a.kase, a.worst.change) - merit(b.kase, b.worst.change));
-  if (!overview.length) return null;
+  if (!run.baseline) return null;
+  const mostParts = 30;
+  const {compared, changed} = changedParts();
+  const percent = (change) => `${change > 0 ? '+' : ''}${(100 * change).toFixed(1)}%`;
+  const isOf = (finding, {kase, row, rank}) => isRowOf(finding, kase, row) ||
+      (rank && caseOf(finding)?.test === kase.test && finding.places.has(rank.node) &&
+       (!finding.gpus.length || finding.gpus.includes(rank.gpu)));
   const view = html('div');
-  // A collective falls as far as its slowest link, and the link's own case names the part.
-  const link =
-      overview.find(({kase, worst}) => kase.test !== 'collective' && worst.change / overview[0].worst.change > 0.8);
-  const which = chooser('Case', cases, titleOf, (link ?? overview[0]).kase, draw);
 
-  function draw() {
-    const kase = which.item;
-    const rows = changesOf(kase);
-    const changes = rows.map((row) => row.change);
-    const across =
-        linearAxis(`change in ${unitOf(kase)} (%)`, Math.min(-10, least(changes)), Math.max(10, greatest(changes)));
-    const chart = histogram(across, rows, (row) => row.change, (row) => `${rowTip(kase, row)}, ${percent(row.change)}`);
-    verticalLine(chart, 0, '#000', 'No change', '2 3');
-    const worst = rows.slice(0, 6).map(
-        (row) => [partName(kase, row), valueText(kase, row.before), valueText(kase, row.value), percent(row.change)]);
+  function draw(chosen) {
+    const isChosen = (part) => Boolean(chosen && isOf(chosen, part));
+    const rows = [...changed].sort((a, b) => isChosen(b) - isChosen(a)).slice(0, mostParts).map((part) => {
+      const {name, kase, row, rank, change} = part;
+      return {
+        class: classes(change < 0 && 'short', isChosen(part) && 'marked'),
+        cells: [
+          rank ? html('a', {href: addressOf({node: rank.node.name})}, name) : name, withUnit(kase, row.before),
+          valueText(kase, row), percent(change), titleOf(kase)
+        ]
+      };
+    });
     replace(
-        view,
-        html(
-            'div', {class: 'charts'}, picture(titleOf(kase), chart.root),
-            table(['Worst in this case', 'Before', 'Now', 'Change'], worst)));
+        view, rows.length > 0 && table(['Part', 'Before', 'Now', 'Change of speed', 'Case'], rows, {class: 'results'}),
+        leftOut(changed.length, mostParts, 'parts'));
   }
 
   draw();
-  const lines = overview.slice(0, 10).map(
-      ({kase, worst, median}) => [titleOf(kase), percent(median), percent(worst.change), partName(kase, worst)]);
   return {
     id: 'baseline',
     title: 'Baseline',
     content: [
-      note(`Change since ${run.baseline}.`), controls(which), view,
-      table(['Cases that fell most', 'Median change', 'Worst change', 'Where'], lines)
+      html(
+          'p', {},
+          compared ? `${number(changed.length)} of ${counted(compared, 'part')} changed by more than ${
+                         figure(100 * run.tolerance)}% since ${run.baseline}.` :
+                     `No part's own figure could be held against ${run.baseline}.`),
+      view
     ],
-    cases,
-    show({kase}) {
-      which.item = kase;
-      draw();
-    },
+    shows: (finding) => changed.some((part) => isOf(finding, part)),
+    show: draw,
   };
 }

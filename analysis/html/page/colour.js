@@ -1,32 +1,27 @@
-// Colours that colour-blind readers can tell apart: viridis for figures, Okabe and Ito's for lines.
+// Colours that need no telling of red from green. Lines have Okabe and Ito's, and a shape each. Figures get darker
+// the further they fall short, so that they print in grey.
 
-const VIRIDIS = [[68, 1, 84], [65, 68, 135], [42, 120, 142], [34, 168, 132], [122, 209, 81], [189, 223, 38]];
 const LINES = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#000000'];
 const SHAPES =
     ['M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0', 'M-3-3h6v6h-6z', 'M0-4.5L4 3h-8z', 'M0-4.5L4.5 0L0 4.5L-4.5 0z'];
 
-function viridis(share) {
-  const place = Math.max(0, Math.min(1, share)) * (VIRIDIS.length - 1);
-  const below = Math.min(Math.floor(place), VIRIDIS.length - 2);
-  const mixed = VIRIDIS[below].map((low, i) => Math.round(low + (VIRIDIS[below + 1][i] - low) * (place - below)));
-  return `rgb(${mixed})`;
+const SHADES = {
+  ok: {fill: '#d6e8f5', text: 'as expected'},
+  unjudged: {fill: '#fbfbfb', text: 'not judged'},
+  slight: {fill: '#f6b24f', text: 'slow: over 80% of expected', from: 0.8},
+  grave: {fill: '#dd6a14', text: '55 to 80%', from: 0.55},
+  severe: {fill: '#8c2d04', text: 'under 55%', from: 0, dark: true},
+  failed: {fill: '#000', text: 'hung, error or wrong data', dark: true},
+};
+
+/** Against what is expected of that very part, so a fault that all share is dark, and a slower design is not. */
+function shadeOf(kase, row) {
+  if (row.level !== 'slow') return hasFailed(row) ? 'failed' : row.level;
+  return ['slight', 'grave', 'severe'].find((name) => shareOf(kase, row) >= SHADES[name].from);
 }
 
-/**
- * Dark is bad. The scale spans at least a factor of two, so that noise among healthy links does not look like a fault.
- */
-function colourScale(kase) {
-  const best = kase.best ?? 1;
-  const worst = kase.latency ? Math.max(kase.worst, 2 * best) : Math.min(kase.worst, best / 2);
-  const share = (value) => (value - worst) / (best - worst || 1);
-  const ramp =
-      html('i', {class: 'ramp', style: `background: linear-gradient(90deg, ${VIRIDIS.map((c) => `rgb(${c})`)})`});
-  return {
-    fill: (value) => (isFigure(value) ? viridis(share(value)) : '#000'),
-    isDark: (value) => !isFigure(value) || share(value) < 0.55,
-    legend: () => html(
-        'div', {class: 'legend'},
-        kase.count > 0 && html('span', {}, valueText(kase, worst), ramp.cloneNode(), valueText(kase, best)),
-        html('span', {}, 'black: failed · blank: not measured · ring: a finding')),
-  };
+function shadeLegend(...more) {
+  const entry = ([name, {fill, text}]) =>
+      html('span', {}, html('i', {class: `swatch ${name}`, style: `background: ${fill}`}), text);
+  return html('div', {class: 'legend'}, Object.entries(SHADES).map(entry), more.map((text) => html('span', {}, text)));
 }

@@ -21,11 +21,23 @@ const replace = (parent, ...children) => parent.replaceChildren(html('div', {}, 
 const picture = (caption, ...children) =>
     html('figure', {}, html('figcaption', {}, caption, run.source === 'simulated' && ' (simulated)'), children);
 
-function table(headings, rows) {
-  const line = (tag, cells) => html('tr', {}, cells.map((cell) => html(tag, {}, cell)));
+/** A row is its cells, or an object with `cells` and the row's attributes. */
+function table(headings, rows, attributes = {}) {
+  const line = (tag, row) => {
+    const {cells, ...more} = Array.isArray(row) ? {cells: row} : row;
+    return html('tr', more, cells.map((cell) => html(tag, {}, cell)));
+  };
   return html(
-      'table', {}, html('thead', {}, line('th', headings)), html('tbody', {}, rows.map((row) => line('td', row))));
+      'table', attributes, html('thead', {}, line('th', headings)),
+      html('tbody', {}, rows.map((row) => line('td', row))));
 }
+
+const classes = (...names) => names.filter(Boolean).join(' ');
+const joined = (items, glue) => items.filter(Boolean).map((item, i) => [i > 0 && glue, item]);
+
+/** Says how many of the items a list has left out. */
+const leftOut = (count, shown, what) =>
+    count > shown && note(`And ${(count - shown).toLocaleString('en')} more ${what}.`);
 
 /** A drop-down list of items. Setting `item` to one that it lacks changes nothing. */
 function chooser(caption, items, nameOf, first, onChange) {
@@ -43,17 +55,42 @@ function chooser(caption, items, nameOf, first, onChange) {
 
 const controls = (...choosers) => html('div', {class: 'controls'}, choosers.map((each) => each.element));
 
+/** Shows the `data-tip` under the mouse or the focus. An element of many marks has `tipAt` instead. */
 function followPointer(tooltip) {
-  const move = (event) => {
-    const tip = event.target.closest?.('[data-tip]')?.dataset.tip;
+  const show = (tip, x, y) => {
     tooltip.hidden = !tip;
     if (!tip) return;
     tooltip.textContent = tip;
     tooltip.style.left = '0';
     const {width, height} = tooltip.getBoundingClientRect();
-    tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - width - 20))}px`;
-    tooltip.style.top = `${event.clientY + (event.clientY + height + 20 > innerHeight ? -height - 10 : 16)}px`;
+    tooltip.style.left = `${Math.max(0, Math.min(x + 12, innerWidth - width - 20))}px`;
+    tooltip.style.top = `${y + (y + height + 20 > innerHeight ? -height - 10 : 16)}px`;
   };
+  const move = (event) => show(
+      event.target.tipAt?.(event) ?? event.target.closest?.('[data-tip]')?.dataset.tip, event.clientX, event.clientY);
   document.addEventListener('mouseover', move);
   document.addEventListener('mousemove', move);
+  document.addEventListener('focusin', ({target}) => {
+    const {left, bottom} = target.getBoundingClientRect();
+    show(target.matches(':focus-visible') && target.dataset.tip, left, bottom - 10);
+  });
+  document.addEventListener('keydown', (event) => event.key === 'Escape' && show(''));
+}
+
+/** Makes the many links in an element one stop for the tab key. The arrow keys move among them. */
+function withArrowKeys(element) {
+  const links = [...element.querySelectorAll('a')];
+  links.forEach((link, i) => (link.tabIndex = i ? -1 : 0));
+  element.addEventListener('keydown', (event) => {
+    const at = links.indexOf(event.target);
+    const to =
+        {ArrowLeft: at - 1, ArrowUp: at - 1, ArrowRight: at + 1, ArrowDown: at + 1, Home: 0, End: links.length - 1};
+    const next = links[to[event.key]];
+    if (at < 0 || !next || event.altKey) return;
+    event.preventDefault();
+    for (const link of element.querySelectorAll('a[tabindex="0"]')) link.tabIndex = -1;
+    next.tabIndex = 0;
+    next.focus();
+  });
+  return element;
 }

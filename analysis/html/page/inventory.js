@@ -1,65 +1,64 @@
-// What the run ran on and how it was started, and the place to sign for it.
+// What the run ran on, how it was started, and what the page had no room for.
+
+const isOfLog = (finding, log) => finding.logs.length ? finding.logs.includes(log.index) :
+                                                        /^(log-|run-died)/.test(finding.code) && log.notes.length > 0;
 
 /** An import has its logs, and of an inventory only what they mention. */
-function logsTable() {
+function logsTable(chosen) {
   const {count, list} = run.logs;
   if (!count) return null;
   const rows = list.map(
-      (log) =>
-          [log.file, log.line, `${log.tool} ${log.version}`, log.nodes,
-           log.notes.map((text) => html('div', {}, text))]);
+      (log) => ({
+        class: chosen && isOfLog(chosen, log) ? 'marked' : '',
+        cells: [
+          log.file, log.line, `${log.tool} ${log.version}`, log.nodes, log.notes.map((text) => html('div', {}, text))
+        ]
+      }));
   return [
     table(['File', 'Line', 'Tool', 'Nodes', 'Notes'], rows),
-    count > list.length && note(`And ${counted(count - list.length, 'more run')}, which the JSON export lists.`),
+    leftOut(count, list.length, 'runs, which the JSON export lists')
   ];
 }
 
 function inventorySection() {
+  if (isCabling) return null;
   const properties = run.properties.flatMap(
-      ({name, values}) => [...values].sort((a, b) => b.count - a.count).map(({value, count, nodes}, i) => {
-        const where = count === run.nodes.length && count > 1 ? `all ${count.toLocaleString('en')}` : nodes;
+      ({name, values}) => [...values].sort((a, b) => b.count - a.count).map(({value, count, nodes: list}, i) => {
+        const where = count === nodes.length && count > 1 ? `all ${number(count)}` : list;
         return i === 0 ? [name, value, where] :
                          [html('b', {}, '≠ differs'), html('b', {}, value), html('b', {}, where)];
       }));
-  const view = html('div');
-  const first = nodeNamed.get(faults.find((finding) => finding.nodes.length)?.nodes[0]) ?? nodesBySwitch[0];
-  const where = chooser('Node', nodesBySwitch, (node) => node.name, first, draw);
-
-  function draw() {
-    const node = where.item;
-    if (!node) return;
-    const headings = [run.device, 'Model', 'UUID', 'PCIe', 'NVLinks', 'NIC', 'Port'];
-    const rows = node.devices.map((device) => device.slice(1));
-    const known = (_, column) => rows.some((row) => row[column] !== '');
-    replace(view, html('h3', {}, node.name), table(headings.filter(known), rows.map((row) => row.filter(known))));
-  }
-
-  draw();
+  const logs = html('div', {}, logsTable());
   return {
     id: 'inventory',
     title: run.logs.count ? 'Logs' : 'Inventory',
     content: [
-      logsTable(),
+      logs,
       properties.length > 0 && table(['Property', 'Value', 'Nodes'], properties),
-      controls(where),
-      view,
       html('h3', {}, 'Provenance'),
-      table(['Item', 'Value'], [['results file', run.file], ...Object.entries(run.provenance)]),
+      table(['Item', 'Value'], Object.entries(run.provenance)),
       run.criteria && [html('h3', {}, 'Criteria'), html('pre', {}, run.criteria)],
     ],
-    show({nodes}) {
-      where.item = nodes[0];
-      draw();
-    },
+    shows: (finding) => run.logs.list.some((log) => isOfLog(finding, log)),
+    show: (finding) => replace(logs, logsTable(finding)),
   };
 }
 
-function signOffSection() {
-  const blanks =
-      ['Tested by', 'Signature', 'Date', 'Accepted by', 'Signature', 'Date'].map((text) => html('div', {}, text));
+function leftOutSection() {
+  const brief = run.cases.filter((kase) => !kase.rows);
+  if (!brief.length) return null;
+  const names = [...groupBy(brief, (kase) => kase.name)].map(
+      ([name, sizes]) => html('li', {}, `${name}: ${sizes.map((kase) => kase.size).join(', ')}`));
   return {
-    id: 'sign-off',
-    title: 'Sign-off',
-    content: [html('p', {}, `${run.file}: `, html('b', {}, run.verdict)), html('div', {class: 'blanks'}, blanks)],
+    id: 'left-out',
+    title: 'Left out for size',
+    content: [
+      html(
+          'p', {},
+          `The verdict rests on every figure. Of ${number(brief.length)} of the ${
+              counted(run.cases.length, 'case')}, this page has only the median and the worst; `,
+          html('code', {}, 'fabricvet export'), ' has every row.'),
+      html('ul', {}, names)
+    ],
   };
 }

@@ -1,6 +1,7 @@
 // Speeds, stalls and error counters over the time of the run.
 
 function soakSection() {
+  if (!run.soak) return null;
   const {courses, stalls, stallCount, counters} = run.soak;
   if (!courses.length && !stalls.length && !counters.length) return null;
   const end = greatest([
@@ -54,9 +55,11 @@ function soakSection() {
   return {
     id: 'soak',
     title: 'Over time',
+    shows: (finding) => /stall|sag|rising-errors|flap/.test(finding.code),
     content: [
       courses.length > 0 && !stalls.length && note('No stall was recorded.'),
       html('div', {class: 'charts'}, speeds, stalls.length > 0 && stallChart(), counters.length > 0 && counterChart()),
+      courses.length > 0 && note('Each point stands for up to a 120th of the run.'),
     ],
   };
 }
