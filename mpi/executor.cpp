@@ -36,6 +36,7 @@ std::vector<Measurement> RankExecutor::execute(const Round& round) {
     stall.at_s += clock_.seconds();
     stalls_.push_back(stall);
   }
+  time_ = measure::time_of(outcomes);
   return measure::join(round, std::move(outcomes));
 }
 

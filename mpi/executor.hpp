@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "measure/runner.hpp"
 #include "measure/stopwatch.hpp"
@@ -20,6 +21,7 @@ class RankExecutor : public Executor {
   void inspect(Inventory& inventory) override;
 
   std::vector<Stall> take_stalls() override;
+  RoundTime take_time() override { return std::exchange(time_, {}); }
   bool stop_requested() override { return job_->stop_requested(); }
 
   /// Lets the other ranks return from `serve`.
@@ -30,6 +32,7 @@ class RankExecutor : public Executor {
   measure::Bench bench_;
   std::uint64_t window_;
   measure::Stopwatch clock_;
+  RoundTime time_;
   std::vector<Stall> stalls_;  ///< Timed by that clock.
 };
 

@@ -77,6 +77,7 @@ void write_run_json(const Run& run, std::ostream& out) {
   put_json_table(out, "losses", run.losses);
   put_json_table(out, "stalls", run.stalls);
   put_json_table(out, "counter_history", run.counter_history);
+  put_json_table(out, "time_spent", run.time_spent);
   put_json_rows(out, "measurements", run.measurements, [&](const Measurement& row, auto&& visit) {
     visit_columns(run, row, ends_of(inventory, row.task), visit);
   });

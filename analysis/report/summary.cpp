@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <ostream>
 #include <sstream>
 #include <tuple>
+#include <utility>
 
 #include "model/units.hpp"
 #include "report/answers/answers.hpp"
@@ -129,6 +131,15 @@ void write_not_ok(const Run& run, std::ostream& out) {
   if (hidden > 0) out << fmt::format("  and {} with other reasons, which `fabricvet export` lists\n", hidden);
 }
 
+void write_time_spent(const Run& run, std::ostream& out) {
+  std::map<Activity, double> seconds;
+  for (const TimeSpent& step : run.time_spent) seconds[step.activity] += step.seconds;
+  const char* separator = "\nTime, s: ";
+  for (const auto& [activity, spent] : seconds)
+    out << fmt::format("{}{} {:.2f}", std::exchange(separator, ", "), name_of(activity), spent);
+  if (!seconds.empty()) out << '\n';
+}
+
 }  // namespace
 
 void write_summary(const Run& run, std::ostream& out) {
@@ -144,6 +155,7 @@ void write_summary(const Run& run, std::ostream& out) {
     write_figures(run, text);
   }
   write_not_ok(run, text);
+  write_time_spent(run, text);
   if (!text.view().empty()) out << text.view().substr(1);  // Each part begins with an empty line.
 }
 

@@ -9,6 +9,7 @@
 #include "campaign/resume.hpp"
 #include "campaign/soak.hpp"
 #include "judge/judge.hpp"
+#include "plan/estimate.hpp"
 #include "plan/narrow.hpp"
 #include "plan/plan.hpp"
 #include "plan/retest.hpp"
@@ -105,7 +106,8 @@ class Campaign {
 
   bool run_rounds(const std::vector<Round>& rounds) {
     double expected_s = expected_so_far_s_;
-    for (const Round& round : rounds) expected_s += plan::estimated_seconds(round, request_);
+    const std::vector<RoundTime> times = plan::estimate(run_->inventory, request_, rounds);
+    for (const RoundTime& time : times) expected_s += time.total_s();
     for (std::size_t i = 0; i < rounds.size(); ++i) {
       if (conductor_.stop_requested()) return false;
       // The estimate is scaled by how the rounds so far compared with theirs; the added seconds steady the first
@@ -114,7 +116,7 @@ class Campaign {
       progress_ = {.done = i, .total = rounds.size(), .seconds_left = (expected_s - expected_so_far_s_) * pace};
       const std::size_t first_row = run_->measurements.size();
       run_round(rounds[i]);
-      expected_so_far_s_ += plan::estimated_seconds(rounds[i], request_);
+      expected_so_far_s_ += times[i].total_s();
       if (!narrow(first_row)) return false;
     }
     return true;

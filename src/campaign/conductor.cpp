@@ -1,5 +1,7 @@
 #include "campaign/conductor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -30,6 +32,16 @@ void Conductor::relate_to_quiet(Measurement& row) {
   }
 }
 
+void Conductor::account_for(const Case& what, const RoundTime& time) {
+  if (time.total_s() == 0) return;
+  const std::string step =
+      run_->suite == Suite::soak ? "soak" : fmt::format("{} {}", name_of(what.test), name_of(what.engine));
+  add_time(run_->time_spent, {Activity::connecting, step, time.connected ? 1 : 0, time.connecting_s});
+  add_time(run_->time_spent, {Activity::warming, step, 1, time.warming_s});
+  add_time(run_->time_spent, {Activity::sampling, step, 1, time.sampling_s});
+  add_time(run_->time_spent, {Activity::verifying, step, 1, time.verifying_s});
+}
+
 std::vector<Measurement> Conductor::run(const Round& round) {
   const double began_s = seconds();
   std::vector<Measurement> rows;
@@ -44,6 +56,7 @@ std::vector<Measurement> Conductor::run(const Round& round) {
   }
   if (!runnable.tasks.empty()) {
     std::vector<Measurement> measured = executor_->execute(runnable);
+    account_for(runnable.tasks.front().what, executor_->take_time());
     std::size_t next = 0;
     for (Measurement& row : rows) {
       if (row.status == Status::ok) row = std::move(measured.at(next++));

@@ -22,7 +22,7 @@ class Conductor {
   Conductor(Run& run, const plan::Request& request, Executor& executor);
 
   /// One measurement for each task, in the same order: skipped where the inventory or the quarantine rules it out.
-  /// Updates the run's duration and stalls, but leaves its plan and measurements to the caller.
+  /// Updates the run's duration, time spent and stalls, but leaves its plan and measurements to the caller.
   std::vector<Measurement> run(const Round& round);
 
   /// From the start of the run.
@@ -33,6 +33,7 @@ class Conductor {
  private:
   /// Gives a congested latency its ratios to the last one between the same ends on a quiet fabric.
   void relate_to_quiet(Measurement& row);
+  void account_for(const Case& what, const RoundTime& time);
 
   Run* run_;
   Source backend_;

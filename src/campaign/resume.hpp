@@ -70,6 +70,7 @@ class ResumedExecutor : public Executor {
   /// Keeps the counters' earlier `before`, and adds the faults that ranks have now.
   void inspect(Inventory& inventory) override;
   std::vector<Stall> take_stalls() override;
+  RoundTime take_time() override { return inner_->take_time(); }
   bool stop_requested() override { return inner_->stop_requested(); }
 
   [[nodiscard]] const RankMap& ranks() const { return map_; }

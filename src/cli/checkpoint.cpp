@@ -8,7 +8,7 @@
 
 namespace fabricvet::cli {
 
-bool Checkpoint::save(const Run& run) {
+bool Checkpoint::save(Run& run) {
   since_saved_.lap();
   bool saved = true;
   try {
@@ -18,10 +18,11 @@ bool Checkpoint::save(const Run& run) {
     if (!std::exchange(has_failed_, true)) std::cerr << fmt::format("\nWarning: {} The run goes on.\n", error.what());
   }
   last_took_s_ = since_saved_.lap();
+  add_time(run.time_spent, {Activity::saving, "", 1, last_took_s_});
   return saved;
 }
 
-void Checkpoint::save_if_due(const Run& run) {
+void Checkpoint::save_if_due(Run& run) {
   if (since_saved_.seconds() >= 25 * last_took_s_) save(run);
 }
 

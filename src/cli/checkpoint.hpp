@@ -14,10 +14,10 @@ class Checkpoint {
   explicit Checkpoint(std::filesystem::path path) : path_(std::move(path)) {}
 
   /// False if it failed. Only the first failure is reported: the run goes on, and the last good file stays.
-  bool save(const Run& run);
+  bool save(Run& run);
 
   /// Saves unless that would bring the time spent on saving above 4% of the run's.
-  void save_if_due(const Run& run);
+  void save_if_due(Run& run);
 
  private:
   std::filesystem::path path_;

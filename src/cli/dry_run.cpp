@@ -6,6 +6,7 @@
 #include <map>
 #include <ostream>
 
+#include "plan/estimate.hpp"
 #include "plan/plan.hpp"
 
 namespace fabricvet::cli {
@@ -45,22 +46,36 @@ void write_soak_load(const std::vector<Round>& cycle, double soak_s, std::ostrea
                      counted(std::ssize(cycle), "round"), format_seconds(soak_s));
 }
 
-void write_costs(const std::vector<Round>& rounds, const plan::Request& request, std::ostream& out) {
+void write_costs(const Inventory& inventory, const std::vector<Round>& rounds, const plan::Request& request,
+                 const std::vector<TimeSpent>& launch, std::ostream& out) {
   std::map<Test, Cost> by_test;
   Cost total;
-  for (const Round& round : rounds) {
-    const double seconds = plan::estimated_seconds(round, request);
-    by_test[round.tasks.front().what.test].add(round, seconds);
-    total.add(round, seconds);
+  int connections = 0;
+  double connecting_s = 0;
+  const std::vector<RoundTime> times = plan::estimate(inventory, request, rounds);
+  for (std::size_t i = 0; i < rounds.size(); ++i) {
+    by_test[rounds[i].tasks.front().what.test].add(rounds[i], times[i].total_s());
+    total.add(rounds[i], times[i].total_s());
+    connections += times[i].connected ? 1 : 0;
+    connecting_s += times[i].connected ? times[i].connecting_s : 0;
   }
+  double start_up_s = plan::estimated_start_up_s(inventory, request, !launch.empty());
+  for (const TimeSpent& step : launch) start_up_s += step.seconds;
+  total.seconds += start_up_s;
   out << fmt::format("{:<12}{:>8}{:>14}  {:<24}{}\n", "test", "rounds", "measurements", "sizes", "estimated time");
+  out << fmt::format("{:<60}{}\n", "start-up", format_seconds(start_up_s));
   for (const auto& [test, cost] : by_test) out << cost_line(name_of(test), cost);
   out << cost_line("total", total);
+  if (connections > 0) {
+    out << fmt::format("\nNCCL makes new communicators in {}, which is {} of that time.\n",
+                       counted(connections, "round"), format_seconds(connecting_s));
+  }
 }
 
 }  // namespace
 
-void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, std::ostream& out) {
+void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, const std::vector<TimeSpent>& launch,
+                   std::ostream& out) {
   const plan::Request& request = sizing.request;
   const std::vector<Round> rounds = plan::make_plan(inventory, request);
   out << fmt::format("Suite {} on the {} backend, {} on {}\n\n", name_of(request.suite), name_of(request.backend),
@@ -68,7 +83,7 @@ void write_dry_run(const Inventory& inventory, const campaign::Sizing& sizing, s
   if (request.suite == Suite::soak) {
     write_soak_load(rounds, request.soak_s, out);
   } else {
-    write_costs(rounds, request, out);
+    write_costs(inventory, rounds, request, launch, out);
   }
 
   const Footprint& needs = sizing.footprint;

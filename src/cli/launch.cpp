@@ -52,9 +52,12 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
   find_nodes(options.backend);
 }
 
-void Launch::open() {
+void Launch::survey() {
   choose_gpus();
   inspect_hardware();
+}
+
+void Launch::open() {
   together(*job_, [&] {
     if (source_ == Source::cpu) backend_ = cpu::make_backend(job_->rank(), layout_, binder_);
     if (!backend_) or_retire([&] { backend_ = gpus_->open(layout_, *job_, binder_, rank_); });
@@ -311,8 +314,11 @@ void Launch::reserve(const Footprint& footprint) {
   });
   std::map<int, std::string> handles = share_on_node(handle);
   handles.erase(job_->rank());
+  together(*job_, [&] { backend_->meet(handles); });
+}
+
+void Launch::warm_up() {
   together(*job_, [&] {
-    backend_->meet(handles);
     const auto exercise = [&] {
       backend_->exercise();
       inspector_->note_load();

@@ -26,11 +26,15 @@ class Launch {
  public:
   Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus);
 
-  /// Picks and opens the GPUs. Apart from the constructor, so that the nodes are known by name if a GPU hangs in it.
+  /// Picks the GPUs and probes the hardware. Apart from the constructor, so that the nodes are known by name if a GPU
+  /// hangs in it.
+  void survey();
+  /// Opens the GPUs, and finds what each can reach.
   void open();
-
-  /// Allocates what rank 0 asks for, warms the GPUs up, and reads the error counters for the first time.
+  /// Allocates what rank 0 asks for.
   void reserve(const Footprint& footprint);
+  /// Warms the GPUs up, and reads the error counters for the first time.
+  void warm_up();
 
   [[nodiscard]] Source source() const { return source_; }
   /// Empty except at rank 0.

@@ -23,8 +23,8 @@ int refuse_alone(const probe::Launcher& launcher, const std::string& message) {
 
 /// Only rank 0 ever returns other than 0, and only after MPI has ended: a launcher then passes that code on unchanged.
 int run_rank(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus,
-             Words words, const SettledWords& settled) {
-  RunSession session(job, options, environment, words, settled);
+             Words words, const SettledWords& settled, measure::Stopwatch started) {
+  RunSession session(job, options, environment, words, settled, started);
   try {
     int code = 0;
     try {
@@ -46,6 +46,7 @@ int run_rank(mpi::Job& job, const RunOptions& options, const probe::Environment&
 }  // namespace
 
 int run_command(Words words) {
+  const measure::Stopwatch started;
   const probe::Environment environment = probe::current_environment();
   const probe::Launcher launcher = probe::detect_launcher(environment);
   RunOptions options;
@@ -72,7 +73,7 @@ int run_command(Words words) {
     job.finish();
     return job.rank() == 0 ? refuse_alone(launcher, mistake) : 0;
   }
-  const int code = run_rank(job, options, environment, gpus.get(), words, settled);
+  const int code = run_rank(job, options, environment, gpus.get(), words, settled, started);
   // Last, so that it stands beside the verdict that it qualifies.
   if (const auto warning = probe::unused_allocation(environment); warning && job.size() == 1 && code != kExitUsage) {
     std::cerr << fmt::format("Warning: {}\n", *warning);

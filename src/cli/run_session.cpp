@@ -19,8 +19,14 @@
 namespace fabricvet::cli {
 
 RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words,
-                       const SettledWords& settled)
-    : job_(&job), options_(&options), environment_(&environment), output_(options.output), set_aside_(settled.note) {
+                       const SettledWords& settled, measure::Stopwatch started)
+    : job_(&job),
+      options_(&options),
+      environment_(&environment),
+      since_step_(started),
+      output_(options.output),
+      set_aside_(settled.note) {
+  end_step("mpi");
   run_.provenance = own_provenance("run", words);
   run_.provenance.merge(probe::provenance_of(environment));
   if (!std::ranges::equal(words, settled.words))
@@ -29,6 +35,10 @@ RunSession::RunSession(mpi::Job& job, const RunOptions& options, const probe::En
   run_.provenance["mpi"] = mpi::Job::library_version();
   if (output_.empty()) output_ = options.resume;
   if (output_.empty()) output_ = default_output_name(probe::value_of(environment, "SLURM_JOB_ID"));
+}
+
+void RunSession::end_step(const char* step, Activity activity) {
+  start_up_.push_back({activity, step, 1, since_step_.lap()});
 }
 
 int RunSession::run(GpuAccess* gpus) {
@@ -43,18 +53,25 @@ int RunSession::run(GpuAccess* gpus) {
   launch_ = std::make_unique<Launch>(*job_, *options_, *environment_, gpus);
   leader_ = job_->broadcast(seat_of(launch_->inventory(), 0));
   if (leading && !resuming()) describe_run();
+  launch_->survey();
+  end_step("probe");
   launch_->open();
+  end_step("gpu");
   campaign::Sizing sizing;
   together(*job_, [&] {
     if (leading) sizing = prepare();
   });
   if (options_->dry_run) {
     job_->leave();
-    if (leading) write_dry_run(run_.inventory, sizing, std::cout);
+    if (leading) write_dry_run(run_.inventory, sizing, start_up_, std::cout);
     return 0;
   }
   launch_->reserve(sizing.footprint);
+  end_step("memory");
+  launch_->warm_up();
+  end_step("gpu", Activity::warming);
   if (leading) {
+    for (const TimeSpent& step : start_up_) add_time(run_.time_spent, step);
     if (!resuming()) copy_inventory();  // The warm-up has added to it.
     if (resuming()) refresh_inventory();
     file_is_ours_ = checkpoint_.emplace(output_).save(run_);

@@ -18,9 +18,10 @@ namespace fabricvet::cli {
 /// One rank's way through `fabricvet run`.
 class RunSession {
  public:
-  /// `words` are as they were given, and `settled` are those that the options come from.
+  /// `words` are as they were given, and `settled` are those that the options come from. `started` has run since the
+  /// command began.
   RunSession(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, Words words,
-             const SettledWords& settled);
+             const SettledWords& settled, measure::Stopwatch started);
 
   /// The exit code, at rank 0. Throws UsageError on all ranks alike, and RankLost.
   int run(GpuAccess* gpus);
@@ -29,6 +30,8 @@ class RunSession {
   [[noreturn]] void give_up(const RankLost& lost);
 
  private:
+  /// Puts the time since the last step down to this one.
+  void end_step(const char* step, Activity activity = Activity::starting);
   void open_files();
   void open_earlier_run();
   void require_same_launch();
@@ -44,6 +47,8 @@ class RunSession {
   mpi::Job* job_;
   const RunOptions* options_;
   const probe::Environment* environment_;
+  measure::Stopwatch since_step_;
+  std::vector<TimeSpent> start_up_;
   std::filesystem::path output_;
   std::optional<store::Claim> claim_;  ///< At rank 0.
   Standards standards_;

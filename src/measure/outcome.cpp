@@ -89,6 +89,17 @@ std::vector<Stall> stalls_in(const Round& round, const std::vector<Outcome>& out
   return stalls;
 }
 
+RoundTime time_of(const std::vector<Outcome>& outcomes) {
+  RoundTime longest;
+  bool connected = false;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.time.total_s() > longest.total_s()) longest = outcome.time;
+    connected = connected || outcome.time.connected;
+  }
+  longest.connected = connected;
+  return longest;
+}
+
 std::vector<Measurement> join(const Round& round, std::vector<Outcome> outcomes) {
   std::vector<Measurement> rows(round.tasks.size());
   std::vector<bool> clean(rows.size(), true);

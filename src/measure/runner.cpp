@@ -34,13 +34,17 @@ class RoundRunner {
   std::vector<Outcome> run() {
     open();
     connect();
+    spend(time_.connecting_s);
     prepare();
+    spend(time_.verifying_s);
     Stopwatch since_last;
-    while (!pacer_.finished()) {
+    for (bool pilot = true; !pacer_.finished(); pilot = false) {
       for (Team& team : teams_) team.burst = pacer_.next_burst(team.operation_s);
       run_burst();
       if (!evaluate_burst(since_last.lap())) break;
+      spend(kept_ ? time_.sampling_s : pilot && by_library_ ? time_.connecting_s : time_.warming_s);
       if (!in_place_) check_burst();
+      spend(time_.verifying_s);
     }
     // Repeating a collective in place feeds it its own results, so it is checked by one more, on fresh data.
     if (in_place_) {
@@ -55,12 +59,17 @@ class RoundRunner {
     vote();
     std::vector<Outcome> outcomes;
     for (Team& team : teams_) report(team, outcomes);
+    spend(time_.verifying_s);
     // An import must be closed before its owner may free the memory, which it does only on a later order.
     teams_.clear();
+    spend(time_.connecting_s);
+    for (Outcome& outcome : outcomes) outcome.time = time_;
     return outcomes;
   }
 
  private:
+  void spend(double& account_s) { account_s += since_spent_.lap(); }
+
   /// A barrier that stops the teams in which any member has failed. `fill` adds each team's values after its status,
   /// and `take` gets the merged ballots of the teams that go on.
   void vote(const std::function<void(Team&, Ballot&)>& fill = {},
@@ -108,6 +117,7 @@ class RoundRunner {
           assignment.legs.push_back(team.payloads.back().leg());
         }
         const Engine engine = team.placed.front().task.what.engine;
+        by_library_ = by_library_ || is_between_processes(engine);
         TransferFactory* factory = engine == Engine::mpi     ? bench_.mpi
                                    : engine == Engine::verbs ? bench_.verbs
                                                              : bench_.backend;
@@ -123,6 +133,7 @@ class RoundRunner {
          [&](Team& team, const Ballot& ballot) {
            if (ballot.values.at(1) > 0) unconnected.push_back(&team);
          });
+    time_.connected = by_library_ && !unconnected.empty();
     vote([&](Team& team, Ballot& ballot) { ballot.note = wanted(team) ? team.transfer->invitation() : ""; },
          [&](Team& team, const Ballot& ballot) {
            if (wanted(team)) team.transfer->connect(ballot.note);
@@ -229,7 +240,8 @@ class RoundRunner {
                                   .unsettled = all[unsettled] > 0,
                                   .gate_broke = all[broke] > 0,
                                   .contending = all[contend] > 0};
-    if (pacer_.accept(state)) keep_sample();
+    kept_ = pacer_.accept(state);
+    if (kept_) keep_sample();
     return true;
   }
 
@@ -287,6 +299,10 @@ class RoundRunner {
   Stopwatch clock_;
   std::list<Team> teams_;
   bool in_place_ = false;
+  bool by_library_ = false;
+  bool kept_ = false;  ///< The last burst.
+  Stopwatch since_spent_;
+  RoundTime time_;
 };
 
 }  // namespace

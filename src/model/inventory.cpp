@@ -154,9 +154,10 @@ std::vector<int> Layout::members(const Task& task) const {
   return {task.src, task.dst};
 }
 
-std::vector<int> Layout::communicator_of(const Task& transfer) const {
-  if (!crosses_nodes(transfer)) return on_node(node_of(transfer.src));
-  if (transfer.what.test == Test::rack) return in_rack(rack_of(transfer.src));
+std::vector<int> Layout::communicator_of(const Task& task) const {
+  if (task.what.test == Test::collective) return members(task);
+  if (!crosses_nodes(task)) return on_node(node_of(task.src));
+  if (task.what.test == Test::rack) return in_rack(rack_of(task.src));
   std::vector<int> found;
   const auto add_group_of = [&](int end) {
     std::vector<int> rails;
@@ -168,9 +169,17 @@ std::vector<int> Layout::communicator_of(const Task& transfer) const {
     return rails;
   };
   // Between groups that differ, a rank would be in several communicators at once.
-  if (add_group_of(transfer.src) != add_group_of(transfer.dst)) found = {transfer.src, transfer.dst};
+  if (add_group_of(task.src) != add_group_of(task.dst)) found = {task.src, task.dst};
   std::sort(found.begin(), found.end());
   return found;
+}
+
+CommunicatorKind Layout::kind_of_communicator(const Task& task) const {
+  if (task.what.test == Test::collective) return {task.what.scope, false};
+  // Pairs inside a node use the node's communicator: one that spans nodes would give them fewer channels.
+  if (!crosses_nodes(task)) return {Scope::node, false};
+  if (task.what.test == Test::rack) return {Scope::rack, false};
+  return {Scope::none, communicator_of(task).size() > 2};
 }
 
 bool Layout::crosses_nodes(const Task& task) const {

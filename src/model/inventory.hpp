@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/cable.hpp"
@@ -53,6 +54,11 @@ std::vector<std::int32_t> racks_of(const Inventory& inventory);
 /// Slurm's block, else the chassis' serial number, else the NVLink domain. `ranks` are the rack's.
 std::string name_of_rack(const Inventory& inventory, const std::vector<int>& ranks);
 
+/// A communicator can cost over a gigabyte, so a rank keeps one of each kind: a scope, which is Scope::none for a pair
+/// of nodes, and whether that has more members than its two ends. Those are kept apart because an abort waits for the
+/// members on the same node, who have no part in the smaller one.
+using CommunicatorKind = std::pair<Scope, bool>;
+
 /// Which ranks are on which node and rail. A rail is the same GPU of every node; a node may lack some.
 class Layout {
  public:
@@ -81,10 +87,11 @@ class Layout {
   [[nodiscard]] std::vector<int> group(Scope scope, int index) const;
   /// The ranks that take part in a task, each once. A transfer's source comes first.
   [[nodiscard]] std::vector<int> members(const Task& task) const;
-  /// The ranks of the NCCL communicator that a transfer uses, in order. Inside a node or a rack that is the whole's.
+  /// The ranks of the NCCL communicator that a task uses, in order. Inside a node or a rack that is the whole's.
   /// Over the network, NCCL shares equally near NICs out among the members only, so each end brings the GPUs that are
   /// as near to its NICs.
-  [[nodiscard]] std::vector<int> communicator_of(const Task& transfer) const;
+  [[nodiscard]] std::vector<int> communicator_of(const Task& task) const;
+  [[nodiscard]] CommunicatorKind kind_of_communicator(const Task& task) const;
   [[nodiscard]] bool crosses_nodes(const Task& task) const;
 
  private:

@@ -12,6 +12,7 @@
 #include "model/inventory.hpp"
 #include "model/log.hpp"
 #include "model/measurement.hpp"
+#include "model/time_spent.hpp"
 
 namespace fabricvet {
 
@@ -24,7 +25,6 @@ enum class Suite : std::uint8_t { quick, acceptance, compare, full, soak };
 template <>
 inline constexpr auto kNames<Suite> = words("quick", "acceptance", "compare", "full", "soak");
 
-/// Everything that a results file holds.
 /// They can make NCCL slow on sound hardware. Those that an nccl.conf sets are recorded like the environment's.
 inline constexpr std::array kLimitingNcclSettings{"NCCL_ALGO",
                                                   "NCCL_PROTO",
@@ -37,6 +37,7 @@ inline constexpr std::array kLimitingNcclSettings{"NCCL_ALGO",
                                                   "NCCL_P2P_DISABLE",
                                                   "NCCL_P2P_LEVEL"};
 
+/// Everything that a results file holds.
 struct Run {
   Source source = Source::cuda;
   Suite suite = Suite::acceptance;
@@ -55,7 +56,8 @@ struct Run {
   std::vector<Loss> losses;
   std::vector<Stall> stalls;
   std::vector<CounterReading> counter_history;
-  std::vector<Log> logs;  ///< Of an import, which has no plan.
+  std::vector<TimeSpent> time_spent;  ///< Up to the last save, which is not in it.
+  std::vector<Log> logs;              ///< Of an import, which has no plan.
   std::vector<LogEvent> log_events;
   Baseline baseline;            ///< What the run was held against; empty if nothing.
   std::string retest_of;        ///< The file whose findings it tested again; empty if none.

@@ -1,6 +1,9 @@
-#include <algorithm>
+#include "plan/estimate.hpp"
 
-#include "plan/plan.hpp"
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <memory>
 
 namespace fabricvet::plan {
 namespace {
@@ -17,28 +20,93 @@ double nominal_gbps(const Case& what, const Request& request) {
   return what.test == Test::local ? 1000 : 100;
 }
 
-}  // namespace
+RoundTime time_to_measure(const Round& round, const Request& request) {
+  constexpr double kSetUp = 0.002;
+  constexpr double kSample = 0.016;
+  constexpr double kShortestCheck = 0.0005;
+  // Sampling ends early where the figures settle, and else with its budget, though never before the fewest samples.
+  constexpr double kSamplingBudget = 0.25;
+  constexpr double kFewestSamples = 3;
+  constexpr double kUsualSamples = 8;
+  constexpr double kWarmUps = 2;
 
-double estimated_seconds(const Round& round, const Request& request) {
-  constexpr double kShortestSample = 0.005;
-  constexpr double kSetUp = 0.02;
-  constexpr double kShortestCheck = 0.005;  // Each sample's data is verified and poisoned again.
-  constexpr double kSamples = 3 + 5;        // Warm-up and kept.
-  // Slow operations use up the time for sampling, and only the fewest are run.
-  constexpr double kSamplingBudget = 0.5;
-  constexpr double kFewestSamples = 4;
-
-  double sample = kShortestSample;
+  double sample = 0;
   double check = kShortestCheck;
   for (const Task& task : round.tasks) {
-    if (task.what.test == Test::latency) return kSetUp;
-    const bool checked_by_cpu = request.backend == Source::cpu || task.what.test == Test::staging;
-    check = std::max(check, static_cast<double>(task.what.bytes) / (checked_by_cpu ? 5e9 : 500e9));
-    const double passes = task.what.op == Op::all_reduce ? 2 : 1;
-    sample = std::max(sample, passes * static_cast<double>(task.what.bytes) / (nominal_gbps(task.what, request) * 1e9));
+    const Case& what = task.what;
+    const auto bytes = static_cast<double>(what.bytes);
+    const double passes = what.op == Op::all_reduce ? 2 : 1;
+    sample = std::max(
+        {sample, is_latency(what) ? kSample / 8 : kSample, passes * bytes / (nominal_gbps(what, request) * 1e9)});
+    // Each sample's destination is read, and then poisoned again.
+    const bool by_cpu = request.backend == Source::cpu || what.test == Test::staging;
+    const bool in_host_memory = what.op == Op::d2h || what.duplex || what.memory == Memory::pinned;
+    check = std::max(check, 2 * bytes / (by_cpu ? 10e9 : in_host_memory && what.op != Op::h2d ? 25e9 : 1000e9));
   }
-  sample += check;
-  return kSetUp + std::clamp(kSamplingBudget, kFewestSamples * sample, kSamples * sample);
+  const double samples = std::clamp(kSamplingBudget / (sample + check), kFewestSamples, kUsualSamples);
+  return {.connecting_s = kSetUp,
+          .warming_s = kWarmUps * sample,
+          .sampling_s = samples * sample,
+          .verifying_s = (1 + kWarmUps + samples) * check};
+}
+
+/// To end the last communicator, make the next, and connect it in its first operation. NCCL's bootstrap goes round a
+/// ring of all members.
+double nccl_connect_s(std::size_t members) {
+  const auto ranks = static_cast<double>(members);
+  return 0.5 + 0.5 * std::log2(std::max(ranks, 2.0)) + 0.002 * ranks;
+}
+
+/// The communicators that the ranks keep.
+class Kept {
+ public:
+  explicit Kept(const Inventory& inventory) : layout_(inventory) {}
+
+  /// The size of the largest that the round has to make; 0 if none.
+  std::size_t open(const Round& round) {
+    std::size_t largest = 0;
+    for (const Task& task : round.tasks) {
+      if (task.what.engine != Engine::nccl) continue;
+      auto& of_rank = kept_.try_emplace(layout_.kind_of_communicator(task), layout_.ranks()).first->second;
+      const auto members = std::make_shared<const std::vector<int>>(layout_.communicator_of(task));
+      if (members->empty()) continue;
+      const auto& first = of_rank[members->front()];
+      const auto has_it = [&](int rank) { return of_rank[rank] == first; };
+      if (first && *first == *members && std::ranges::all_of(*members, has_it)) continue;
+      for (const int rank : *members) of_rank[rank] = members;
+      largest = std::max(largest, members->size());
+    }
+    return largest;
+  }
+
+ private:
+  Layout layout_;
+  std::map<CommunicatorKind, std::vector<std::shared_ptr<const std::vector<int>>>> kept_;
+};
+
+}  // namespace
+
+std::vector<RoundTime> estimate(const Inventory& inventory, const Request& request, const std::vector<Round>& rounds) {
+  constexpr double kQueuePairs = 0.05;  // With registering the memory.
+  std::vector<RoundTime> times;
+  Kept communicators(inventory);
+  for (const Round& round : rounds) {
+    RoundTime& time = times.emplace_back(time_to_measure(round, request));
+    if (const std::size_t members = communicators.open(round); members > 0) {
+      time.connected = true;
+      time.connecting_s += nccl_connect_s(members);
+    }
+    if (round.tasks.front().what.engine == Engine::verbs) time.connecting_s += kQueuePairs;
+  }
+  return times;
+}
+
+double estimated_start_up_s(const Inventory& inventory, const Request& request, bool launched) {
+  // The driver serves a node's processes in turn.
+  const double per_node =
+      std::ceil(static_cast<double>(inventory.ranks.size()) / static_cast<double>(inventory.nodes.size()));
+  const double allocating_s = (request.backend == Source::cpu ? 0.05 : 0.3) * per_node;
+  return allocating_s + (launched ? 0 : 5 + 1.0 * per_node);
 }
 
 }  // namespace fabricvet::plan

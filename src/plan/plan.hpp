@@ -38,7 +38,4 @@ std::string why_not_from_gpu(const Inventory& inventory, const Task& task);
 /// Why this machine cannot run a planned task; empty if it can. Such a task is recorded as skipped.
 std::string why_skipped(const Inventory& inventory, Source backend, const Task& task);
 
-/// A guess from nominal rates, for the time left and for a dry run.
-double estimated_seconds(const Round& round, const Request& request);
-
 }  // namespace fabricvet::plan

@@ -6,6 +6,7 @@
 #include "model/interface.hpp"
 #include "model/inventory.hpp"
 #include "model/measurement.hpp"
+#include "model/time_spent.hpp"
 
 namespace fabricvet {
 
@@ -20,6 +21,9 @@ class Executor : public Interface {
 
   /// The stalls seen since the last call. Their `at_s` counts from now, and so is negative.
   virtual std::vector<Stall> take_stalls() { return {}; }
+
+  /// Of the round just executed; all zero if that was not really run.
+  virtual RoundTime take_time() { return {}; }
 
   /// Whether someone has asked the job to stop. No further round should then be started.
   virtual bool stop_requested() { return false; }

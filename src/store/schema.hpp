@@ -35,6 +35,7 @@ void tables(auto& run, auto&& visit) {
   visit("losses", run.losses, "");
   visit("stalls", run.stalls, "");
   visit("counter_history", run.counter_history, "");
+  visit("time_spent", run.time_spent, "");
   visit("plan", run.plan, "test,op,engine,bytes,round,src_rank,dst_rank,group");
   visit("measurements", run.measurements, "test,op,engine,bytes,round,src_rank,dst_rank,group,status,wrong_bytes");
 }

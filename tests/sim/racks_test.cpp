@@ -8,6 +8,7 @@
 #include <set>
 
 #include "campaign/resume.hpp"
+#include "plan/estimate.hpp"
 #include "plan/plan.hpp"
 #include "sim/simulator.hpp"
 #include "trial.hpp"
@@ -160,9 +161,10 @@ TEST(Racks, PinOtherFaultsAsAnyClusterDoes) {
 TEST(Racks, AreAcceptedInFiveMinutesHoweverMany) {
   for (const int count : {1, 2, std::getenv("FABRICVET_RACK_SEEDS") != nullptr ? 56 : 8}) {  // NOLINT(*-mt-unsafe)
     const plan::Request request;
-    double seconds = 0;
-    for (const Round& round : plan::make_plan(Simulator(racks(count, 1)).inventory(), request))
-      seconds += plan::estimated_seconds(round, request);
+    const Inventory inventory = Simulator(racks(count, 1)).inventory();
+    double seconds = plan::estimated_start_up_s(inventory, request, false);
+    for (const RoundTime& time : plan::estimate(inventory, request, plan::make_plan(inventory, request)))
+      seconds += time.total_s();
     EXPECT_LE(seconds, 300) << count;
     RecordProperty(fmt::format("seconds_for_{}", count), static_cast<int>(seconds));
   }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/case.hpp"
+#include "model/inventory.hpp"
 #include "nccl_log/log.hpp"
 #include "nccl_log/mnnvl.hpp"
 #include "ports/comm.hpp"
@@ -50,15 +50,11 @@ class Communicator {
   std::unique_ptr<ncclComm, Abort> handle_;
 };
 
-/// Each can cost over a gigabyte, so a rank keeps one of each kind.
 struct Communicators {
-  /// A scope, which is Scope::none for a pair of nodes, and whether that has more members than its two ends. Those are
-  /// kept apart because an abort waits for the members on the same node, who have no part in the smaller one.
-  using Kind = std::pair<Scope, bool>;
-
   nccl_log::MnnvlSwitch* mnnvl = nullptr;
-  std::map<Kind, Communicator> open;
-  std::set<Kind> invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
+  std::map<CommunicatorKind, Communicator> open;
+  std::set<CommunicatorKind>
+      invited;  ///< In this round. Of the teams that share a communicator, only the first makes it.
 };
 
 }  // namespace fabricvet::cuda

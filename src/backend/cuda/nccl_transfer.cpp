@@ -23,43 +23,38 @@ class NcclTransfer : public StreamTransfer {
       : StreamTransfer(gpu, assignment.transfer),
         legs_(assignment.legs),
         rank_(gpu.comm().rank()),
-        members_(assignment.members),
+        members_(layout.communicator_of(legs_.front().placed_task.task)),
+        kind_(layout.kind_of_communicator(legs_.front().placed_task.task)),
         communicators_(&communicators),
         log_(&log) {
     const Task& task = legs_.front().placed_task.task;
-    scope_ = task.what.scope;
     communicators.invited.clear();
-    if (scope_ != Scope::none) return;
-    members_ = layout.communicator_of(task);
-    // Pairs inside a node use the node's communicator: one that spans nodes would give them fewer channels.
-    if (!layout.crosses_nodes(task)) scope_ = Scope::node;
-    if (task.what.test == Test::rack) scope_ = Scope::rack;
-    bystander_ = scope_ == Scope::none && task.src != rank_ && task.dst != rank_;
+    bystander_ = kind_.first == Scope::none && task.src != rank_ && task.dst != rank_;
   }
 
   NcclTransfer(const NcclTransfer&) = delete;
   NcclTransfer& operator=(const NcclTransfer&) = delete;
   ~NcclTransfer() override {
     graph_.reset();
-    const auto found = communicators_->open.find(kind());
+    const auto found = communicators_->open.find(kind_);
     if (found != communicators_->open.end()) buffers_.end(found->second);
   }
 
   [[nodiscard]] bool connected() const override {
-    const auto found = communicators_->open.find(kind());
+    const auto found = communicators_->open.find(kind_);
     return found != communicators_->open.end() && found->second.members() == members_;
   }
 
   std::string invitation() override {
-    const bool first = communicators_->invited.insert(kind()).second;
+    const bool first = communicators_->invited.insert(kind_).second;
     return first && members_.front() == rank_ ? Communicator::make_id() : "";
   }
 
   void connect(const std::string& invitation) override {
     if (invitation.empty()) return;
-    communicators_->open.erase(kind());
-    communicators_->mnnvl->prepare(scope_ == Scope::none || scope_ == Scope::rail);
-    communicators_->open.try_emplace(kind(), invitation, members_, rank_, scope_ == Scope::none, *log_);
+    communicators_->open.erase(kind_);
+    communicators_->mnnvl->prepare(kind_.first == Scope::none || kind_.first == Scope::rail);
+    communicators_->open.try_emplace(kind_, invitation, members_, rank_, kind_.first == Scope::none, *log_);
   }
 
   bool ready() override {
@@ -117,7 +112,7 @@ class NcclTransfer : public StreamTransfer {
   bool abandon() override {
     open_gate();     // The abort waits for the communicator's kernels, which must be able to start.
     graph_.reset();  // It waits for the communicator's graphs too.
-    communicators_->open.erase(kind());
+    communicators_->open.erase(kind_);
     log_->read();
     return StreamTransfer::abandon();
   }
@@ -131,10 +126,8 @@ class NcclTransfer : public StreamTransfer {
     double next_look_s = kSecondsBetweenLooks;
   };
 
-  [[nodiscard]] Communicators::Kind kind() const { return {scope_, scope_ == Scope::none && members_.size() > 2}; }
-
   [[nodiscard]] const Communicator& communicator() const {
-    const auto found = communicators_->open.find(kind());
+    const auto found = communicators_->open.find(kind_);
     if (found == communicators_->open.end())
       throw Unsupported("it shares a communicator with a transfer that broke down");
     return found->second;
@@ -193,7 +186,7 @@ class NcclTransfer : public StreamTransfer {
   std::vector<Leg> legs_;
   int rank_;
   std::vector<int> members_;  ///< Of the communicator.
-  Scope scope_ = Scope::none;
+  CommunicatorKind kind_;
   Communicators* communicators_;
   nccl_log::Log* log_;
   bool bystander_ = false;  ///< It belongs to the communicator of a pair of nodes, and is neither end.

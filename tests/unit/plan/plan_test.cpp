@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "plan/estimate.hpp"
 #include "unit/plan/clusters.hpp"
 
 namespace fabricvet::plan {
@@ -194,12 +195,36 @@ TEST(Skips, MigRulesOutThePairAndNcclTasksThatTouchIt) {
 }
 
 TEST(Estimate, HasAFloorAndFollowsTheSlowestTask) {
-  const Task small{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 8}};
-  const Task large{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = 10'000'000}};
-  EXPECT_NEAR(estimated_seconds({{small}}, {}), 0.1, 1e-9);
-  EXPECT_NEAR(estimated_seconds({{Task{.what = {.test = Family::latency}}}}, {}), 0.02, 1e-9);
-  EXPECT_NEAR(estimated_seconds({{small, large}}, {.net_gbps = 1}), 0.14, 1e-9);
-  EXPECT_NEAR(estimated_seconds({{large, small}}, {.net_gbps = 0.01}), 4.04, 1e-9);
+  const auto transfer = [](std::int64_t bytes) {
+    return Task{.what = {.test = Family::net, .engine = Engine::mpi, .bytes = bytes}, .src = 0, .dst = 1};
+  };
+  const std::vector<RoundTime> times = estimate(
+      cluster({1, 1}), {.net_gbps = 0.01}, {{{transfer(8)}}, {{transfer(64)}}, {{transfer(8), transfer(10'000'000)}}});
+  EXPECT_EQ(times[0].total_s(), times[1].total_s());
+  EXPECT_GT(times[0].sampling_s, 0);
+  EXPECT_NEAR(times[2].sampling_s, 3, 1e-9);  // The fewest samples, of a second each.
+}
+
+TEST(Estimate, ChargesForACommunicatorOnlyWhenItsMembersChange) {
+  const auto pair = [](int src, int dst, Family test = Family::net) {
+    return Round{{Task{.what = {.test = test, .engine = Engine::nccl, .bytes = kMiB}, .src = src, .dst = dst}}};
+  };
+  const std::vector rounds{pair(0, 2), pair(2, 0), pair(0, 1, Family::p2p), pair(0, 2), pair(2, 4), pair(0, 2)};
+  std::vector<bool> connected;
+  for (const RoundTime& time : estimate(cluster({2, 2, 2}), {}, rounds)) {
+    connected.push_back(time.connected);
+    EXPECT_EQ(time.connecting_s > 0.1, time.connected);
+  }
+  EXPECT_THAT(connected, ElementsAre(true, false, true, false, true, true));
+}
+
+TEST(Estimate, OfTheAcceptanceSuiteIsFiveMinutesAtMost) {
+  for (const int nodes : {1, 2, 3, 17, 64, 256}) {
+    const Inventory inventory = with_ports(cluster(std::vector(nodes, 8)));
+    double seconds = estimated_start_up_s(inventory, {}, false);
+    for (const RoundTime& time : estimate(inventory, {}, make_plan(inventory, {}))) seconds += time.total_s();
+    EXPECT_LE(seconds, 300) << nodes;
+  }
 }
 
 }  // namespace
