@@ -10,7 +10,7 @@
 # If nodes are lost, the run is resumed without them, at most $FABRICVET_RESTARTS (3) times. They stay failed.
 # The program is $FABRICVET, else the one on PATH, else the one installed with this script, else this checkout's.
 #
-# Keep to --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and peer copies need to see them.
+# Use --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and peer copies need to see them.
 #SBATCH --job-name=fabricvet
 #SBATCH --output=fabricvet-%j.out
 #SBATCH --gpus-per-node=8
@@ -117,7 +117,7 @@ run_step() {
 # Ends a job that has written results. The verdict stands whether or not the report can be written.
 finish() {
   analyse report "$output" --force ||
-    echo "fabricvet: no report was written. The verdict above stands." >&2
+    echo "fabricvet: no report was written. The verdict above is still valid." >&2
   # Set by compare.sbatch.
   if [[ -n ${FABRICVET_COMPARE:-} ]]; then echo && { analyse compare "$output" || true; }; fi
   exit "$1"

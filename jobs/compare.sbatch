@@ -3,7 +3,7 @@
 #
 #   sbatch -N 1 jobs/compare.sbatch [OPTION...]
 #
-# All else is as in acceptance.sbatch, which does the work and must lie in the same folder.
+# Otherwise it works like acceptance.sbatch, which it calls and which must be in the same folder.
 #SBATCH --job-name=fabricvet-compare
 #SBATCH --output=fabricvet-%j.out
 #SBATCH --gpus-per-node=8

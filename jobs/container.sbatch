@@ -5,7 +5,7 @@
 #
 # The current folder is mounted, and so are the folders of the files that the options name.
 # $FABRICVET_MOUNTS adds others, as SOURCE:TARGET,... The program is the image's: $FABRICVET, else the one on its PATH.
-# All else is as in acceptance.sbatch, which does the work and must lie in the same folder.
+# Otherwise it works like acceptance.sbatch, which it calls and which must be in the same folder.
 #SBATCH --job-name=fabricvet
 #SBATCH --output=fabricvet-%j.out
 #SBATCH --gpus-per-node=8

@@ -1,4 +1,4 @@
-# A contract with every kind of term, for eight HGX H100 nodes. docs/criteria.md explains them.
+# A contract with every kind of requirement, for eight HGX H100 nodes. docs/criteria.md explains them.
 #
 #   fabricvet check all.h5 --criteria jobs/criteria-contract.yaml
 #

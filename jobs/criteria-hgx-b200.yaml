@@ -2,7 +2,7 @@
 #
 #   sbatch -N 16 jobs/acceptance.sbatch --criteria jobs/criteria-hgx-b200.yaml
 #
-# An example to adapt to your contract. Each limit holds for every row that it selects, and one that selects no row
+# An example to adapt to your contract. Each limit applies to every row that it selects. A limit that selects no row
 # makes the verdict incomplete. The comments give what others have published for healthy machines.
 expect:
   gpus_per_node: 8

@@ -49,7 +49,7 @@ log=$logs/last.log results=$logs/last.h5
 [[ $seconds =~ ^[1-9][0-9]{0,4}$ ]] || unjudged 2 "FABRICVET_SECONDS is '$seconds', which is not a count of seconds."
 [[ $ranks =~ ^([1-9][0-9]{0,2})?$ ]] || unjudged 2 "FABRICVET_RANKS is '$ranks', which is not a count of ranks."
 # shellcheck source=jobs/node.sh
-source "$jobs/node.sh" || unjudged 2 "node.sh must lie beside this script."
+source "$jobs/node.sh" || unjudged 2 "node.sh must be in the same folder as this script."
 
 programs=("$jobs"/../build/{release,local}/fabricvet fabricvet)
 [[ $jobs != */share/fabricvet/jobs ]] || programs=("${jobs%/share/fabricvet/jobs}/bin/fabricvet" fabricvet)

@@ -5,7 +5,7 @@
 #   sbatch -N 72 --segment=18 jobs/rack.sbatch       with Slurm's block topology: four whole racks
 #   sbatch -N 18 jobs/rack.sbatch --suite compare    any other suite; a soak needs a longer --time
 #
-# All else is as in acceptance.sbatch, which does the work and must lie in the same folder.
+# Otherwise it works like acceptance.sbatch, which it calls and which must be in the same folder.
 #SBATCH --job-name=fabricvet-rack
 #SBATCH --output=fabricvet-%j.out
 #SBATCH --gpus-per-node=4

@@ -4,7 +4,7 @@
 #   sbatch -N 16 jobs/soak.sbatch [OPTION...]
 #   sbatch -N 16 --time=8:30:00 jobs/soak.sbatch --duration 8h     keep the time limit above the duration
 #
-# All else is as in acceptance.sbatch, which does the work and must lie in the same folder.
+# Otherwise it works like acceptance.sbatch, which it calls and which must be in the same folder.
 #SBATCH --job-name=fabricvet-soak
 #SBATCH --output=fabricvet-%j.out
 #SBATCH --gpus-per-node=8

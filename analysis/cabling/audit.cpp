@@ -38,7 +38,7 @@ Faults faults_with_plan(const fabric::Description& dump, const fabric::Switches&
     if (lasting.contains({fault.code, fault.subject})) faults.push_back(std::move(fault));
   }
   if (match.outside > 0)
-    verdict.not_covered.push_back(fmt::format("the places of {} outside the plan", counted(match.outside, "cable")));
+    verdict.not_covered.push_back(fmt::format("the positions of {} outside the plan", counted(match.outside, "cable")));
   sort_faults(faults);
   return faults;
 }
@@ -82,7 +82,7 @@ void state_coverage(const fabric::Description& dump, const Counts& counts, Verdi
   const auto unrated =
       std::count_if(dump.cables.begin(), dump.cables.end(), [](const Cable& cable) { return cable.rate_gbit <= 0; });
   if (dump.source() != CableSource::plan && unrated > 0)
-    verdict.gaps.push_back(fmt::format("the dump does not tell the rate of {}; is its tool older than the fabric?",
+    verdict.gaps.push_back(fmt::format("the dump does not give the rate of {}; is its tool older than the fabric?",
                                        counted(unrated, "link")));
   if (counts.unnamed_ports > 0) {
     verdict.not_covered.push_back(

@@ -107,8 +107,8 @@ std::vector<std::string> lacking_in(const Run& run, const Rows& rows, const Comp
   std::vector<std::string> lacking;
   if (Layout(run.inventory).rails() < 2) {
     lacking.push_back(
-        fmt::format("With one {0} to a node there is no pair on which to hold {1} against raw copies. "
-                    "{2}, with two or more {0}s on a node.",
+        fmt::format("With one {0} to a node there is no pair on which to compare {1} with raw copies. {2}, with two or "
+                    "more {0}s on a node.",
                     cpu ? "rank" : "GPU", library, kAdvice));
   } else if (comparison.pairs.empty()) {
     std::string held = "no p2p figures";
@@ -121,7 +121,8 @@ std::vector<std::string> lacking_in(const Run& run, const Rows& rows, const Comp
   const auto unbounded = [](const Collective& each) { return std::isnan(each.bound.gbps); };
   if (std::any_of(comparison.collectives.begin(), comparison.collectives.end(), unbounded)) {
     lacking.emplace_back(
-        "Some collectives have no bound, since the measured links close no ring. Add '--tests p2p,net,collective'.");
+        "Some collectives have no bound, since the measured links do not form a ring. Add '--tests "
+        "p2p,net,collective'.");
   }
   const auto failed = std::count_if(run.measurements.begin(), run.measurements.end(),
                                     [](const Measurement& row) { return row.status > Status::skipped; });
@@ -139,8 +140,8 @@ Comparison compare(const Run& run) {
   Comparison comparison{.library = run.source == Source::cpu ? Engine::mpi : Engine::nccl};
   if (run.share_gpu) {
     comparison.lacking.emplace_back(
-        "The ranks shared a GPU, so no speed in this file is a link's. Run 'fabricvet run --suite compare' without "
-        "--share-gpu, on two or more GPUs.");
+        "The ranks shared a GPU, so the speeds in this file do not reflect any link. Run 'fabricvet run --suite "
+        "compare' without --share-gpu, on two or more GPUs.");
     return comparison;
   }
   const Rows rows = standing_rows(run);

@@ -114,7 +114,7 @@ class LogComparer {
     }
     const auto broken = [](const LogEvent& event) { return event.kind != EventKind::remark; };
     if (std::any_of(run_.log_events.begin(), run_.log_events.end(), broken))
-      lacking.emplace_back("A run died, found wrong data or was not read whole. 'fabricvet check' says which.");
+      lacking.emplace_back("A run died, found wrong data or was not read completely. 'fabricvet check' says which.");
   }
 
  private:
@@ -139,7 +139,8 @@ class LogComparer {
     const RawNode& node = found->second;
     const auto gpus = std::ssize(layout_.on_node(row.task.group));
     if (node.ring.src < 0 || row.ranks > gpus)
-      return no_bound("Some collectives have no bound, since the raw copies close no ring through the node's GPUs.");
+      return no_bound(
+          "Some collectives have no bound, since the raw copies do not form a ring through the node's GPUs.");
     if (row.ranks != gpus && !node.even) {
       return no_bound(
           "Some collectives have no bound, since they used only some GPUs of a node whose pairs differ. Import a log "
@@ -193,13 +194,13 @@ class LogComparer {
     Reason reason{code, Test::collective, "", {nodes.begin(), nodes.end()}};
     if (code == Code::normal) {
       reason.text = fmt::format(
-          "Collectives reach {:.2f} of one ring's bound (median; lowest {:.2f}), which is normal for one ring. Whether "
-          "several could run side by side, the logs do not tell; 'fabricvet check' judges the raw pairs themselves.",
+          "Collectives reach {:.2f} of one ring's bound (median; lowest {:.2f}), which is normal for one ring. The "
+          "logs do not show whether several could run side by side; 'fabricvet check' judges the raw pairs themselves.",
           median(ratios), *low);
     } else if (code == Code::above_wire) {
       reason.text = fmt::format(
           "busbw is above one ring's bound: {}. Rings side by side on a mesh or bridges, or reduction in the switch, "
-          "can give that; the logs do not tell which.",
+          "can give that; the logs do not show which.",
           figures);
     } else if (code == Code::latency_bound) {
       reason.text = fmt::format(
@@ -207,7 +208,7 @@ class LogComparer {
           figures);
     } else {
       reason.text = fmt::format(
-          "The gap is larger than normal, and the imported figures do not tell why: {}; the worst is {} (ring bound). "
+          "The gap is larger than normal, and the imported figures do not show why: {}; the worst is {} (ring bound). "
           "'fabricvet run --suite compare' records the topology and NCCL's transports.",
           counted(std::ssize(plateaus), "case"), figures);
     }

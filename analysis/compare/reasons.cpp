@@ -178,7 +178,7 @@ class Reasoner {
     if (code == Code::above_wire) {
       const Gap& best = gaps.at(std::max_element(ratios.begin(), ratios.end()) - ratios.begin());
       return fmt::format(
-          "busbw is above the wire: {}. It counts a ring's bytes, and {} sends fewer over the slowest link.",
+          "busbw is above the link rate: {}. It counts a ring's bytes, and {} sends fewer over the slowest link.",
           figures(best), best.row->algorithm.empty() ? "NVLS" : best.row->algorithm);
     }
     std::string_view cause =
@@ -220,8 +220,8 @@ class Reasoner {
             cases, counted(channels_used(row), "channel"));
       case Code::slow_link:
         return fmt::format(
-            "One slow link limits the ring: {} carries {} GB/s, where like links allow {}. {} 'fabricvet check' names "
-            "the part.",
+            "One slow link limits the ring: {} carries {} GB/s, where identical links allow {}. {} 'fabricvet check' "
+            "names the part.",
             link_name(worst.bound->src, worst.bound->dst), format_figure(worst.bound->gbps),
             format_figure(worst.bound->typical_gbps), cases);
       default:

@@ -81,9 +81,9 @@ void write_difference(const Difference& difference, Detail detail, std::ostream&
   for (const ChangeKind kind : all_values<ChangeKind>())
     write_section(kTitles.at(static_cast<std::size_t>(kind)), lines_of(difference.changes, kind), detail, out);
   if (difference.speeds_compared == 0) {
-    out << "\nThe runs have no speed in common: none is of the same case on the same part.\n";
+    out << "\nNo speeds can be compared: the runs did not measure the same case on the same part.\n";
   } else if (std::ranges::count(difference.changes, ChangeKind::speed, &Change::kind) == 0) {
-    out << fmt::format("\nOf {}, none has changed to speak of.\n",
+    out << fmt::format("\nOf {}, none has changed significantly.\n",
                        counted(static_cast<std::int64_t>(difference.speeds_compared), "speed"));
   }
 }

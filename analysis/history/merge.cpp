@@ -19,9 +19,8 @@ std::string common_criteria(const std::vector<Input>& inputs) {
     if (input.head.criteria.empty()) continue;
     if (first == nullptr) first = &input;
     if (first->head.criteria == input.head.criteria) continue;
-    throw UsageError(
-        fmt::format("{} and {} were held against different criteria. Give those that count with --criteria.",
-                    first->name, input.name));
+    throw UsageError(fmt::format("{} and {} were judged by different criteria. Choose the ones to use with --criteria.",
+                                 first->name, input.name));
   }
   return first == nullptr ? "" : first->head.criteria;
 }

@@ -102,7 +102,8 @@ void judge_course(Course& course, double fleet_scatter, int courses) {
 Trend trend_of(const std::vector<Input>& inputs) {
   require_alike(inputs);
   if (inputs.front().head.share_gpu)
-    throw UsageError(fmt::format("{} ran with --share-gpu, so its speeds are no link's.", inputs.front().name));
+    throw UsageError(
+        fmt::format("{} ran with --share-gpu, so its speeds do not reflect any link.", inputs.front().name));
   Trend trend{inputs.front().head.source, timeline_of(inputs)};
   trend.courses = courses_over(trend.runs);
   for (const Fleet& fleet : fleets_of(trend.courses)) {

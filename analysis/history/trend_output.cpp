@@ -69,14 +69,14 @@ void write_trend(const Trend& trend, report::Detail detail, std::ostream& out) {
   const std::span courses(trend.courses);
   const auto sinking = static_cast<std::size_t>(std::ranges::count(courses, true, &Course::sinking));
   const std::size_t shown = all ? sinking : std::min(sinking, kMostSinkingShown);
-  if (sinking > 0) out << "\nSinking, by the last runs against the first:\n";
+  if (sinking > 0) out << "\nGetting slower, comparing the last runs with the first:\n";
   for (const Course& course : courses.first(shown)) write_course(course, out);
   if (shown < sinking) out << fmt::format("  and {} more\n", sinking - shown);
   if (!trend.fleets.empty()) out << "\nThe median part:\n";
   for (const Fleet& fleet : trend.fleets)
     out << report::paragraph(fmt::format("{}: {}", fleet.title, some_figures(fleet.median)), 2);
   if (sinking == courses.size()) return;
-  out << (all ? "\nThe other parts:\n" : "\n--all shows every part's course, and -o FILE.html plots them.\n");
+  out << (all ? "\nThe other parts:\n" : "\n--all shows every part's history, and -o FILE.html plots them.\n");
   for (const Course& course : courses.subspan(all ? sinking : courses.size())) write_course(course, out);
 }
 

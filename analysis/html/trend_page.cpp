@@ -125,7 +125,7 @@ class Plot {
 std::string plots_of_sinking(const Trend& trend) {
   const auto sinking = static_cast<std::size_t>(std::ranges::count(trend.courses, true, &Course::sinking));
   if (sinking == 0) return {};
-  std::string text = "<h2>Sinking</h2>";
+  std::string text = "<h2>Getting slower</h2>";
   if (sinking > kMostOwnPlots)
     text += fmt::format(R"(<p class="note">The {} that have lost most, of {}.</p>)", kMostOwnPlots, sinking);
   text += R"(<div class="charts">)";
@@ -177,7 +177,7 @@ std::string trend_page_of(const Trend& trend) {
 </head>
 <body><main>
 <section id="verdict" class="{}"><h1>{}</h1>
-<p>Runs stand at equal distances. Blue is the median part, orange a part that is sinking, and grey any other. Point at a line for its name.</p></section>
+<p>Runs are evenly spaced. Blue is the median part, orange a part that is getting slower, and grey any other. Point at a line for its name.</p></section>
 {}{}</main></body>
 </html>
 )",

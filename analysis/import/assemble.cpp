@@ -91,11 +91,12 @@ class Assembly {
         add_remark(run, "Several ranks of a host show one device number, so its GPUs are numbered in rank order.");
     } else if (run_.share_gpu) {
       number_apart(hosts);
-      add_remark(run, "Several ranks ran on one GPU, so these speeds are no link's.");
+      add_remark(run, "Several ranks ran on one GPU, so these speeds do not reflect any link.");
     } else {
       // The numbers stay, or the node would gain GPUs that its other logs do not have.
       for (Figure& figure : run.figures) figure.gbps = figure.busbw_gbps = kUnknown;
-      add_remark(run, "Several ranks ran on one GPU, so its speeds are no link's, and only its times are kept.");
+      add_remark(run,
+                 "Several ranks ran on one GPU, so its speeds do not reflect any link, and only its times are kept.");
     }
     if (hosts.empty()) machines_[run.host];
     for (const auto& [host, devices] : hosts) {

@@ -60,7 +60,7 @@ void require_network_floor(const RunIndex& index, std::span<const Readings* cons
     }
   }
   verdict.gaps.emplace_back(
-      "no floor holds for this network, so it could be slow throughout: give --criteria or --baseline");
+      "no floor is known for this network, so it could be slow throughout: give --criteria or --baseline");
 }
 
 /// What the hardware could have run, and a setting or a limit kept from running.
@@ -75,7 +75,7 @@ void note_hindrances(const Run& run, Verdict& verdict) {
   }
   for (const auto& [op, hindered] : by_case)
     verdict.gaps.push_back(
-        fmt::format("{} of {} could not be taken: {}", counted(hindered.first, "measurement"), op, hindered.second));
+        fmt::format("{} of {} could not be measured: {}", counted(hindered.first, "measurement"), op, hindered.second));
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void account_for_coverage(const RunIndex& index, std::span<const Readings* const
   if (coverage.not_run > 0) {
     verdict.gaps.push_back(fmt::format("{} of the plan did not run", counted(coverage.not_run, "measurement")));
   } else if (!run.complete) {
-    verdict.gaps.emplace_back("the run did not reach its end");
+    verdict.gaps.emplace_back("the run did not finish");
   } else if (coverage.measured == 0) {
     verdict.gaps.emplace_back("nothing was measured");
   }

@@ -79,7 +79,7 @@ void read_group(const input::Value& entry, HostLists& lists, Criteria& criteria)
   if (const auto section = map.find("expect")) read_expectations(*section, index, criteria);
   if (const auto section = map.find("limits")) read_limits(*section, index, criteria);
   if (terms == criteria.expectations.size() + criteria.limits.size())
-    entry.refuse("this group has no terms. Give it 'expect' or 'limits', indented as its 'nodes' is.");
+    entry.refuse("this group has no requirements. Give it 'expect' or 'limits', indented as its 'nodes' is.");
 }
 
 std::string code_in(const input::Value& value) { return std::string(finding_codes()[value.word(finding_codes())]); }

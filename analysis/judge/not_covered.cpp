@@ -63,11 +63,11 @@ void add_ports(const RunIndex& index, Phrases& phrases) {
       ports["fabric ports that are down"].insert(nic.name);
     } else if (machine.is_tested(nic)) {
       if (nic.software) ports["any NIC's speed at software ports"].insert(nic.name);
-      if (!machine.has_met_partner(nic)) ports["the cables of ports that met no partner"].insert(nic.name);
+      if (!machine.has_met_partner(nic)) ports["the cables of ports that had no partner to test with"].insert(nic.name);
     } else if (names_ports && !machine.is_used(nic)) {
       ports["ports that NCCL did not use"].insert(nic.name);
     } else if (names_ports && machine.part(machine.part_of(nic)).nics.size() > 1) {
-      ports["each by itself, the ports that NCCL used together"].insert(nic.name);
+      ports["the individual ports that NCCL used together"].insert(nic.name);
     }
   }
   for (const auto& [phrase, names] : ports) phrases.push_back(fmt::format("{} ({})", phrase, some_of(names)));

@@ -138,7 +138,7 @@ void put_verdict_gauges(const Verdict& verdict, Gauges& gauges) {
     for (const Compliance status : all_values<Compliance>())
       counts[metric_label("status", status)] += status == requirement.status ? 1 : 0;
   }
-  gauges.begin("requirements", "Terms of the criteria by their status.");
+  gauges.begin("requirements", "Requirements of the criteria by their status.");
   gauges.put_counts(counts);
 
   const Coverage& coverage = verdict.coverage;
@@ -193,7 +193,7 @@ void put_part_gauges(const Run& run, const Verdict& verdict, Gauges& gauges) {
   for (const UplinkRate& rate : verdict.uplinks)
     rates[metric_label("part", PartKind::leaf) + metric_label("switch", rate.leaf)] = rate.gbps * 1e9;
   gauges.begin("part_bandwidth_bytes_per_second",
-               "A part's plainest case, with its best partner, in its worse direction. Of a collective, its busbw.");
+               "A part's default case, with its best partner, in its worse direction. Of a collective, its busbw.");
   gauges.put_counts(rates);
 }
 

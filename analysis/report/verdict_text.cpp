@@ -35,7 +35,7 @@ std::string finding_details(const Finding& finding, Detail detail) {
   for (std::size_t i = 0; i < shown; ++i) text += paragraph("- " + finding.evidence[i], 5);
   if (shown < finding.evidence.size()) text += fmt::format("     - and {} more\n", finding.evidence.size() - shown);
   if (finding.alternatives.size() > 1)
-    text += paragraph(fmt::format("It may as well be: {}.", fmt::join(finding.alternatives, "; ")), 5);
+    text += paragraph(fmt::format("Other possible causes: {}.", fmt::join(finding.alternatives, "; ")), 5);
   if (!finding.action.empty()) text += paragraph("Next: " + finding.action, 5);
   return text;
 }
@@ -86,8 +86,8 @@ std::string_view caution_of(const Run& run) {
 
 // Commands are never wrapped, so that they can be pasted.
 void write_exclude(const Run& run, const Verdict& verdict, std::ostream& out) {
-  out << "To keep jobs off the failed nodes" << (run.source == Source::simulated ? ", were they not SIMULATED" : "")
-      << caution_of(run) << ":\n";
+  out << "To keep jobs off the failed nodes"
+      << (run.source == Source::simulated ? " (if this run were not SIMULATED)" : "") << caution_of(run) << ":\n";
   out << "  sbatch --exclude=" << printable(shell_quoted(compress_hostlist(verdict.exclude))) << '\n';
 }
 

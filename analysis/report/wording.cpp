@@ -126,7 +126,7 @@ std::string resolution_line(const Run& run, const Verdict& verdict) {
   return fmt::format("{} would have failed {}{}{}.{}", subject, fmt::join(losses, ", "), losses.empty() ? "" : " or ",
                      last,
                      has("oversubscribed", Severity::warn)
-                         ? " A loss at all leaves alike fails only against a stated oversubscription."
+                         ? " An equal loss at all leaves fails only if the criteria state the oversubscription."
                          : "");
 }
 

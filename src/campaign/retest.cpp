@@ -50,8 +50,8 @@ EarlierRun::EarlierRun(const Run& earlier, const judge::Criteria& criteria, std:
   if (!retest_.owed.empty() || (soak_ && !retest_.to_soak.empty())) return;
   throw UsageError(
       retest_.to_soak.empty()
-          ? fmt::format("{} has no part to retest: none failed, was warned of or was left uncovered.", name_)
-          : fmt::format("only a soak can clear what stands in {}. Add --suite soak.", name_));
+          ? fmt::format("{} has no part to retest: no part failed, had a warning or was left untested.", name_)
+          : fmt::format("only a soak can clear the open findings in {}. Add --suite soak.", name_));
 }
 
 void EarlierRun::hand_down(Run& run) const {
@@ -91,9 +91,9 @@ void EarlierRun::narrow(const Inventory& job, plan::Request& request) const {
     all = all || owed->second.empty();
   }
   if (!owes) {
-    throw UsageError(
-        fmt::format("this job has none of the nodes that {} leaves to retest. Give it {}, with sound partners.", name_,
-                    compress_hostlist(retest_.owed.empty() ? retest_.to_soak : owing_nodes(retest_))));
+    throw UsageError(fmt::format(
+        "this job has none of the nodes that need a retest in {}. Run it on {}, with healthy nodes as partners.", name_,
+        compress_hostlist(retest_.owed.empty() ? retest_.to_soak : owing_nodes(retest_))));
   }
   if (soak_) return;
   std::set<Case> cases;
@@ -114,7 +114,7 @@ std::string EarlierRun::shortcomings_of(const Inventory& job) const {
   std::string text;
   if (soak_) return text;
   if (!absent.empty())
-    text = fmt::format("This job leaves out {}, which {} also leaves to retest.", compress_hostlist(absent), name_);
+    text = fmt::format("This job leaves out {}, which {} also lists for a retest.", compress_hostlist(absent), name_);
   if (job.nodes.size() == owing - absent.size() && !retest_.partners.empty()) {
     text += fmt::format("{}It has no node that passed, such as {}, to pair the others with.", text.empty() ? "" : " ",
                         retest_.partners.front());

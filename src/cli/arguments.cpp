@@ -13,7 +13,7 @@ std::string long_name(const Option& option) { return option.name.substr(option.n
 
 [[noreturn]] void refuse_word(const Syntax& syntax, const std::string& word) {
   const std::string see = fmt::format("See 'fabricvet {} --help'.", syntax.command);
-  if (!word.starts_with('-')) throw UsageError(fmt::format("unexpected word '{}'. {}", word, see));
+  if (!word.starts_with('-')) throw UsageError(fmt::format("unexpected argument '{}'. {}", word, see));
   std::vector<std::string> names;
   names.reserve(syntax.options.size());
   for (const Option& option : syntax.options) names.push_back(long_name(option));

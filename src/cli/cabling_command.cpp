@@ -31,7 +31,7 @@ int cabling_command(Words words) {
   const auto names_a_port = [](const Cable& cable) { return !cable.a.port.empty() || !cable.b.port.empty(); };
   if (!plan && dump.format == fabric::Format::switch_map && std::ranges::none_of(dump.cables, names_a_port)) {
     throw UsageError(
-        fmt::format("{}, line {}: two columns are at most a node and its switch, which leaves no cable to audit. Give "
+        fmt::format("{}, line {}: two columns can only name a node and its switch, so there is no cable to audit. Give "
                     "the output of ibnetdiscover or iblinkinfo, or a --plan.",
                     dump.name, dump.cables.front().line));
   }

@@ -18,7 +18,7 @@ int check_command(Words words) {
        with_standards({{"format", "F", "text (the default), json or junit"},
                        {"all", "", "Every finding, with all its evidence (json and junit always have them)"},
                        {"lost", "", "Only the host list of the nodes whose ranks died or froze, for a restart; exit 0"},
-                       {"figures", "", "After the text of the verdict, the summary of the figures"},
+                       {"figures", "", "Also print a summary of the measurements after the verdict"},
                        topology_option()}),
        "FILE.h5"},
       words);

@@ -15,7 +15,7 @@ bool Checkpoint::save(Run& run) {
     store::write(run, path_);
   } catch (const store::WriteError& error) {
     saved = false;
-    if (!std::exchange(has_failed_, true)) std::cerr << fmt::format("\nWarning: {} The run goes on.\n", error.what());
+    if (!std::exchange(has_failed_, true)) std::cerr << fmt::format("\nWarning: {} The run continues.\n", error.what());
   }
   last_took_s_ = since_saved_.lap();
   add_time(run.time_spent, {Activity::saving, "", 1, last_took_s_});

@@ -18,7 +18,8 @@ void write_failures(const Verdict& verdict, std::ostream& out) {
   constexpr std::ptrdiff_t kMostFailures = 3;
   const std::ptrdiff_t failures = std::ranges::count(verdict.findings, Severity::fail, &Finding::severity);
   if (failures == 0) return;
-  out << "\nThe run failed. A slow link slows both sides alike, so a normal ratio does not clear it.\n";
+  out << "\nThe run failed. A slow link slows NCCL and raw copies equally, so a normal ratio does not mean that it is "
+         "healthy.\n";
   for (const Finding& finding : std::span(verdict.findings).first(std::min(failures, kMostFailures)))
     out << report::paragraph(report::title_of(finding), 2);
   if (failures > kMostFailures) out << "  and " << failures - kMostFailures << " more, which 'fabricvet check' shows\n";
@@ -27,12 +28,11 @@ void write_failures(const Verdict& verdict, std::ostream& out) {
 }  // namespace
 
 int compare_command(Words words) {
-  const Arguments arguments(
-      {"compare",
-       "Hold NCCL against raw copies (on the cpu backend, MPI against memcpy), and explain the gap.",
-       {{"format", "F", "text (the default) or json"}},
-       "FILE.h5"},
-      words);
+  const Arguments arguments({"compare",
+                             "Compare NCCL with raw copies (on the cpu backend, MPI with memcpy), and explain the gap.",
+                             {{"format", "F", "text (the default) or json"}},
+                             "FILE.h5"},
+                            words);
   const bool json = arguments.choice("format", {"text", "json"}, "format") == "json";
   Run run = store::read(arguments.operand());
   (json ? report::write_comparison_json : report::write_comparison)(run, compare::compare(run), std::cout);

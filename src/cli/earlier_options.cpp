@@ -125,7 +125,7 @@ SettledWords settle_words(Words given, const std::string& defaults) {
                                 kept == values.end() ? "" : fmt::format(" (it has {})", kept->second)));
   }
   if (!aside.empty()) {
-    settled.note = fmt::format("{} takes the options from {}. Set aside: {}.", resumes ? "--resume" : "--retest", path,
+    settled.note = fmt::format("{} takes the options from {}. Ignored: {}.", resumes ? "--resume" : "--retest", path,
                                fmt::join(aside, ", "));
   }
   return settled;

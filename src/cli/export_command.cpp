@@ -21,7 +21,7 @@ int export_command(Words words) {
       words);
   const std::string_view format = arguments.choice("format", {"csv", "json", "prometheus"}, "format");
   if (arguments.has("compact") && format != "prometheus")
-    throw UsageError("--compact is a form of Prometheus's metrics. Add --format prometheus.");
+    throw UsageError("--compact applies only to Prometheus metrics. Add --format prometheus.");
   Run run = store::read(arguments.operand());
   if (format == "csv") {
     report::write_csv(run, std::cout);

@@ -51,11 +51,12 @@ std::vector<std::string> lines_of_history(const Run& merged) {
   std::vector<std::string> lines;
   const PastRun* before = nullptr;
   for (const PastRun& past : merged.history) {
-    lines.push_back(fmt::format(
-        "{} UTC, {}: {}{}{} on {:.200}{}", history::minute_of(past), past.file, past.narrowed ? "part of " : "",
-        past.suite, past.complete ? "" : ", cut short,", past.nodes,
-        before != nullptr && !past.follows(*before) ? "; not known to follow the one before, so it clears nothing of it"
-                                                    : ""));
+    lines.push_back(fmt::format("{} UTC, {}: {}{}{} on {:.200}{}", history::minute_of(past), past.file,
+                                past.narrowed ? "part of " : "", past.suite, past.complete ? "" : ", cut short,",
+                                past.nodes,
+                                before != nullptr && !past.follows(*before)
+                                    ? "; not known to follow the one before, so it clears none of its findings"
+                                    : ""));
     before = &past;
   }
   return lines;
@@ -78,8 +79,8 @@ int merge_command(Words words) {
       {"merge",
        "Join a run, its retests, jobs on other nodes and soaks into one results file. For each part and case the later "
        "run counts, and a failure stays until its case has passed on its part.",
-       {{"o,output", "ALL.h5", "The merged file, which holds each run whole (required)"},
-        {"force", "", "Replace it if it exists and is no input"},
+       {{"o,output", "ALL.h5", "The merged file, which keeps every run in full (required)"},
+        {"force", "", "Replace it if it exists and is not an input"},
         {"criteria", "F.yaml", "The criteria to keep in it, in place of those of the runs"}},
        "FILE.h5 FILE.h5...",
        true},
@@ -114,7 +115,7 @@ int merge_command(Words words) {
 
 int diff_command(Words words) {
   const Arguments arguments({"diff",
-                             "Tell what has changed between two results files: fixed, new and remaining findings, "
+                             "Show what has changed between two results files: fixed, new and remaining findings, "
                              "parts, versions and speeds.",
                              {{"format", "F", "text (the default), json or csv"},
                               {"all", "", "Every line of every list (json and csv always have them)"}},
@@ -143,15 +144,16 @@ int diff_command(Words words) {
 }
 
 int trend_command(Words words) {
-  const Arguments arguments({"trend",
-                             "Follow each part's speed through many results files, and name those that are sinking.",
-                             {{"format", "F", "text (the default), json or csv"},
-                              {"all", "", "Every part's course (json and csv always have them)"},
-                              {"o,output", "FILE.html", "Also write one web page of plots"},
-                              {"force", "", "Replace the page if it exists"}},
-                             "FILE.h5...",
-                             true},
-                            words);
+  const Arguments arguments(
+      {"trend",
+       "Follow each part's speed through many results files, and name those that are getting slower.",
+       {{"format", "F", "text (the default), json or csv"},
+        {"all", "", "Every part's history (json and csv always have them)"},
+        {"o,output", "FILE.html", "Also write one web page of plots"},
+        {"force", "", "Replace the page if it exists"}},
+       "FILE.h5...",
+       true},
+      words);
   const std::string_view format = arguments.choice("format", {"text", "json", "csv"}, "format");
   if (arguments.operands().empty()) throw UsageError("name the files: fabricvet trend FILE.h5...");
   const std::vector<history::Input> inputs = inputs_of(arguments);

@@ -34,7 +34,7 @@ Suites, for --suite:
   acceptance  Every link, alone and under load (the default)
   compare     NCCL and raw copies on the same pairs and sizes, in turns; collectives of each node
   full        Every value of every axis, though not their whole product
-  soak        Host links, GPU pairs and the network all at once, for --duration: finds stalls and sag
+  soak        Host links, GPU pairs and the network all at once, for --duration: finds stalls and slowdowns
 )";
 }
 

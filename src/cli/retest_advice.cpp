@@ -54,11 +54,12 @@ std::string as_word(const std::filesystem::path& path) {
 void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesystem::path& file, std::ostream& out) {
   // Commands are never wrapped, so that they can be pasted.
   const auto write = [&](std::string_view purpose, const std::string& command) {
-    out << fmt::format("{}{}:\n  {}\n", purpose, run.source == Source::simulated ? ", were they not SIMULATED" : "",
+    out << fmt::format("{}{}:\n  {}\n", purpose,
+                       run.source == Source::simulated ? " (if this run were not SIMULATED)" : "",
                        report::printable(command));
   };
   if (!run.retest_of.empty()) {
-    write("A retest stands for no more than its own nodes and cases. To join it to the earlier run",
+    write("A retest covers only its own nodes and cases. To merge it with the earlier run",
           fmt::format("fabricvet merge {} {} -o ALL.h5", as_word(run.retest_of), as_word(file)));
     return;
   }
@@ -68,7 +69,7 @@ void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesyst
     std::vector<std::string> nodes = retest.partners;
     for (const auto& [node, tests] : retest.owed) nodes.push_back(node);
     write(retest.partners.empty() ? "After the repairs, to test them again"
-                                  : "After the repairs, to test them again beside sound nodes",
+                                  : "After the repairs, to test them again with healthy nodes",
           fmt::format("{} {} --retest {}", sbatch_for(run, nodes), as_word(script_for(run, "acceptance.sbatch")),
                       as_word(file)));
   }

@@ -218,7 +218,7 @@ int RunSession::lead(const campaign::Sizing& sizing) {
   if (run_.complete) mention_absent_tests();
   const int code = conclude(run_, sizing.request, verdict, output_);
   if (!run_.complete)
-    std::cerr << fmt::format("Stopped by a signal. To go on, add: --resume {}\n", shell_quoted(output_.string()));
+    std::cerr << fmt::format("Stopped by a signal. To continue, add: --resume {}\n", shell_quoted(output_.string()));
   return code;
 }
 

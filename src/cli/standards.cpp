@@ -11,7 +11,7 @@ namespace fabricvet::cli {
 
 std::vector<Option> with_standards(std::vector<Option> options) {
   options.push_back({"criteria", "F.yaml", "Expected counts, tolerances and limits; see jobs/criteria-*.yaml"});
-  options.push_back({"baseline", "F.h5", "An earlier run to hold each part against"});
+  options.push_back({"baseline", "F.h5", "An earlier run to compare each part with"});
   return options;
 }
 
@@ -34,7 +34,7 @@ Standards::Standards(const StandardFiles& files) {
   const Run earlier = store::read(files.baseline);
   if (earlier.share_gpu) {
     throw UsageError(
-        fmt::format("{} cannot be a baseline: it ran with --share-gpu, so its speeds are no link's.", name));
+        fmt::format("{} cannot be a baseline: it ran with --share-gpu, so its speeds do not reflect any link.", name));
   }
   baseline_ = judge::baseline_of(earlier, name);
   baseline_source_ = earlier.source;

@@ -85,7 +85,7 @@ Description read_description(const std::filesystem::path& path) {
 void require_likely(const Description& description) {
   if (description.format != Format::switch_map) return;
   const auto refuse = [&](int line) {
-    refuse_line(description.name, line, fmt::format("this describes no fabric. {}", kKnownFormats));
+    refuse_line(description.name, line, fmt::format("this is not a fabric description. {}", kKnownFormats));
   };
   std::set<std::string_view> switches;
   std::size_t numbered = 0;

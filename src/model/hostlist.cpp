@@ -29,7 +29,7 @@ NumberedName cut_number(std::string_view name) {
 }
 
 [[noreturn]] void refuse_hostlist(std::string_view list) {
-  throw UsageError(fmt::format("'{}' is no host list such as node[01-16,20].", cut_to(list, 64)));
+  throw UsageError(fmt::format("'{}' is not a host list such as node[01-16,20].", cut_to(list, 64)));
 }
 
 /// Each stem with each number of `ranges`, such as "01-16,20", behind it.

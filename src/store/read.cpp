@@ -157,7 +157,7 @@ void keep_in(PastRun& past, const std::filesystem::path& path, const std::string
   past.read = [path, group, id = past.id] {
     return reading(path, [&](hid_t file) {
       Run run = run_in(file, group);
-      if (id_of(run) != id) throw Problem("a run in it is not the one that it was said to be");
+      if (id_of(run) != id) throw Problem("a run in it does not match the file's history");
       return run;
     });
   };
@@ -192,7 +192,7 @@ Handle open_results(const std::filesystem::path& path) {
   // Parallel file systems often refuse locks, and a published file never changes.
   check(H5Pset_file_locking(*properties, false, true), "H5Pset_file_locking");
 #endif
-  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *properties), "it is not an HDF5 file, or not a whole one");
+  Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *properties), "it is not an HDF5 file, or it is truncated");
   if (!has_attribute(*file, "format_version")) throw Problem("it is an HDF5 file, but not one of fabricvet's");
   const auto version = Input::attribute(*file, "format_version").integers(1, INT64_MAX).front();
   if (version > kMergedFormatVersion) {

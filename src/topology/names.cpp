@@ -55,8 +55,8 @@ std::string Machine::name_of(PartId id) const {
   if (each.extent == Extent::cluster) return fmt::format("{}, throughout the cluster,", said.all);
   if (each.extent == Extent::position) {
     const int gpu = rank(part(each.members.front()).ranks.front()).gpu;
-    if (each.type == PartType::port) return fmt::format("the rail of GPU {}, on all nodes alike,", gpu);
-    return fmt::format("{}GPU {}, on all nodes alike,", said.one, gpu);
+    if (each.type == PartType::port) return fmt::format("the rail of GPU {}, on all nodes,", gpu);
+    return fmt::format("{}GPU {}, on all nodes,", said.one, gpu);
   }
   if (each.extent == Extent::rack) return "the NVLink fabric of rack " + name_of_rack(*inventory_, each.ranks);
   if (kind_of(id) == PartKind::nvswitch) return "the NVSwitch fabric of " + name_of_ranks(each.ranks);

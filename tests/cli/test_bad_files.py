@@ -51,7 +51,7 @@ class BadFiles(ProgramTest):
     def test_truncated(self):
         for size in (0, 7, 60, 4096, len(self.sound) // 2, len(self.sound) * 9 // 10):
             self.output.write_bytes(self.sound[:size])
-            self.expect_refusal("empty|not a whole one")
+            self.expect_refusal("empty|it is truncated")
 
     def test_foreign(self):
         self.output.write_text("test,op,engine\n")

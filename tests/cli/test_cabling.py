@@ -72,7 +72,10 @@ class Cabling(ProgramTest):
             huge.truncate(65 << 20)
         for arguments, pattern in (
             ([self.save("cut", text[: len(text) // 2])], r"cut, line \d+: .*cut short"),
-            ([self.save("ibstat", "CA 'mlx5_0'\n  CA type: MT4123\n")], "ibstat, line 2: this describes no fabric"),
+            (
+                [self.save("ibstat", "CA 'mlx5_0'\n  CA type: MT4123\n")],
+                "ibstat, line 2: this is not a fabric description",
+            ),
             ([self.save("states", "node1 ok\nnode2 ok\n")], "states, line 1: two columns .* no cable to audit"),
             ([self.save("empty", "")], "empty, line 1"),
             (["huge"], "larger than the limit of 64 MiB"),

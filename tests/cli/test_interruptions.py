@@ -106,7 +106,7 @@ class Resuming(InterruptionTest):
             env = {"FABRICVET_DEFAULTS": " ".join(scripts)}
             result = self.start("run", *options, "--resume", self.output, env=env)
             self.assertEqual(result.returncode, 0, transcript(result))
-            self.assertEqual(result.stderr.partition("Set aside: ")[2].partition("\n")[0], note, transcript(result))
+            self.assertEqual(result.stderr.partition("Ignored: ")[2].partition("\n")[0], note, transcript(result))
         rows = [(row["test"], row["bytes"]) for row in export(self.output) if row["attempt"] == "0"]
         self.assertEqual(rows, [("local", "65536")] * ROUNDS)
 

@@ -28,7 +28,7 @@ class Repairs(ProgramTest):
     def retest(self, exit_code, verdict_text, output):
         """Submits the command that the verdict ends with, as it stands."""
         (command,) = re.findall(r"^  sbatch (.* --retest .*)$", verdict_text, re.MULTILINE)
-        self.assertNotIn("Set aside", self.job(exit_code, *shlex.split(command), "-o", output))
+        self.assertNotIn("Ignored: ", self.job(exit_code, *shlex.split(command), "-o", output))
         return command
 
     def as_json(self, *words):

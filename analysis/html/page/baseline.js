@@ -65,7 +65,7 @@ function baselineSection() {
           'p', {},
           compared ? `${number(changed.length)} of ${counted(compared, 'part')} changed by more than ${
                          figure(100 * run.tolerance)}% since ${run.baseline}.` :
-                     `No part's own figure could be held against ${run.baseline}.`),
+                     `No part could be compared with ${run.baseline}.`),
       view
     ],
     shows: (finding) => changed.some((part) => isOf(finding, part)),

@@ -14,7 +14,7 @@ function rulesOf(kase) {
 
 function distribution(kase, chosen) {
   const rows = rowsOf(kase).filter((row) => !hasFailed(row));
-  if (!rows.length) return picture(titleOf(kase), note('No part gave a figure.'));
+  if (!rows.length) return picture(titleOf(kase), note('No part has a result.'));
   const rules = rulesOf(kase);
   const across =
       linearAxis(unitOf(kase), 0, 1.02 * greatest([kase.best, kase.worst, ...rules.map(([, value]) => value)]));

@@ -192,7 +192,7 @@ function fabricSection() {
     const isMarked = (each) => marked.has(each);
     const {bisection} = run.fabric;
     const legend = [
-      rateOf.size ? 'A leaf shows the GB/s that its uplinks carried under load, of what they should by design.' :
+      rateOf.size ? 'A leaf shows the GB/s that its uplinks carried under load, out of their design rate.' :
                     !isCabling && 'No uplink was measured under load.',
       bisection && `Bisection: ${rateText(bisection)} GB/s.`,
       !upper.length && 'No switch above the leaves is known.',

@@ -40,7 +40,7 @@ function expectationText(kase, row) {
     alone: 'its links allow',
     baseline: 'baseline had',
     start: 'soak began at',
-    limit: 'criteria ask'
+    limit: 'criteria require'
   };
   return `${words[row.by]} ${figure(row.expected)}`;
 }

@@ -92,7 +92,7 @@ function findingsSection(sections) {
         html(
             'ul', {},
             [finding.comparison, halving, ...finding.evidence].filter(Boolean).map((line) => html('li', {}, line))),
-        finding.alternatives.length > 1 && html('p', {}, `It may as well be: ${finding.alternatives.join('; ')}.`),
+        finding.alternatives.length > 1 && html('p', {}, `Other possible causes: ${finding.alternatives.join('; ')}.`),
         finding.action && html('p', {}, html('b', {}, 'Next: '), finding.action),
         html('p', {class: 'show'}, 'Show in: ', joined(links, ' · ')));
   }

@@ -171,7 +171,8 @@ function heatSection(between) {
             {class: nodes.length > 2048 ? 'long' : ''}, []),
         halvingNote(kase) && note(halvingNote(kase)),
         kase.load !== 'alone' && between &&
-            note('Under load a port may have had one partner only, and is then as dark as the path to it.'),
+            note(
+                'Under load a port may have had one partner only, so its colour also reflects the path to that partner.'),
         findingLines(findings), between && nodeMatrix(kase, findings, chosen));
   }
 

@@ -51,11 +51,11 @@ function leftOutSection() {
       ([name, sizes]) => html('li', {}, `${name}: ${sizes.map((kase) => kase.size).join(', ')}`));
   return {
     id: 'left-out',
-    title: 'Left out for size',
+    title: 'Left out to keep this page small',
     content: [
       html(
           'p', {},
-          `The verdict rests on every figure. Of ${number(brief.length)} of the ${
+          `The verdict uses every figure. For ${number(brief.length)} of the ${
               counted(run.cases.length, 'case')}, this page has only the median and the worst; `,
           html('code', {}, 'fabricvet export'), ' has every row.'),
       html('ul', {}, names)

@@ -58,7 +58,7 @@ function mapSection() {
     title: 'Cluster map',
     content: [
       note(
-          `Nodes by ${byRack ? 'rack' : 'switch'}. Each leads to the node's own view. ` +
+          `Nodes by ${byRack ? 'rack' : 'switch'}. Choose a node to see its details. ` +
           '✕ failure, ▲ warning; striped where many nodes share the fault.'),
       whole,
     ],

@@ -128,14 +128,14 @@ function layOut(node) {
       port.rises
     ];
     add('nic', 'link', users(port), `NIC ${port.name}${served && ` of ${run.device} ${served}`}`,
-        [!port.fabric && 'not of the fabric', ...facts], {port, span: 2});
+        [!port.fabric && 'outside the fabric', ...facts], {port, span: 2});
     const leaves = nodeGroups.find((group) => group.nodes.includes(node)).leaves;
     const leaf = switchNamed.get(port.leaf) ?? (port.fabric && leaves.length === 1 && leaves[0]);
     if (leaf)
       add('cable', 'peers', users(port), `cable to ${leaf.name}`,
           [
             labelled('port', port.leafPort),
-            stateOf(leaf.findings) !== 'ok' && `finding #${leaf.findings[0].number} is of that switch`
+            stateOf(leaf.findings) !== 'ok' && `finding #${leaf.findings[0].number} concerns that switch`
           ],
           {port, leaf});
     ++row;

@@ -59,7 +59,7 @@ function soakSection() {
     content: [
       courses.length > 0 && !stalls.length && note('No stall was recorded.'),
       html('div', {class: 'charts'}, speeds, stalls.length > 0 && stallChart(), counters.length > 0 && counterChart()),
-      courses.length > 0 && note('Each point stands for up to a 120th of the run.'),
+      courses.length > 0 && note('Each point covers up to 1/120 of the run.'),
     ],
   };
 }

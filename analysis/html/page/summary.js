@@ -13,7 +13,7 @@ function verdictBanner() {
   return html(
       'header', {id: 'verdict', class: run.decision}, note(about.filter(Boolean).join(' · ')),
       html('h1', {}, run.verdict), CAVEATS[run.source] && html('p', {}, CAVEATS[run.source]),
-      run.shareGpu && html('p', {}, 'Speeds on a shared GPU are no link\'s, so none is shown.'),
+      run.shareGpu && html('p', {}, 'Speeds on a shared GPU do not reflect any link, so none is shown.'),
       run.exclude && html('p', {}, 'Nodes to exclude: ', html('code', {}, run.exclude)),
       run.exclude && run.source === 'imported' &&
           html('p', {}, 'Check these names before use: they may only be those of the log files.'));
@@ -57,10 +57,11 @@ function requirementsPart() {
     replace(
         view,
         rows.length ?
-            table(['Term', 'Required', 'Worst found', 'Where', 'Checked', 'Result'], rows, {class: 'results'}) :
+            table(['Requirement', 'Required', 'Worst found', 'Where', 'Checked', 'Result'], rows, {class: 'results'}) :
             note(
-                run.criteria ? 'The criteria are under Inventory.' :
-                               'No criteria were given, so parts were held against their hardware and their peers.'));
+                run.criteria ?
+                    'The criteria are under Inventory.' :
+                    'No criteria were given, so parts were judged against hardware floors and their peers.'));
   }
 
   const concerns = (finding, each) => each.status === 'unmet' && finding.term && each.text.startsWith(finding.term);
@@ -128,7 +129,7 @@ function testsPart() {
     title: 'Tests',
     content: [
       table(['Test', 'Expected', 'Median', 'Worst', 'Where', 'Figures'], rows, {class: 'results'}),
-      note('Collectives are in busbw. ✕ ▲ a finding rests on this case; ▼ other figures under what was expected.'),
+      note('Collectives are in busbw. ✕ ▲ a finding is based on this case; ▼ other figures below expectation.'),
     ],
   };
 }

@@ -47,10 +47,11 @@ std::vector<Transcript> part_processes(Transcript mixed) {
   for (; !mixed.figures.empty(); mixed.figures.pop_front())
     runs[seen[mixed.figures.front().what]++ % runs.size()].figures.push_back(mixed.figures.front());
   runs.front().events = std::move(mixed.events);
-  runs.front().events.push_back(
-      {.line = mixed.line,
-       .text = agree ? "The log does not say which table is whose. They agree, so the hosts have them in order."
-                     : "The log does not say which table is whose. They differ, so each is tied to all the hosts."});
+  runs.front().events.push_back({.line = mixed.line,
+                                 .text = agree ? "The log does not say which host printed which table. They agree, so "
+                                                 "they were assigned to the hosts in order."
+                                               : "The log does not say which host printed which table. They differ, so "
+                                                 "each was assigned to all the hosts."});
   return runs;
 }
 

@@ -150,7 +150,7 @@ Op Benchmark::collective(const Evidence& evidence, std::int64_t line) {
   const Op op = evidence.infer(listed_ranks());
   remark(line,
          op == Op::unknown
-             ? "The log does not name its collective, and the columns do not settle it; give it with --collective."
+             ? "The log does not name its collective, and the columns do not identify it; give it with --collective."
              : fmt::format("The log does not name its collective; the columns are those of {}.", name_of(op)));
   return op;
 }

@@ -181,7 +181,7 @@ bool read_nccl_tests_json(std::string_view text, std::int64_t line, Sink& sink, 
 
   if (file.unread > 0)
     benchmark.note(EventKind::unread, line,
-                   fmt::format("{} of the results lack a figure, or have one that is no number.", file.unread));
+                   fmt::format("{} of the results lack a figure, or have one that is not a number.", file.unread));
   benchmark.out_of_bounds(line, top.integer("out_of_bounds.count"), top.text("out_of_bounds.okay") == "false");
   if (top.text("average_bus_bandwidth.okay") == "false" || top.text("average_bus_bandwidith.okay") == "false")
     benchmark.below_threshold(line);

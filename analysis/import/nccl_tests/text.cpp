@@ -233,7 +233,7 @@ class TextParser final : public Parser {
     if (!stub) return;
     benchmark_->add_row(stub->row);
     benchmark_->note(kind, stub->row.line,
-                     kind == EventKind::died ? "The output ends in the middle of a row." : "This row is not whole.");
+                     kind == EventKind::died ? "The output ends in the middle of a row." : "This row is incomplete.");
   }
 
   /// What is in a table and is no row: the rest of one, the first cells of one, or a mark for those left out.
@@ -257,7 +257,8 @@ class TextParser final : public Parser {
       }
     }
     if (looks_like_figures(words) && (in_table() || now_.starts > 0)) {
-      benchmark_->note(EventKind::unread, line.number, "This line has figures, but is no row of an nccl-tests table.");
+      benchmark_->note(EventKind::unread, line.number,
+                       "This line has figures, but is not a row of an nccl-tests table.");
       return true;
     }
     const bool sized = integer_in(words[0]) && (words.size() == 1 ? line.cut : integer_in(words[1]).has_value());

@@ -150,7 +150,8 @@ class TextParser final : public Parser {
         begin(line, case_of(contains(text, "Latency")    ? "OSU MPI Latency"
                             : contains(text, "Messages") ? "OSU MPI Multiple Bandwidth"
                                                          : "OSU MPI Bandwidth"));
-        sink_->note(*run_, EventKind::remark, line.number, "The table has no title, so it is taken to be of one way.");
+        sink_->note(*run_, EventKind::remark, line.number,
+                    "The table has no title, so it is assumed to be unidirectional.");
       }
       columns_ = contains(text, "Messages") || contains(text, "Validation") ? 3 : 2;
       return true;

@@ -40,7 +40,7 @@ class JsonParser final : public Parser {
   void finish() override {
     if (!report_) return;
     if (!cells_.empty() || rows_ == 0)
-      report_->note(EventKind::died, line_, "perftest's JSON ends before its results are whole.");
+      report_->note(EventKind::died, line_, "perftest's JSON ends before its results are complete.");
     report_->end(!report_->sends());
     report_.reset();
     cells_.clear();

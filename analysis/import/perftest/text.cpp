@@ -128,7 +128,7 @@ class TextParser final : public Parser {
       if (!report_ || (now_.ended && !now_.one_way_tables)) begin(line);
       if (now_.titles == 0 && !command_)
         report_->note(EventKind::remark, line.number,
-                      "The table has no title, so it is taken to be of sends, one way.");
+                      "The table has no title, so it is assumed to be a unidirectional send test.");
       if (now_.titles == 0) apply_context(line);
       now_.heading = std::move(heading);
     } else {
@@ -210,7 +210,7 @@ class TextParser final : public Parser {
 
   void settle_cut_row() {
     if (const std::int64_t line = std::exchange(now_.cut_row, 0); line > 0)
-      report_->note(EventKind::unread, line, "This row is not whole.");
+      report_->note(EventKind::unread, line, "This row is incomplete.");
   }
 
   Sink* sink_;

@@ -38,7 +38,7 @@ void note_idle_baseline(const RunIndex& index, Verdict& verdict) {
   verdict.findings.push_back({.severity = Severity::warn,
                               .code = "baseline-unused",
                               .basis = Basis::baseline,
-                              .summary = "No figure could be held against the baseline.",
+                              .summary = "No measurement could be compared with the baseline.",
                               .action = "Use a baseline with the same nodes, GPU models, tests and sizes."});
   // A live run has its floors and peers to pass by.
   if (!index.has_plan()) verdict.gaps.emplace_back("the baseline matches no figure");

@@ -78,12 +78,12 @@ void check_clocks(const RunIndex& index, std::vector<Finding>& findings) {
       index, {.severity = Severity::warn,
               .code = "throttled",
               .part = PartKind::gpu,
-              .summary = "heat or power held the clocks back.",
+              .summary = "the clocks were throttled by heat or power.",
               .action = "Check cooling, the power supply and the power limit (nvidia-smi -q -d PERFORMANCE)."});
   Sightings moved(index, {.severity = Severity::info,
                           .code = "clocks-moved",
                           .part = PartKind::gpu,
-                          .summary = "clocks moved while a figure was taken.",
+                          .summary = "clocks changed during a measurement.",
                           .action = "Repeat the run if those figures matter."});
   constexpr std::int64_t kPowerCap = 0x4;  // A healthy GPU meets it under a heavy load.
   for (const std::size_t place : index.is_soak() ? index.figures() : index.current()) {

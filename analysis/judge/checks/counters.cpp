@@ -82,17 +82,16 @@ class CounterRule {
 double errors_per_second(double gbps) { return gbps * 8e9 / thresholds::kBitsPerError; }
 
 void check_gpu_counters(const RunIndex& index, std::vector<Finding>& findings) {
-  constexpr const char* kNvlink =
-      "Check nvidia-smi nvlink -e, and the kernel log for Xid 74; have the board looked at.";
+  constexpr const char* kNvlink = "Check nvidia-smi nvlink -e, and the kernel log for Xid 74; have the board serviced.";
   CounterRule replays(index, PartKind::pcie, "pcie_replays", "PCIe replays", thresholds::kPcieReplays,
                       "Reseat the GPU or swap its riser, and look for AER messages in the kernel log.");
   CounterRule c2c(index, PartKind::pcie, "c2c_errors", "C2C errors", thresholds::kCorrected,
-                  "Read the kernel log for Xid 121; have the module looked at.");
+                  "Read the kernel log for Xid 121; have the module serviced.");
   CounterRule nvlink(index, PartKind::nvlink, "nvlink_errors", "NVLink errors", thresholds::kCorrected, kNvlink);
   CounterRule recoveries(index, PartKind::nvlink, "nvlink_recoveries", "NVLink replays and recoveries",
                          thresholds::kUncorrected, kNvlink);
   CounterRule ecc(index, PartKind::gpu, "ecc_errors", "uncorrected ECC errors", thresholds::kUncorrected,
-                  "Reset the GPU so that it retires the memory; replace it if they return.");
+                  "Reset the GPU so that it retires the memory; replace it if the errors return.");
   for (const Rank& rank : index.inventory().ranks) {
     replays.look(rank, rank.pcie_replays, errors_per_second(pcie_line_gbps(rank.pcie.gen, rank.pcie.width)));
     c2c.look(rank, rank.c2c_errors, thresholds::kNvlinkErrorsPerSecond);
@@ -108,7 +107,7 @@ void check_gpu_counters(const RunIndex& index, std::vector<Finding>& findings) {
 void check_retransmits(const RunIndex& index, const std::vector<const Nic*>& ports, std::vector<Finding>& findings) {
   CounterRule rule(
       index, PartKind::nic, "retransmits", "retransmissions", {thresholds::kLeastRetransmits, INT64_MAX},
-      "Check the cable and the switch port for drops, and on RoCE that PFC and ECN are set alike throughout.");
+      "Check the cable and the switch port for drops, and on RoCE that PFC and ECN are set the same everywhere.");
   const auto per_byte = [&](const Nic* nic) {
     const double bytes =
         nic->sent.rise() > 0 ? static_cast<double>(nic->sent.rise()) : nic->rate_gbit / 8e-9 * index.run().duration_s;
@@ -132,7 +131,7 @@ void check_port_counters(const RunIndex& index, std::vector<Finding>& findings) 
   Sightings saturated(index, {.severity = Severity::warn,
                               .code = "saturated-counter",
                               .part = PartKind::nic,
-                              .summary = "an error counter stands at its top, so new errors would not show.",
+                              .summary = "an error counter is at its maximum, so new errors would not show.",
                               .action = "Reset the port's counters (perfquery -R), and test again."});
   std::vector<const Nic*> ports;
   for (const Nic& nic : index.inventory().nics) {

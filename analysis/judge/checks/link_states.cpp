@@ -33,7 +33,7 @@ Finding state_finding(Severity severity, const char* code, PartKind part, Basis 
 
 void check_pcie(const RunIndex& index, const std::vector<Device>& devices, PartKind part,
                 std::vector<Finding>& findings) {
-  constexpr const char* kAction = "Reboot the node; if the link stays down, reseat the card or swap its riser.";
+  constexpr const char* kAction = "Reboot the node; if the link stays degraded, reseat the card or swap its riser.";
   Finding model = state_finding(Severity::fail, "pcie-downtrained", part, Basis::peers,
                                 "PCIe runs with fewer lanes or at a lower generation than in peers.", kAction);
   model.unit = "GB/s";
@@ -67,7 +67,7 @@ void check_pcie(const RunIndex& index, const std::vector<Device>& devices, PartK
     } else if (now < capable) {
       device.note(below, state, now, capable);
     } else if (const double elsewhere = slots.of({device.kind, device.place()}); capable < elsewhere) {
-      device.note(below, state + " Its slot offers less than on like nodes.", capable, elsewhere);
+      device.note(below, state + " Its slot supports less than the same slot on identical nodes.", capable, elsewhere);
     } else if (!link.narrow_bridge.empty()) {
       device.note(below, fmt::format("Above {}, the bridge {} has lost lanes.", device.label, link.narrow_bridge));
     }
@@ -80,7 +80,7 @@ void check_nvlinks(const RunIndex& index, std::vector<Finding>& findings) {
   constexpr const char* kAction =
       "Check nvidia-smi nvlink -s and Fabric Manager; reset the GPU, then have the board or bridge replaced.";
   Finding model = state_finding(Severity::fail, "nvlink-down", PartKind::nvlink, Basis::peers,
-                                "fewer NVLinks are up than in like GPUs.", kAction);
+                                "fewer NVLinks are up than on identical GPUs.", kAction);
   model.unit = "links";
   Sightings behind(index, model);
   model.severity = Severity::warn;
@@ -128,13 +128,13 @@ void check_nvlinks(const RunIndex& index, std::vector<Finding>& findings) {
 /// A node with half as many GPUs as the others, or fewer, is taken for another design.
 void check_gpu_counts(const RunIndex& index, std::vector<Finding>& findings) {
   Finding model = state_finding(Severity::fail, "gpu-missing", PartKind::node, Basis::peers,
-                                "fewer GPUs are on the PCI bus than in like nodes.",
+                                "fewer GPUs are on the PCI bus than on identical nodes.",
                                 "Look for Xid 79 in the kernel log; power-cycle the node, then reseat the GPU.");
   model.unit = "GPUs";
   if (!index.has_plan()) {
     model.severity = Severity::warn;
-    model.summary = "its logs show fewer GPUs than those of like nodes.";
-    model.action = "To confirm it, see nvidia-smi -L there: the job may have been given fewer. " + model.action;
+    model.summary = "its logs show fewer GPUs than those of identical nodes.";
+    model.action = "To confirm it, run nvidia-smi -L on the node: the job may have been given fewer. " + model.action;
   }
   const auto gpus_in = [&](int node) {
     return !index.has_plan() ? static_cast<int>(index.layout().on_node(node).size())
@@ -155,7 +155,7 @@ void check_gpu_counts(const RunIndex& index, std::vector<Finding>& findings) {
 
 void check_c2c_links(const RunIndex& index, std::vector<Finding>& findings) {
   Finding model = state_finding(Severity::fail, "c2c-down", PartKind::pcie, Basis::peers,
-                                "fewer C2C links are up than in like GPUs.",
+                                "fewer C2C links are up than on identical GPUs.",
                                 "Check nvidia-smi c2c -s; power-cycle the node, then have the module replaced.");
   model.unit = "links";
   Sightings behind(index, model);

@@ -36,12 +36,13 @@ Finding finding_for_event(EventKind kind, const Log& log, const RunIndex& index)
     finding.severity = Severity::fail;
     finding.code = "wrong-data";
     finding.summary = subject + " found wrong data.";
-    finding.action = "Keep it out of service until the cause is found. 'fabricvet run' there names the part.";
+    finding.action =
+        "Keep it out of service until the cause is found. Use 'fabricvet run' there to find the faulty part.";
   } else if (kind == EventKind::died) {
     finding.severity = Severity::warn;
     finding.code = "run-died";
-    finding.summary = subject + " did not reach its end.";
-    finding.action = "Mend the cause, or get the whole log, and import it again.";
+    finding.summary = subject + " did not finish.";
+    finding.action = "Fix the cause, or get the whole log, and import it again.";
   } else {
     finding.severity = Severity::warn;
     finding.code = "log-unread";
@@ -56,7 +57,7 @@ void check_events(const RunIndex& index, Verdict& verdict) {
   const std::vector<bool> told = logs_with_wrong_rows(run);
   std::map<std::tuple<EventKind, Tool, int, int>, Finding> findings;
   std::map<EventKind, std::set<int>> logs;
-  Finding remarks{.code = "log-remark", .summary = "The logs needed remarks, which are no faults."};
+  Finding remarks{.code = "log-remark", .summary = "Notes on how the logs were read. These are not faults."};
   std::set<std::string_view> remarked;
   for (const LogEvent& event : run.log_events) {
     const Log& log = run.logs[event.log];
@@ -87,7 +88,7 @@ void check_standstills(const RunIndex& index, std::vector<Finding>& findings) {
   Sightings still(index, {.severity = Severity::fail,
                           .code = "standstill",
                           .part = PartKind::node,
-                          .summary = "copies all but stand still.",
+                          .summary = "copies make almost no progress.",
                           .action = "Turn off ACS and IOMMU translation for the GPUs' bridges, and read the kernel log "
                                     "for DMAR, AMD-Vi and Xid messages."});
   // Between nodes, the pairs that work tell which end is dead.
@@ -186,7 +187,7 @@ void put_down_to_clocks(const RunIndex& index, const std::vector<Readings*>& bas
                              .part = PartKind::gpu,
                              .basis = Basis::peers,
                              .unit = "GB/s",
-                             .summary = "clocks moved during the test, which can make its figures uneven.",
+                             .summary = "clocks changed during the test, which can make its figures uneven.",
                              .action = "Lock the clocks (nvidia-smi -lgc) and repeat it, or use 'fabricvet run', which "
                                        "warms up first. Suspect a link only if the unevenness stays."});
   for (const auto& [key, range] : moved) {

@@ -31,12 +31,13 @@ class PortCheck {
  public:
   explicit PortCheck(const RunIndex& index)
       : machine_(&index.machine()),
-        down_(index, port_finding(Severity::fail, "port-down", "a port is down or missing that is up on like nodes.")),
+        down_(index,
+              port_finding(Severity::fail, "port-down", "a port is down or missing, but is up on identical nodes.")),
         required_(index,
                   port_finding(Severity::fail, "port-down", "a port that --nics names is down.", Basis::criteria)),
         mostly_down_(index,
-                     port_finding(Severity::warn, "port-down", "a port is down that is up on a few like nodes.")),
-        slow_(index, port_finding(Severity::fail, "port-rate", "a port has negotiated a lower rate than like ports.")),
+                     port_finding(Severity::warn, "port-down", "a port is down, but is up on a few identical nodes.")),
+        slow_(index, port_finding(Severity::fail, "port-rate", "a port has negotiated a lower rate than its peers.")),
         slow_everywhere_(index,
                          port_finding(Severity::warn, "port-rate", "a port has a lower rate than the node's others.")),
         ports_(index.layout().nodes()),
@@ -126,7 +127,7 @@ class PortCheck {
     }
     const std::string where = like.pci.empty() ? "" : fmt::format(" at {}", like.pci);
     down_.add(node, machine_->gpu_of(like),
-              fmt::format("The port that like nodes have{} as {} is missing.", where, like.name));
+              fmt::format("The port that identical nodes have{} as {} is missing.", where, like.name));
   }
 
   const topology::Machine* machine_;
@@ -157,7 +158,7 @@ void note_shared_nics(const RunIndex& index, std::vector<Finding>& findings) {
 
 /// A connection takes the lower MTU of its two ports, and small packets carry less.
 void check_mtus(const RunIndex& index, std::vector<Finding>& findings) {
-  Finding model = port_finding(Severity::warn, "port-mtu", "a port has another MTU than the fabric's others.");
+  Finding model = port_finding(Severity::warn, "port-mtu", "a port's MTU differs from the rest of the fabric.");
   model.unit = "B";
   model.action = "Set the same MTU on all ports and their switch ports. RoCE needs 4200 on the interface for 4096.";
   Sightings odd(index, model);

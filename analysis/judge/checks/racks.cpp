@@ -57,7 +57,8 @@ std::string check_whole_rack(const RunIndex& index, int rack, std::vector<Findin
     finding.measured = links.of(0);
     finding.expected = index.machine().spec(ranks.front())->nvlinks;
     finding.unit = "links";
-    finding.summary = fmt::format("Rack {}: its GPUs lack NVLinks alike, as when a switch is lost.", finding.leaf);
+    finding.summary =
+        fmt::format("Rack {}: its GPUs are missing NVLinks, as happens when a switch fails.", finding.leaf);
     finding.evidence.push_back(fmt::format("They have {} of {} up.", finding.measured, finding.expected));
   }
   if (!finding.code.empty()) findings.push_back(std::move(finding));
@@ -140,7 +141,7 @@ void check_imex(const RunIndex& index, std::vector<Finding>& findings) {
       index, {.severity = Severity::warn,
               .code = "imex",
               .part = PartKind::node,
-              .summary = "its GPUs cannot share memory with other nodes, so their NVLink to those was not tested.",
+              .summary = "its GPUs cannot share memory with other nodes, so NVLink to those nodes was not tested.",
               .action = "Every node needs the same channel in /dev/nvidia-caps-imex-channels, which the job may "
                         "open (Slurm: SwitchType=switch/nvidia_imex), and a running nvidia-imex that lists the "
                         "rack's nodes in /etc/nvidia-imex/nodes_config.cfg. Check with nvidia-imex-ctl -N."});

@@ -93,7 +93,7 @@ void check_settings(const RunIndex& index, std::vector<Finding>& findings) {
                      .code = "binding",
                      .part = PartKind::host,
                      .summary = "host memory is not on the NUMA node near the GPU.",
-                     .action = "Give the job the whole node (--exclusive), or mend the GPUs' Cores in gres.conf."});
+                     .action = "Give the job the whole node (--exclusive), or fix the GPUs' Cores in gres.conf."});
   for (const Rank& rank : inventory.ranks) {
     if (rank.numa < 0 || rank.memory_numa < 0 || rank.numa == rank.memory_numa || index.run().source == Source::cpu)
       continue;

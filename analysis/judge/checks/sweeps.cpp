@@ -46,11 +46,11 @@ Finding hole_at(const RunIndex& index, std::size_t row, double time_us, double l
                   .expected = larger_us,
                   .unit = "us",
                   .action =
-                      "Repeat this size. If it stays, try another NCCL_ALGO or NCCL_PROTO, and check the "
+                      "Repeat this size. If it is still slow, try another NCCL_ALGO or NCCL_PROTO, and check the "
                       "network's eager and rendezvous limits.",
                   .row = static_cast<std::int64_t>(row)};
   finding.summary =
-      fmt::format("{}{} has a hole at {}: it takes {} us, where a larger size takes {}.", describe(task.what),
+      fmt::format("{}{} has a dip at {}: it takes {} us, where a larger size takes {}.", describe(task.what),
                   !index.has_plan() ? " on " + index.machine().name_of_ends(task) : "", format_size(task.what.bytes),
                   format_figure(time_us), format_figure(larger_us));
   if (index.has_plan()) return finding;

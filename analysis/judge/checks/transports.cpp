@@ -55,7 +55,7 @@ class TransportCheck {
       std::erase_if(verdict_->findings, [&](const Finding& slow) {
         if (!explains(cause, detour, slow)) return false;
         cause.severity = std::max(cause.severity, slow.severity);
-        cause.evidence.push_back(fmt::format("That explains {} {} where {} is due.", format_figure(slow.measured),
+        cause.evidence.push_back(fmt::format("That explains {} {} where {} is expected.", format_figure(slow.measured),
                                              slow.unit, format_figure(slow.expected)));
         return true;
       });
@@ -193,7 +193,7 @@ void put_down_to_settings(const RunIndex& index, Verdict& verdict) {
   }
   if (any)
     verdict.gaps.emplace_back(
-        "the job's NCCL settings may be what makes NCCL slow, so the hardware was not shown at its rate");
+        "the job's NCCL settings may be what makes NCCL slow, so the hardware's full rate was not confirmed");
 }
 
 }  // namespace
@@ -239,7 +239,7 @@ void check_transports(const RunIndex& index, Verdict& verdict) {
                    : "";
       });
   check.find_untested(choice_finding(Severity::warn, "nccl-log",
-                                     "NCCL's log did not tell its transport or NIC, so neither was checked.",
+                                     "NCCL's log does not show its transport or NIC, so neither was checked.",
                                      "Use a version of NCCL that fabricvet knows, and report this one."),
                       "NCCL's log could not be read, so a NIC that it avoided would not show",
                       [&](const Measurement& row, bool source, std::size_t) {

@@ -184,7 +184,7 @@ class ExpectationHolder {
   [[nodiscard]] TermTally hold_models() const {
     const std::string& model = term_->names.front();
     TermTally result = tally(model);
-    Sightings others(*index_, unmet(PartKind::gpu, fmt::format("the GPU is no {}.", model)));
+    Sightings others(*index_, unmet(PartKind::gpu, fmt::format("the GPU model is not {}.", model)));
     for (const Rank& rank : index_->inventory().ranks) {
       if (!held_[rank.node]) continue;
       if (!index_->has_plan() && rank.model.empty()) {
@@ -340,7 +340,7 @@ void hold_expectations(const RunIndex& index, Verdict& verdict) {
   for (const Expectation& term : index.criteria().expectations) {
     TermTally tally = ExpectationHolder(index, term, verdict).hold();
     if (tally.is_idle())
-      tally.lack(fmt::format("line {} of the criteria holds for nothing in this run: {}", term.line, term.text));
+      tally.lack(fmt::format("line {} of the criteria applies to nothing in this run: {}", term.line, term.text));
     const std::string& note = verdict.requirements.emplace_back(tally.requirement()).note;
     if (!note.empty() && term.key != ExpectKey::oversubscription && std::ranges::count(verdict.gaps, note) == 0)
       verdict.gaps.push_back(note);

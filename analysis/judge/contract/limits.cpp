@@ -227,7 +227,7 @@ std::string advice_on_idle(const Run& run, const Limit& limit) {
   Limit sizeless = limit;
   sizeless.min_bytes = sizeless.max_bytes = -1;
   const bool for_size = limit.min_bytes >= 0 && !selected_rows(run, sizeless).empty();
-  return for_size ? ". These logs do not tell their size: leave it out of the limit" : "";
+  return for_size ? ". These logs do not give the message size: leave it out of the limit" : "";
 }
 
 }  // namespace
@@ -236,7 +236,7 @@ HeldLimits hold_limits(const RunIndex& index) {
   const Run& run = index.run();
   HeldLimits held;
   if (run.share_gpu && !index.criteria().limits.empty())
-    held.gaps.emplace_back("the criteria's limits cannot be held against a shared GPU");
+    held.gaps.emplace_back("the criteria's limits cannot be checked on a shared GPU");
   std::map<std::pair<const Bound*, int>, int> cases;
   for (const Limit& limit : index.criteria().limits) {
     const std::vector<std::size_t> rows = run.share_gpu ? std::vector<std::size_t>() : selected_rows(run, limit);
@@ -249,7 +249,7 @@ HeldLimits hold_limits(const RunIndex& index) {
         gap = fmt::format("matches no figure: {}{}", limit.text, advice_on_idle(run, limit));
         tally.lack(run.share_gpu ? "speeds are not judged on a shared GPU" : "it matches no figure");
       } else if (const std::string note = tally.requirement().note; !note.empty()) {
-        gap = "could not be held against all of its rows: " + note;
+        gap = "could not be checked on all of its rows: " + note;
       }
     }
     if (!gap.empty() && !run.share_gpu)

@@ -39,11 +39,11 @@ void read_versions(const input::Value& value, Expectation& term) {
     if (version.ends_with(".*") || version.ends_with(".x")) version.resize(version.size() - 2);
     if (version.empty() || std::isalnum(static_cast<unsigned char>(version.front())) == 0 ||
         version.find_first_of("<>=*,") != std::string::npos || version.ends_with('+')) {
-      value.refuse(fmt::format("write a version such as 550.54, a list such as [550, 570], or min_{} for the least.",
+      value.refuse(fmt::format("write a version such as 550.54, a list such as [550, 570], or min_{} for a minimum.",
                                name_of(term.key)));
     }
   }
-  if (term.or_later && term.names.size() > 1) value.refuse("a least version takes one value, not a list.");
+  if (term.or_later && term.names.size() > 1) value.refuse("a minimum version takes one value, not a list.");
 }
 
 void read_ports(const input::Value& section, const Expectation& model, Criteria& criteria) {
@@ -113,7 +113,7 @@ void read_expectations(const input::Value& section, int group, Criteria& criteri
     read_value(value, term);
     term.text = fmt::format("{}: {}", word, as_written(value));
     if (term.key == ExpectKey::oversubscription) {
-      if (group >= 0) value.refuse("oversubscription is of the whole fabric. Move it out of the group.");
+      if (group >= 0) value.refuse("oversubscription applies to the whole fabric. Move it out of the group.");
       criteria.oversubscription = term.value;
       criteria.states_oversubscription = true;
     }

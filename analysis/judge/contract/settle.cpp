@@ -70,7 +70,7 @@ Finding unmet_limit(const Requirement& limit, std::size_t row, const RunIndex& i
       .summary = fmt::format("Line {} of the criteria asks for {}, and {} falls short.", limit.line, limit.required,
                              index.machine().name_of_ends(index.task(row))),
       .evidence = {fmt::format("The worst is {}, at {}. No failed part accounts for it.", limit.found, limit.where)},
-      .action = "Run these nodes again with other partners, which tells the part.",
+      .action = "Run these nodes again with other partners to find the faulty part.",
       .row = static_cast<std::int64_t>(row),
       .term = limit.text};
 }

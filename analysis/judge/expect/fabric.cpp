@@ -304,7 +304,7 @@ Finding Fabric::shortage() const {
           format_figure(measured), format_figure(expected)),
       .alternatives = {"a slow or missing spine"},
       .action =
-          "If the uplinks are oversubscribed by design, state the ratio in the criteria. Else check the spine "
+          "If the uplinks are oversubscribed by design, state the ratio in the criteria. Otherwise check the spine "
           "switches and routing."};
   if (!has_slow_spine()) return finding;
   finding.severity = Severity::fail;

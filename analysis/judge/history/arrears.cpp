@@ -114,8 +114,8 @@ Finding as_standing(const Register& names, const Entry& entry) {
   finding.row = -1;
   if (finding.severity == Severity::info) return finding;
   std::string text = entry.origin.file.empty() ? "" : fmt::format("Found by {}. ", entry.origin.file);
-  text += fmt::format("To clear it, this has yet to pass: {}.", owed_in_words(names, entry));
-  if (!entry.suspects.empty()) text += " A replacement with another serial number would do in place of the soak.";
+  text += fmt::format("To clear it, this must pass: {}.", owed_in_words(names, entry));
+  if (!entry.suspects.empty()) text += " Replacing the part (a new serial number) makes the soak unnecessary.";
   if (!entry.attempt.empty()) text += " " + entry.attempt;
   finding.evidence.insert(finding.evidence.begin(), std::move(text));
   return finding;
@@ -124,7 +124,7 @@ Finding as_standing(const Register& names, const Entry& entry) {
 std::string as_gap(const Register& names, const Entry& entry) {
   std::set<std::string> nodes;
   for (const Debt& debt : entry.debts.list) nodes.merge(nodes_of_debt(names, debt));
-  return fmt::format("{} {}; yet to pass: {}", compress_hostlist({nodes.begin(), nodes.end()}), entry.gap,
+  return fmt::format("{} {}; still to pass: {}", compress_hostlist({nodes.begin(), nodes.end()}), entry.gap,
                      owed_in_words(names, entry));
 }
 

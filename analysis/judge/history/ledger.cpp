@@ -109,15 +109,16 @@ void Ledger::enter_gaps(const Run& run, const PastRun& when, const std::vector<s
     entry.debts = std::move(debts);
     return entry;
   };
-  add_gap(finder, with("did not get through the plan of", finder.of_tasks(finder.uncovered())));
+  add_gap(finder, with("did not finish the tests planned in", finder.of_tasks(finder.uncovered())));
   std::vector<const Task*> suspects;
   for (const std::size_t row : unconfirmed) suspects.push_back(&run.measurements[row].task);
   if (!suspects.empty()) {
     Debts debts = finder.of_tasks(suspects);
-    entries_.push_back(with("had no retest of a suspect of", debts.list.empty() ? finder.of_nodes({}) : debts));
+    entries_.push_back(
+        with("was not retested after a suspect result in", debts.list.empty() ? finder.of_nodes({}) : debts));
   }
   if (entries_.size() == before && (!run.complete || run.measurements.empty()))
-    entries_.push_back(with("did not reach the end of", finder.of_nodes({})));
+    entries_.push_back(with("did not finish the run in", finder.of_nodes({})));
 }
 
 void Ledger::record(const DebtFinder& run) {
@@ -160,7 +161,7 @@ void Ledger::enter_new_parts(const Run& run, const PastRun& when) {
       return parts_.contains(each) && is_another(parts_.at(each), now.at(each));
     });
   };
-  Entry entry{.gap = fmt::format("got a new part by {}, which has not been through every case", when.file),
+  Entry entry{.gap = fmt::format("has a new part as of {}, which has not run every case yet", when.file),
               .origin = when};
   const auto owe = [&](PlaceId model, PlaceId place, bool only_net) {
     for (const Debt& debt : debts_like(model, place)) {

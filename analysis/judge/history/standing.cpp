@@ -44,7 +44,7 @@ Judgement judge_job(const Run& run, Criteria criteria, bool is_part) {
         {.text = term.text,
          .line = term.line,
          .group = term.group < 0 ? "" : criteria.groups[term.group].name,
-         .note = "a retest leaves it to the merged result"});
+         .note = "a retest is judged on this after it is merged with the earlier run"});
   }
   return conclude(index, std::move(examination));
 }

@@ -259,8 +259,8 @@ Finding BadLinks::finding_for(int leaf) const {
   }
   if (leaf < 0) finding.alternatives.emplace_back("a bad uplink at each of several leaves");
   finding.action = leaf < 0 ? kSpineAction
-                            : "Compare the rates and error counters of that switch's uplink ports, and swap the odd "
-                              "one's cable. Drain no node.";
+                            : "Compare the rates and error counters of that switch's uplink ports, and replace the "
+                              "cable of the port that differs. Drain no node.";
   return finding;
 }
 

@@ -59,9 +59,9 @@ Jobs::key_type job_of(const Log& log) { return {log.node, log.group, log.setting
 
 const char* symptom_of(std::string_view code) {
   if (code == "wrong-data") return "deliver wrong data";
-  if (code == "run-died") return "did not reach their end";
+  if (code == "run-died") return "did not finish";
   if (code == "log-unread") return "could not be read in full";
-  return code == "sweep-hole" ? "have a hole in their sweep of sizes" : "are slow";
+  return code == "sweep-hole" ? "have a dip in their size sweep" : "are slow";
 }
 
 /// The findings of one code, of jobs between nodes or else inside one.
@@ -138,9 +138,9 @@ class Symptom {
         telling[{with.showing, with.jobs}].push_back(setting);
     }
     for (const auto& [with, settings] : telling) {
-      evidence.push_back(fmt::format("It follows the settings: {} of {} with {}, and {} of the other {}.", with.first,
-                                     counted(with.second, "job"), fmt::join(settings, " "), all.showing - with.first,
-                                     all.jobs - with.second));
+      evidence.push_back(fmt::format("It depends on the settings: {} of {} with {}, and {} of the other {}.",
+                                     with.first, counted(with.second, "job"), fmt::join(settings, " "),
+                                     all.showing - with.first, all.jobs - with.second));
     }
   }
 
@@ -179,8 +179,9 @@ class Symptom {
     if (trait.kind == Trait::Kind::none && !showing.empty()) {
       const auto most = std::max_element(showing.begin(), showing.end(),
                                          [](const auto& a, const auto& b) { return a.second < b.second; });
-      joint.evidence.push_back(fmt::format("Of {} in all. No node is in more of them than {}, with {}.",
-                                           counted(share.jobs, "job"), most->first, most->second));
+      joint.evidence.push_back(
+          fmt::format("The logs have {} in all. The node in most of the affected jobs is {}, with {}.",
+                      counted(share.jobs, "job"), most->first, most->second));
     }
   }
 

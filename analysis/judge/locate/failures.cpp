@@ -111,7 +111,7 @@ void tell_of_stalls(Finding& finding, const std::vector<std::uint32_t>& own, con
   finding.summary = fmt::format("{} stalled {}, for {}{}.", subject,
                                 events.size() == 1 ? "once" : counted(std::ssize(events), "time"),
                                 events.size() == 1 ? "" : "up to ", format_seconds(finding.measured));
-  finding.action = "Read the kernel's, the port's and the switches' logs for those times. " + finding.action;
+  finding.action = "Read the kernel, port and switch logs for those times. " + finding.action;
 }
 
 }  // namespace

@@ -95,13 +95,13 @@ std::optional<Finding> Ladder::software_finding(const Culprit& culprit) const {
   finding.part = PartKind::cluster;
   finding.summary = fmt::format("NCCL is slow {}, though verbs are at full rate{}", place,
                                 finding.summary.substr(finding.summary.rfind(": ")));
-  std::erase_if(finding.evidence, [](const std::string& line) { return line.starts_with("The data cannot tell"); });
+  std::erase_if(finding.evidence, [](const std::string& line) { return line.starts_with("The cause could also be"); });
   finding.alternatives.clear();
   finding.evidence.push_back(fmt::format("The first step that broke is NCCL: {}, {} gave {} GB/s.",
                                          describe(witness->task.what), machine.name_of_ends(witness->task),
                                          format_figure(witness->gbps)));
   finding.action =
-      "Compare NCCL's version, network plugin, variables and NCCL_DEBUG=INFO output with those of a sound job. Drain "
+      "Compare NCCL's version, network plugin, variables and NCCL_DEBUG=INFO output with those of a healthy job. Drain "
       "no node.";
   return std::move(finding);
 }

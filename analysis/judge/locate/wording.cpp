@@ -74,8 +74,8 @@ const char* action_for(const Finding& finding, PartType type) {
   if (type == PartType::gpudirect)
     return "Check ACS, ATS and the IOMMU on the bridges between the GPU and its NIC, and relaxed ordering on the NIC.";
   if (type == PartType::rack)
-    return "Compare NCCL_DEBUG=INFO output, versions and settings with a healthy rack's, then check the rack's switch "
-           "trays. Drain no node.";
+    return "Compare NCCL_DEBUG=INFO output, versions and settings with those of a healthy rack, then check the rack's "
+           "switch trays. Drain no node.";
   switch (finding.part) {
     case PartKind::rack: return kRackAction;
     case PartKind::gpu:
@@ -90,8 +90,8 @@ const char* action_for(const Finding& finding, PartType type) {
       return "Check nvidia-smi nvlink -s and -e, and Fabric Manager; reset the GPU, then have the board or bridge "
              "replaced.";
     case PartKind::nvswitch:
-      return "Read Fabric Manager's log and the kernel's for SXid messages; restart it, then have the GPU board looked "
-             "at.";
+      return "Search the Fabric Manager and kernel logs for SXid messages; restart Fabric Manager, then have the GPU "
+             "board serviced.";
     case PartKind::nic:
       return "Check the port with mlxlink or ethtool; clean or swap its cable and optics, then the NIC.";
     case PartKind::host:
@@ -111,7 +111,7 @@ const char* action_for(const Finding& finding, PartType type) {
              "criteria.";
     default:
       if (!finding.nodes.empty())
-        return "The job alone cannot tell which of its nodes or links it is: try each node with other partners.";
+        return "This job cannot show which node or link is at fault. Test each node with other partners.";
       return "Look for what all nodes share: BIOS and PCIe settings, ACS and IOMMU, drivers, the NCCL environment, the "
              "fabric's routing.";
   }
@@ -202,7 +202,7 @@ void cite_log(Finding& finding, const Reading& typical, const RunIndex& index) {
   finding.evidence.push_back(
       fmt::format("From {}, in the run of {} at line {}.", log.file, name_of(log.tool), log.line));
   if (typical.by == Yardstick::criteria) return;
-  const char* doubt = "The log has no topology, so this may be design: see nvidia-smi topo -m.";
+  const char* doubt = "The log has no topology, so this may be by design: see nvidia-smi topo -m.";
   if (typical.by == Yardstick::outcome) {
     doubt = "Software can cause this as well as a link: try another NCCL and network plugin.";
   } else if (typical.by == Yardstick::floor && test == Test::host) {
@@ -231,7 +231,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
     evidence.push_back(
         fmt::format("It was slow in {} of {} rounds, and not in the others.", culprit.slow_moments, culprit.moments));
   if (!finding.alternatives.empty()) {
-    evidence.push_back(fmt::format("The data cannot tell it from {}{}.", finding.alternatives.front(),
+    evidence.push_back(fmt::format("The cause could also be {}{}.", finding.alternatives.front(),
                                    finding.alternatives.size() > 1 ? ", among others" : ""));
   }
   std::set<Yardstick> told{typical.by};
@@ -245,15 +245,17 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   std::set<std::uint32_t> rows;
   for (const Reading* reading : culprit.readings) rows.insert(reading->row);
   if (rows.size() > shown.size()) {
-    evidence.push_back(fmt::format("It accounts for {}.", counted(std::ssize(rows) - std::ssize(shown),
-                                                                  failed ? "more failure" : "more slow figure")));
+    evidence.push_back(fmt::format(
+        "{} can be traced to it.",
+        counted(std::ssize(rows) - std::ssize(shown), failed ? "other failure" : "other slow measurement")));
   }
   if (!typical.may_fail && typical.shares_uplinks)
-    evidence.emplace_back("Oversubscription by design would give the same, so this is only a warning.");
-  if (culprit.telling().unconfirmed && index.has_plan()) evidence.emplace_back("Not retested, so only a warning.");
+    evidence.emplace_back("Oversubscription by design would look the same, so this is only a warning.");
+  if (culprit.telling().unconfirmed && index.has_plan())
+    evidence.emplace_back("It was not retested, so this is only a warning.");
   const Measurement& row = index.row(typical.row);
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
-    evidence.push_back(fmt::format("A GPU was throttled meanwhile, to {} MHz.", row.sm_mhz));
+    evidence.push_back(fmt::format("A GPU was throttled to {} MHz during the measurement.", row.sm_mhz));
   const Part& part = index.machine().part(culprit.part);
   if (part.type == PartType::uplinks && part.extent == Extent::single) {
     if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
@@ -266,7 +268,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
           fmt::format("It is in tray {}, slot {}, of chassis {}.", domain.tray, domain.slot, domain.chassis));
   }
   if (part.type == PartType::port && part.nics.size() > 1)
-    evidence.emplace_back("NCCL used these ports together, so none was tested singly.");
+    evidence.emplace_back("NCCL used these ports together, so none was tested on its own.");
   if (part.type != PartType::host_link || part.extent != Extent::single) return;
   const PcieLink& link = index.rank(part.ranks.front()).pcie;
   if (link.gen > 0 && !index.rank(part.ranks.front()).c2c)
@@ -294,7 +296,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
     finding.alternatives.push_back("the NVLinks of every GPU of " + finding.nodes.front());
   if (finding.part == PartKind::rail && !culprit.members.empty())
     finding.alternatives.push_back(
-        fmt::format("a fault of its own in that part of each of {}", counted(std::ssize(culprit.members), "node")));
+        fmt::format("a separate fault in that part on each of {}", counted(std::ssize(culprit.members), "node")));
   std::string& subject = finding.summary = machine.name_of(culprit.part);
   if (machine.part(culprit.part).type == PartType::path && typical.by != Yardstick::stall)
     subject = "the path from " + machine.name_of_ends(index.task(placing_of(culprit).row));
@@ -394,9 +396,9 @@ void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& inde
   Finding& finding = findings.emplace_back(
       Finding{.code = "slow-once",
               .basis = Basis::peers,
-              .summary = fmt::format("{} slow, though no part was so more often than chance would have it.",
+              .summary = fmt::format("{} slow, but no part was slow more often than expected by chance.",
                                      counted(std::ssize(of_row), "figure") + (of_row.size() == 1 ? " was" : " were")),
-              .action = "If the same part appears here in another run, soak it.",
+              .action = "If the same part appears here in another run, test it with --suite soak.",
               .row = of_row.begin()->first});
   for (const auto& [row, lapse] : of_row) {
     if (finding.evidence.size() < kLapsesShown)

@@ -67,7 +67,7 @@ void tell_disturbances(const Run& run, std::ostream& out) {
     say(fmt::format("{}, round {}: {}.", figure_name(run, row.task), row.task.round, fmt::join(causes, ", ")), out);
   }
   if (count > kMostClockLines) say(fmt::format("and {} more like these", count - kMostClockLines), out);
-  if (count == 0 && watched) say("No clock moved or was throttled while a figure was taken.", out);
+  if (count == 0 && watched) say("No clock changed or was throttled during a measurement.", out);
 }
 
 }  // namespace

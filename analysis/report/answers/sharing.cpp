@@ -72,7 +72,7 @@ void tell_uplinks(const Run& run, const Case& what, const Rows& alone, std::ostr
     if (shown++ < kMostPatterns) say(fmt::format("On {}, {}.", compress_hostlist(nodes), pattern), out);
   }
   if (shown > kMostPatterns) say(fmt::format("and {} other patterns", shown - kMostPatterns), out);
-  say(fmt::format("The most hindered pair gets {:.0f}% of its sum alone; under {:.0f}% counts as sharing.",
+  say(fmt::format("The worst affected pair gets {:.0f}% of its sum alone; under {:.0f}% counts as sharing.",
                   100 * lowest, 100 * kSharedBelow),
       out);
 }

@@ -31,7 +31,7 @@ std::string what_sets_apart(const topology::Machine& machine, const Rows& rows) 
     in_faster.insert({row->task.src, row->task.dst});
   }
   if (place != "unknown" && !like_is_faster) {
-    return fmt::format("Its placement sets it apart: {}, unlike every faster pair.", place);
+    return fmt::format("Its placement is different: {}, unlike every faster pair.", place);
   }
   const bool src_fine = in_faster.contains(worst.task.src);
   if (src_fine != in_faster.contains(worst.task.dst)) {
@@ -47,7 +47,7 @@ void compare_pairs(const Run& run, const Rows& rows, std::string_view mode, std:
   const std::string low = format_figure(rows.front()->gbps);
   const std::string high = format_figure(rows.back()->gbps);
   if (rows.front()->gbps >= kAlikePairs * rows.back()->gbps) {
-    say(fmt::format("{}, the pairs are alike: {} to {} GB/s.", mode, low, high), out);
+    say(fmt::format("{}, the pairs are about equal: {} to {} GB/s.", mode, low, high), out);
     return;
   }
   say(fmt::format("{}, the slowest is {} at {} GB/s; the median is {} and the best {}. {}", mode,

@@ -53,7 +53,7 @@ std::string registering_pays(const std::vector<Way>& ways, const Way& pinned) {
       fmt::format(" Registering takes {} ms, the copy {} ms and unregistering {} ms: ", format_figure(pin->ms()),
                   format_figure(pinned.ms()), format_figure(unpin->ms()));
   const double saved = rival->ms() - pinned.ms();
-  if (saved <= 0.01 * pinned.ms()) return parts + fmt::format("it never pays against {}.", rival->name());
+  if (saved <= 0.01 * pinned.ms()) return parts + fmt::format("it is never faster than {}.", rival->name());
   return parts + fmt::format("registering once beats {} from use {:.0f} of the same buffer.", rival->name(),
                              std::floor((pin->ms() + unpin->ms()) / saved) + 1);
 }
@@ -97,7 +97,7 @@ void answer_staging(const std::vector<Series>& all, const Run& run, std::ostream
     const std::string host = list_ways(ways, {Op::memcpy, Op::memmove, Op::first_touch});
     if (!host.empty()) say(fmt::format("The host alone: {} GB/s. Every staged byte is also copied there.", host), out);
   }
-  if (run.source == Source::cpu) say("The cpu backend has no GPU link to hold these figures against.", out);
+  if (run.source == Source::cpu) say("The cpu backend has no GPU link to compare these figures with.", out);
 }
 
 }  // namespace fabricvet::report

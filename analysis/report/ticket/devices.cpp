@@ -9,7 +9,7 @@
 namespace fabricvet::report {
 namespace {
 
-constexpr const char* kNeedsRoot = "mostly only root can read it: try ";
+constexpr const char* kNeedsRoot = "usually only root can read it: try ";
 constexpr const char* kNotByDriver = "the driver gave none, or the file is older than this probe";
 constexpr const char* kNotBySysfs = "sysfs does not show it";
 constexpr const char* kNoTopology = "give --topology with a dump of the fabric";
@@ -67,7 +67,8 @@ Device gpu_device(const Inventory& inventory, int index) {
 }
 
 Device port_device(const Node& node, const Nic& nic) {
-  const std::string by_root = nic.pci.empty() ? "it is no PCI device" : kNeedsRoot + ("sudo lspci -vv -s " + nic.pci);
+  const std::string by_root =
+      nic.pci.empty() ? "it is not a PCI device" : kNeedsRoot + ("sudo lspci -vv -s " + nic.pci);
   Device device{DeviceClass::port,
                 fmt::format("{} {}", node.name, nic.name),
                 node.name,
@@ -101,7 +102,7 @@ Device switch_device(const Inventory& inventory, const std::string& name) {
           name,
           "",
           {{"model", known.model},
-           {"serial", "", "only the switch itself tells it"},
+           {"serial", "", "it can only be read on the switch"},
            {"guid", known.guid, kNoTopology},
            {"place", known.place}}};
 }

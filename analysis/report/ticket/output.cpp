@@ -25,7 +25,7 @@ std::vector<std::string> evidence_in(const Ticket& ticket) {
     lines.insert(lines.end(), {title_of(finding), comparison_of(finding)});
     lines.insert(lines.end(), finding.evidence.begin(), finding.evidence.end());
     if (finding.alternatives.size() > 1)
-      lines.push_back(fmt::format("It may as well be: {}.", fmt::join(finding.alternatives, "; ")));
+      lines.push_back(fmt::format("Other possible causes: {}.", fmt::join(finding.alternatives, "; ")));
   }
   return lines;
 }
@@ -67,7 +67,7 @@ void write_ticket(const Ticket& ticket, std::ostream& out) {
   for (const std::string& event : ticket.xids) write_fact("Xid event", event, out);
   if (!ticket.unread.empty()) out << "\nNot read\n";
   for (const std::string& line : ticket.unread) out << paragraph(line, 2);
-  out << "\nTo show the fault again\n  " << ticket.command << '\n';
+  out << "\nTo reproduce the fault\n  " << ticket.command << '\n';
 }
 
 TicketJson or_null(const std::string& text) { return text.empty() ? TicketJson() : TicketJson(text); }

@@ -72,8 +72,7 @@ void read_link(const Text& text, const Line& line, const std::optional<SeenPort>
   SeenLink link{.here = node.value_or(SeenPort{}), .cable = {.line = line.number}};
   if (close == std::string_view::npos || !read_end(line.text.substr(0, open), link.here))
     text.refuse_as_not(line, kExpected);
-  if (link.here.guid.empty())
-    text.refuse(line.number, "a port stands before its node's heading. Is the start missing?");
+  if (link.here.guid.empty()) text.refuse(line.number, "a port comes before its node's heading. Is the start missing?");
   if (!node && link.here.number > kMostAdapterPorts) info.switch_guids.insert(link.here.guid);
   const std::string_view state = line.text.substr(open + kOpen.size(), close - open - kOpen.size());
   const std::string_view peer = trim(line.text.substr(close + kClose.size()));
@@ -97,10 +96,9 @@ void find_peers(const Text& text, std::vector<SeenLink>& links) {
   for (const SeenLink& link : links) {
     const SeenLink& first = *lines.emplace(key(link.here, link.there), &link).first->second;
     if (first.here.guid == link.here.guid || !link.there.guid.empty()) continue;
-    text.refuse(link.cable.line,
-                fmt::format("this link cannot be told from that of line {}, since their LIDs and names "
-                            "are the same. Use `iblinkinfo --line` or `ibnetdiscover`.",
-                            first.cable.line));
+    text.refuse(link.cable.line, fmt::format("this link cannot be distinguished from that of line {}, since their LIDs "
+                                             "and names are the same. Use `iblinkinfo --line` or `ibnetdiscover`.",
+                                             first.cable.line));
   }
   for (SeenLink& link : links) {
     const auto back = lines.find(key(link.there, link.here));

@@ -89,8 +89,7 @@ class NodeRecords {
   }
 
   void read_port(const Line& line) {
-    if (!node_)
-      text_->refuse(line.number, "a port stands before its node's heading. Is the start of the dump missing?");
+    if (!node_) text_->refuse(line.number, "a port comes before its node's heading. Is the start of the dump missing?");
     SeenLink link{.here = *node_, .cable = {.line = line.number}};
     Cursor cursor(line.text);
     const std::optional<SeenPort> peer = take_port(cursor, link.here) ? take_node(cursor) : std::nullopt;

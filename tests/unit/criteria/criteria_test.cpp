@@ -72,7 +72,7 @@ TEST(Criteria, RefusesWhatCouldNotBeMeant) {
            {"groups:\n- {nodes: n[1-4], expect: {nodes: 4}}", "put a host list in quotes"},
            {"groups: [{nodes: 'n[1-', expect: {nodes: 4}}]", "c.yaml, line 1"},
            {"groups: [{nodes: 'n[1-999999]', expect: {nodes: 4}}]", "too many names"},
-           {"groups: [{nodes: n1}]", "has no terms"},
+           {"groups: [{nodes: n1}]", "has no requirements"},
            {"groups: [{nodes: n1, tolerance: {fail: 20%}}]", "tolerance"},
            {"groups: [{nodes: n1, expect: {oversubscription: 2}}]", "whole fabric"},
            {"groups: [{nodes: n1, expect: {nodes: 1}}, {nodes: n1, expect: {nodes: 1}}]", "the same name"},

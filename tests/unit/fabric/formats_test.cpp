@@ -114,7 +114,7 @@ TEST(Formats, ARefusalNamesTheCauseAndTheLine) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {with_each_replaced(sample("ibnetdiscover.txt"), "[2]\t\"H", "[1]\t\"H"),
        "line 9: line 8 gives leaf01 port 1 another peer"},
-      {"SwitchName=a Nodes=n[1-", "line 1: 'n[1-' is no host list"},
+      {"SwitchName=a Nodes=n[1-", "line 1: 'n[1-' is not a host list"},
       {"SwitchName=a Nodes=n[1-9999][1-9999]", "line 1: the host list has too many names"},
       {"\nSwitchName=a Switches=b", "line 2: the switch b is not defined"},
       {"SwitchName=a Nodes=n1\nInclude more.conf", "line 2: expected `SwitchName="},

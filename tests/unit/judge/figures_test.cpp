@@ -79,7 +79,7 @@ TEST(Blaming, TwoNodesWithOneSlowLinkExcludeNeither) {
   });
   const Verdict verdict = verdict_of(run);
   ASSERT_THAT(told(run), ElementsAre(testing::StartsWith("fail slow-pair")));
-  EXPECT_THAT(verdict.findings[0].evidence, Contains(HasSubstr("cannot tell")));
+  EXPECT_THAT(verdict.findings[0].evidence, Contains(HasSubstr("The cause could also be")));
   EXPECT_THAT(verdict.exclude, IsEmpty());
 }
 

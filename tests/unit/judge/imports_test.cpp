@@ -344,7 +344,7 @@ TEST(Imports, ALimitOnSizesPassesOverUnknownOnes) {
   EXPECT_EQ(verdict_of(run, "limits: [{test: p2p, min_gbps: 30}]").decision, Decision::fail);
   EXPECT_EQ(verdict_of(run, "limits: [{test: p2p, max_bytes: 1G, min_gbps: 30}]").decision, Decision::incomplete);
   EXPECT_THAT(verdict_of(run, "limits: [{test: p2p, min_bytes: 1M, min_gbps: 30}]").gaps,
-              ElementsAre(HasSubstr("do not tell their size")));
+              ElementsAre(HasSubstr("do not give the message size")));
 }
 
 }  // namespace fabricvet::judge

@@ -82,7 +82,8 @@ TEST(Imex, MissingOnANodeIsAGapAndTheOthersAreTested) {
   const Verdict verdict = verdict_of(run);
   EXPECT_THAT(told(run), ElementsAre("warn imex node0002"));
   EXPECT_EQ(verdict.decision, Decision::incomplete);
-  EXPECT_THAT(verdict.gaps, Contains(HasSubstr("of all_reduce could not be taken: on node0002, the job has no IMEX")));
+  EXPECT_THAT(verdict.gaps,
+              Contains(HasSubstr("of all_reduce could not be measured: on node0002, the job has no IMEX")));
   EXPECT_THAT(verdict.gaps, Contains("NVLink to other nodes was not tested on node0002"));
 }
 

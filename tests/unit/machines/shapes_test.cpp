@@ -128,7 +128,7 @@ TEST(Shapes, APairThatSpreadsOverTwoNicsBlamesBothOnceAndSaysSo) {
   cluster.job.slow[{0, "port1"}] = 0.5;
   const Accepted accepted = accept(cluster.job);
   ASSERT_THAT(accepted.told(), ElementsAre("fail slow-nic n1 port0 port1"));
-  EXPECT_THAT(accepted.verdict.findings[0].evidence, Contains(HasSubstr("none was tested singly")));
+  EXPECT_THAT(accepted.verdict.findings[0].evidence, Contains(HasSubstr("none was tested on its own")));
 }
 
 TEST(Shapes, TheFloorAddsUpThePortsInUse) {

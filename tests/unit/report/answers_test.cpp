@@ -90,7 +90,7 @@ TEST(Answers, StagingNamesTheWinnerAndTheLimit) {
   EXPECT_THAT(staging_prose(45.5), HasSubstr("from use 31 of"));  // 6 ms to repay, at 0.198 ms a use.
   EXPECT_THAT(staging_prose(10), HasSubstr("registered wins, at 25% of pinned: the host is the limit"));
   EXPECT_THAT(staging_prose(10), HasSubstr("Registering takes 4.00 ms, the copy 2.00 ms and unregistering 2.00 ms"));
-  EXPECT_THAT(staging_prose(50), HasSubstr("never pays"));
+  EXPECT_THAT(staging_prose(50), HasSubstr("never faster than"));
 }
 
 Planted staged_pairs(double with_last) {
@@ -108,7 +108,7 @@ Planted staged_pairs(double with_last) {
 }
 
 TEST(Answers, TheSlowestStagedPairIsSetApart) {
-  EXPECT_THAT(staged_pairs(19.5).prose(), HasSubstr("One way, the pairs are alike: 19.5 to 20.0"));
+  EXPECT_THAT(staged_pairs(19.5).prose(), HasSubstr("One way, the pairs are about equal: 19.5 to 20.0"));
   Planted planted = staged_pairs(10);
   EXPECT_THAT(planted.prose(), HasSubstr("Every pair with n0 GPU 2 is slow"));
   EXPECT_THAT(planted.prose(), HasSubstr("both directions 20.0 GB/s"));
@@ -116,7 +116,7 @@ TEST(Answers, TheSlowestStagedPairIsSetApart) {
     rank.numa = rank.gpu / 2;
     rank.pci_path = rank.gpu < 2 ? "pci0000:00/0000:00:01.0" : "pci0000:80/0000:80:01.0";
   }
-  EXPECT_THAT(planted.prose(), HasSubstr("sets it apart: across NUMA nodes"));
+  EXPECT_THAT(planted.prose(), HasSubstr("placement is different: across NUMA nodes"));
   EXPECT_THAT(planted.prose(), HasSubstr("n0 GPU 0 -> 1 20.0 20.0 - same switch"));
   planted.run.share_gpu = true;
   EXPECT_THAT(planted.prose(), HasSubstr("The staged route was verified in 12 measurements"));
@@ -131,7 +131,7 @@ TEST(Answers, TheFirstPassIsHeldAgainstTheLaterOnes) {
   for (int round = 0; round < 3; ++round) planted.add(kUpload, 0, 0, 50, round).sm_mhz = 1980;
   EXPECT_THAT(planted.prose(), HasSubstr("from 345 to 1980 MHz in 80 ms of warm-up. The first pass followed a cold"));
   EXPECT_THAT(planted.prose(), HasSubstr("gives the same figures"));
-  EXPECT_THAT(planted.prose(), HasSubstr("No clock moved"));
+  EXPECT_THAT(planted.prose(), HasSubstr("No clock changed"));
   planted.run.inventory.ranks[0].idle_sm_mhz = 1980;
   planted.run.measurements[0].gbps = 40;
   planted.run.measurements[0].throttle = 0x5;
