@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "history/output.hpp"
+#include "judge/remark.hpp"
 #include "model/columns.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -33,7 +34,7 @@ void write_section(std::string_view title, const std::vector<std::string>& lines
 std::vector<std::string> titles_of(std::span<const Finding> findings, bool with_reason = false) {
   std::vector<std::string> titles;
   for (const Finding& finding : findings)
-    titles.push_back(report::title_of(finding) + (with_reason ? " " + finding.evidence.front() : ""));
+    titles.push_back(report::title_of(finding) + (with_reason ? " " + judge::last_remark(finding) : ""));
   return titles;
 }
 

@@ -8,6 +8,7 @@
 
 #include "judge/checks/checks.hpp"
 #include "judge/expect/floors.hpp"
+#include "judge/remark.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
@@ -187,8 +188,7 @@ void put_down_to_settings(const RunIndex& index, Verdict& verdict) {
     }
     any = any || (slow.severity == Severity::fail && slow.code == "slow-cluster");
     slow.severity = Severity::warn;
-    slow.evidence.insert(slow.evidence.begin(),
-                         fmt::format("The job has {}, which can cause this.", fmt::join(settings, " ")));
+    add_remark(slow, fmt::format("The job has {}, which can cause this.", fmt::join(settings, " ")));
     slow.action = "Test again without those settings.";
   }
   if (any)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "judge/contract/contract.hpp"
+#include "judge/remark.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
 
@@ -38,7 +39,7 @@ void weigh(const Criteria& criteria, Finding& finding, std::vector<WaiverUse>& u
   } else if (finding.severity == Severity::warn &&
              (criteria.all_warnings_fail || criteria.failing_warnings.contains(finding.code))) {
     finding.severity = Severity::fail;
-    finding.evidence.insert(finding.evidence.begin(), "The criteria count this warning as a failure.");
+    add_remark(finding, "The criteria count this warning as a failure.");
   }
 }
 

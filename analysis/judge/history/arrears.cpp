@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/remark.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
 
@@ -117,7 +118,7 @@ Finding as_standing(const Register& names, const Entry& entry) {
   text += fmt::format("To clear it, this must pass: {}.", owed_in_words(names, entry));
   if (!entry.suspects.empty()) text += " Replacing the part (a new serial number) makes the soak unnecessary.";
   if (!entry.attempt.empty()) text += " " + entry.attempt;
-  finding.evidence.insert(finding.evidence.begin(), std::move(text));
+  add_remark(finding, std::move(text));
   return finding;
 }
 

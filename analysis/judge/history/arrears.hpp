@@ -14,7 +14,7 @@ std::string name_of_place(const Place& place);
 /// "net nccl alone, 256 MiB, from node03 GPU 5".
 std::string name_of_trial(const Register& names, const Trial& trial);
 
-/// The entry's finding, with evidence of where it is from and of what would clear it.
+/// The entry's finding, with a remark on where it is from and on what would clear it.
 Finding as_standing(const Register& names, const Entry& entry);
 /// Where it has none: a phrase for Verdict::gaps.
 std::string as_gap(const Register& names, const Entry& entry);

@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "judge/remark.hpp"
 #include "judge/thresholds.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
@@ -241,12 +242,6 @@ Finding BadLinks::finding_for(int leaf) const {
       "{} is slow: {} GB/s for a transfer {}, where others give {} GB/s.",
       leaf < 0 ? "A spine switch" : "An uplink of switch " + finding.leaf, format_figure(typical.measured),
       alone ? "that crosses it alone" : "over all of its uplinks under load", format_figure(typical.expected));
-  if (std::string ports = leaf < 0 ? "" : uplinks_in_words(machine, leaf); !ports.empty())
-    finding.evidence.push_back(std::move(ports));
-  if (alone)
-    finding.evidence.push_back(fmt::format("{} stayed slow with no other traffic on {} leaves.",
-                                           counted(std::ssize(paths), "transfer"),
-                                           paths.size() == 1 ? "its" : "their"));
   for (const Reading* path : std::span(paths).first(std::min(paths.size(), kPathsShown))) {
     const Task& task = index_->task(path->row);
     finding.evidence.push_back(fmt::format(
@@ -254,6 +249,11 @@ Finding BadLinks::finding_for(int leaf) const {
         machine.leaves()[machine.leaf_of(task.end(false))],
         task.flow_label > 0 ? fmt::format(", flow label {}", task.flow_label) : "", format_figure(path->measured)));
   }
+  if (alone)
+    add_remark(finding, fmt::format("{} stayed slow with no other traffic on {} leaves.",
+                                    counted(std::ssize(paths), "transfer"), paths.size() == 1 ? "its" : "their"));
+  if (std::string ports = leaf < 0 ? "" : uplinks_in_words(machine, leaf); !ports.empty())
+    add_remark(finding, std::move(ports));
   for (const LeafPair& pair : open_) {
     if (pair.first == leaf) finding.alternatives.push_back("an uplink of switch " + machine.leaves()[pair.second]);
   }

@@ -11,6 +11,7 @@
 #include "judge/history/shortfalls.hpp"
 #include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
+#include "judge/remark.hpp"
 #include "model/clocks.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -259,7 +260,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   const Part& part = index.machine().part(culprit.part);
   if (part.type == PartType::uplinks && part.extent == Extent::single) {
     if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
-      evidence.insert(evidence.begin(), std::move(ports));
+      add_remark(finding, std::move(ports));
   }
   if (part.type == PartType::nvlinks && part.node >= 0 && index.layout().rack_of(part.ranks.front()) >= 0) {
     const NvlinkDomain& domain = index.rank(part.ranks.front()).domain;

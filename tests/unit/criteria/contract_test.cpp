@@ -223,6 +223,9 @@ TEST(Contract, WarningsFailIfTheCriteriaSaySo) {
     EXPECT_EQ(verdict_of(run, fmt::format("fail_on_warnings: {}", choice)).decision, Decision::fail) << choice;
   for (const char* choice : {"no", "[memlock]", "yes\nwaivers: {code: drift, reason: planned}"})
     EXPECT_EQ(verdict_of(run, fmt::format("fail_on_warnings: {}", choice)).decision, Decision::pass) << choice;
+  const std::vector<std::string> evidence = verdict_of(run, "fail_on_warnings: yes").findings.at(0).evidence;
+  EXPECT_THAT(evidence.at(0), testing::HasSubstr("5.4 on node0003"));
+  EXPECT_THAT(evidence.at(1), testing::HasSubstr("count this warning as a failure"));
 }
 
 TEST(Contract, AWaiverCoversWhatItNamesAndNothingElse) {

@@ -66,6 +66,9 @@ TEST(Merge, AFailureIsNotClearedByAllBecomingAsSlow) {
   const Results all = merged({simulated({"{part: nic, node: node0001, gpu: 3, factor: 0.84}"}), all_slow});
   EXPECT_OUTCOME(all, kNicFails);
   EXPECT_THAT(account_of(all), HasSubstr("was needed"));
+  const std::vector<std::string> evidence = verdict_on(all).findings.at(0).evidence;
+  EXPECT_THAT(evidence.at(0), testing::EndsWith(" GB/s"));
+  EXPECT_THAT(evidence.at(1), HasSubstr("To clear it"));
 }
 
 TEST(Merge, APortThatStaysDownFailsThoughARetestOfItsNodeAloneCannotTell) {

@@ -102,9 +102,10 @@ inline std::string outcome_of(const Run& run) {
 inline std::string account_of(const Run& run) {
   const Verdict verdict = verdict_on(run);
   std::string text;
-  for (const Finding& finding : verdict.findings)
-    text += fmt::format("{} {}\n  {}\n", finding.code, finding.summary,
-                        finding.evidence.empty() ? "" : finding.evidence.front());
+  for (const Finding& finding : verdict.findings) {
+    text += fmt::format("{} {}\n", finding.code, finding.summary);
+    for (const std::string& line : finding.evidence) text += "  " + line + "\n";
+  }
   for (const std::string& gap : verdict.gaps) text += gap + "\n";
   return text;
 }

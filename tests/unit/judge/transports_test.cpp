@@ -196,7 +196,8 @@ TEST(Transports, WhatASitesSettingsCanCauseIsAGap) {
   EXPECT_THAT(told(run), ElementsAre("fail slow-cluster"));
   run.provenance["env.NCCL_MAX_CTAS"] = "2";
   EXPECT_THAT(told(run), ElementsAre("warn slow-cluster"));
-  EXPECT_THAT(verdict_of(run).findings[0].evidence[0], HasSubstr("NCCL_MAX_CTAS=2"));
+  EXPECT_THAT(verdict_of(run).findings[0].evidence.at(0), HasSubstr(" GB/s"));
+  EXPECT_THAT(verdict_of(run).findings[0].evidence.at(1), HasSubstr("NCCL_MAX_CTAS=2"));
   EXPECT_EQ(verdict_of(run).decision, Decision::incomplete);
 }
 
