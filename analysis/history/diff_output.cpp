@@ -38,6 +38,14 @@ std::vector<std::string> titles_of(std::span<const Finding> findings, bool with_
   return titles;
 }
 
+/// For findings that are still open, whose failures come with their next actions.
+void write_open(std::string_view title, std::span<const Finding> findings, Detail detail, std::ostream& out) {
+  if (findings.empty()) return;
+  const std::size_t shown = detail == Detail::all ? findings.size() : std::min(findings.size(), kMostLinesOfKind);
+  out << '\n' << title << ":\n" << report::titles_and_actions(findings.first(shown), 2);
+  if (shown < findings.size()) out << fmt::format("  and {} more, which --all shows\n", findings.size() - shown);
+}
+
 std::string name_of_part(const Change& change) {
   if (!change.nic.empty()) return fmt::format("{} {}", change.node, change.nic);
   return change.gpu < 0 ? change.node : fmt::format("{} GPU {}", change.node, change.gpu);
@@ -73,8 +81,8 @@ void write_difference(const Difference& difference, Detail detail, std::ostream&
                      difference.fixed.size(), difference.added.size(), difference.remaining.size());
   const std::span remaining(difference.remaining);
   write_section("Fixed", titles_of(difference.fixed), detail, out);
-  write_section("New", titles_of(difference.added), detail, out);
-  write_section("Remaining", titles_of(remaining.first(remaining.size() - difference.uncleared)), detail, out);
+  write_open("New", difference.added, detail, out);
+  write_open("Remaining", remaining.first(remaining.size() - difference.uncleared), detail, out);
   write_section("Remaining, since the new run does not clear them",
                 titles_of(remaining.last(difference.uncleared), true), detail, out);
   constexpr auto kTitles = words("Parts replaced", "Only in the new run", "Only in the old run", "Versions changed",

@@ -90,7 +90,7 @@ void write_functional_check(const Run& run, std::ostream& out) {
     }
     table.add(std::move(line));
   }
-  out << "\nThis is a functional check. Ranks shared a GPU, so the speeds do not reflect any link and are not shown.\n";
+  out << "\nThis is a functional check. Ranks shared a GPU, so speeds are meaningless and are not shown.\n";
   table.write(out);
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <ostream>
+#include <set>
 
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -40,26 +41,34 @@ std::string finding_details(const Finding& finding, Detail detail) {
   return text;
 }
 
-/// On one screen, naming every finding comes before the details of any.
+std::ptrdiff_t lines_in(const std::string& text) { return std::count(text.begin(), text.end(), '\n'); }
+
+/// On one screen, naming every finding comes before the details of any. However many failures there are, each next
+/// action that they call for is shown, under one of them at least.
 void write_findings(std::span<const Finding> findings, Detail detail, std::ostream& out) {
-  const auto lines_in = [](const std::string& text) { return std::count(text.begin(), text.end(), '\n'); };
-  std::vector<std::string> texts;
+  std::vector<Finding> named;
+  std::vector<Finding> hidden;
+  std::set<std::string_view> actions;
   std::ptrdiff_t lines = 0;
   for (const Finding& finding : findings) {
-    if (detail == Detail::one_screen && lines >= kLinesOfFindings - kLinesOfFirstDetails) break;
-    lines += lines_in(texts.emplace_back(paragraph(title_of(finding))));
+    const bool has_new_action = finding.severity == Severity::fail && actions.insert(finding.action).second;
+    if (detail == Detail::all || has_new_action || lines < kLinesOfFindings - kLinesOfFirstDetails) {
+      lines += lines_in(paragraph(title_of(named.emplace_back(finding))));
+    } else {
+      hidden.push_back(finding);
+    }
   }
-  bool abridged = false;
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    const std::string details = finding_details(findings[i], detail);
+  std::size_t in_full = 0;
+  for (; in_full < named.size(); ++in_full) {
+    const std::string details = finding_details(named[in_full], detail);
     lines += lines_in(details) + 1;
-    const bool first_abridged = !abridged;
-    abridged = abridged || (detail == Detail::one_screen && i > 0 && lines > kLinesOfFindings);
-    out << (first_abridged ? "\n" : "") << texts[i] << (abridged ? "" : details);
+    if (detail == Detail::one_screen && in_full > 0 && lines > kLinesOfFindings) break;
+    out << '\n' << paragraph(title_of(named[in_full])) << details;
   }
-  if (texts.size() < findings.size())
-    out << fmt::format("\nNot shown: {}.", count_by_severity(findings.subspan(texts.size())));
-  if (abridged || texts.size() < findings.size()) out << "\n'fabricvet check FILE.h5 --all' shows everything.\n";
+  if (in_full < named.size()) out << '\n' << titles_and_actions(std::span(named).subspan(in_full));
+  if (in_full == findings.size()) return;
+  const std::string not_shown = hidden.empty() ? "" : fmt::format("Not shown: {}. ", count_by_severity(hidden));
+  out << '\n' << paragraph(not_shown + "'fabricvet check FILE.h5 --all' shows everything.");
 }
 
 void write_gaps(const std::vector<std::string>& gaps, Detail detail, std::ostream& out) {

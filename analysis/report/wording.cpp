@@ -8,6 +8,7 @@
 #include <set>
 
 #include "model/units.hpp"
+#include "report/text.hpp"
 
 namespace fabricvet::report {
 namespace {
@@ -80,6 +81,23 @@ std::string title_of(const Finding& finding) {
   return fmt::format("{} [{}] {}",
                      finding.waiver.empty() ? kLabels.at(static_cast<std::size_t>(finding.severity)) : "WAIVED",
                      finding.code, finding.summary);
+}
+
+std::string titles_and_actions(std::span<const Finding> findings, std::size_t indent) {
+  constexpr std::size_t kActionIndent = 5;
+  std::set<std::string_view> told;
+  std::string text;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::fail) {
+      text += paragraph(title_of(finding), indent);
+    } else if (told.insert(finding.action).second) {
+      for (const Finding& each : findings) {
+        if (each.severity == Severity::fail && each.action == finding.action) text += paragraph(title_of(each), indent);
+      }
+      if (!finding.action.empty()) text += paragraph("Next: " + finding.action, indent + kActionIndent);
+    }
+  }
+  return text;
 }
 
 std::string verdict_line(const Run& run, const Verdict& verdict) {

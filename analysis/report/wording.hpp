@@ -19,6 +19,10 @@ std::string_view word_of(Decision decision);
 /// "FAIL [slow-nic] " and the summary.
 std::string title_of(const Finding& finding);
 
+/// The findings' titles as wrapped lines, indented so far. Failures with the same next action are listed together,
+/// above that action.
+std::string titles_and_actions(std::span<const Finding> findings, std::size_t indent = 0);
+
 /// "imported from nccl-tests, nvbandwidth".
 std::string origin_of(const Run& run);
 

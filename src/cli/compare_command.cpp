@@ -6,7 +6,6 @@
 #include "cli/standards.hpp"
 #include "judge/judge.hpp"
 #include "report/compare_output.hpp"
-#include "report/text.hpp"
 #include "report/wording.hpp"
 #include "store/store.hpp"
 
@@ -18,10 +17,8 @@ void write_failures(const Verdict& verdict, std::ostream& out) {
   constexpr std::ptrdiff_t kMostFailures = 3;
   const std::ptrdiff_t failures = std::ranges::count(verdict.findings, Severity::fail, &Finding::severity);
   if (failures == 0) return;
-  out << "\nThe run failed. A slow link slows NCCL and raw copies equally, so a normal ratio does not mean that it is "
-         "healthy.\n";
-  for (const Finding& finding : std::span(verdict.findings).first(std::min(failures, kMostFailures)))
-    out << report::paragraph(report::title_of(finding), 2);
+  out << "\nThe run failed. A slow link slows both sides equally, so a normal ratio does not rule one out.\n";
+  out << report::titles_and_actions(std::span(verdict.findings).first(std::min(failures, kMostFailures)), 2);
   if (failures > kMostFailures) out << "  and " << failures - kMostFailures << " more, which 'fabricvet check' shows\n";
 }
 

@@ -76,6 +76,10 @@ class Merging(HistoryTest):
                 self.assert_refused(self.start(*words, self.first, "damaged.h5"), "damaged.h5")
             self.assertTrue(before == {name: (self.folder / name).read_bytes() for name in self.files()})
 
+    def test_a_failure_in_a_diff_has_its_next_action(self):
+        text = self.succeed("diff", self.second, self.first).stdout
+        self.assertRegex(text, r"(?s)\nNew:\n  FAIL \[slow-nic\] .*\n +Next: Check the")
+
     def test_refusals(self):
         both = (self.first, self.second)
         self.assert_refused(self.start("merge", *both), "-o ALL.h5")

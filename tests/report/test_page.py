@@ -186,7 +186,7 @@ class Pictures(PageTest):
         rows = self.rows("#ratios")
         (row,) = [row for row in rows if row["Transfer"] == "p2p, one way, alone" and "(sm)" in row["Raw copy, GB/s"]]
         self.assertAlmostEqual(float(row["Ratio"]), statistics.median(p["ratio"] for p in pairs), delta=0.006)
-        self.assertRegex(printed, r"The run failed.* FAIL \[slow-cluster\] NVLink")
+        self.assertRegex(printed, r"The run failed.* FAIL \[slow-cluster\] NVLink.* Next: ")
         self.assertRegex(self.text("#comparison .fail"), "The run failed.*NVLink, throughout the cluster")
 
     def test_an_import_says_what_it_halved(self):

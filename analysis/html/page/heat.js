@@ -171,8 +171,7 @@ function heatSection(between) {
             {class: nodes.length > 2048 ? 'long' : ''}, []),
         halvingNote(kase) && note(halvingNote(kase)),
         kase.load !== 'alone' && between &&
-            note(
-                'Under load a port may have had one partner only, so its colour also reflects the path to that partner.'),
+            note('Under load a port may have had one partner only, so its colour also reflects that path.'),
         findingLines(findings), between && nodeMatrix(kase, findings, chosen));
   }
 

@@ -51,7 +51,7 @@ function leftOutSection() {
       ([name, sizes]) => html('li', {}, `${name}: ${sizes.map((kase) => kase.size).join(', ')}`));
   return {
     id: 'left-out',
-    title: 'Left out to keep this page small',
+    title: 'Left out for size',
     content: [
       html(
           'p', {},

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <set>
 
 #include "model/columns.hpp"
 #include "model/units.hpp"
@@ -51,7 +52,11 @@ void write_fact(std::string_view key, std::string_view value, std::ostream& out)
 void write_ticket(const Ticket& ticket, std::ostream& out) {
   out << "\nEvidence\n";
   for (const std::string& line : evidence_in(ticket)) out << paragraph(line, 2);
-  if (!ticket.findings.front().action.empty()) out << paragraph("Next: " + ticket.findings.front().action, 2);
+  std::set<std::string_view> actions;
+  for (const Finding& finding : ticket.findings) {
+    if (!finding.action.empty() && actions.insert(finding.action).second)
+      out << paragraph("Next: " + finding.action, 2);
+  }
   for (const Device& device : ticket.devices) {
     out << '\n' << printable(device.name) << '\n';
     for (const Fact& fact : device.facts)

@@ -52,7 +52,11 @@ inline void slow_down(Measurement& row, double factor) {
 }
 
 inline Verdict verdict_of(const Record& run, const std::string& criteria = "") {
-  return judge(run, parse_criteria(criteria, "criteria")).verdict;
+  Verdict verdict = judge(run, parse_criteria(criteria, "criteria")).verdict;
+  // Criteria can make a failure of any warning.
+  for (const Finding& finding : verdict.findings)
+    EXPECT_TRUE(finding.severity == Severity::info || !finding.action.empty()) << finding.code << " has no next action";
+  return verdict;
 }
 
 /// Each warning and failure as "fail slow-nic node0002 3".

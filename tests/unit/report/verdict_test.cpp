@@ -118,6 +118,18 @@ TEST(VerdictText, ManyFindingsFitAScreenAndExcludeEveryNode) {
   EXPECT_THAT(sample.text(Detail::all), testing::ContainsRegex("n199 is slow.*NodeName=n199"));
 }
 
+TEST(VerdictText, AFailureKeepsItsActionInALongList) {
+  Judged sample;
+  for (int i = 100; i < 200; ++i) sample.fail(fmt::format("n{}", i));
+  sample.verdict.findings[10].action = "Swap it.";
+  sample.verdict.findings[99].action = "Reboot it.";
+  const std::string text = sample.text();
+  EXPECT_THAT(text, HasSubstr("n119 is slow.\n     Next: Reseat it.\n"));
+  EXPECT_THAT(text, HasSubstr("n110 is slow.\n     Next: Swap it.\n"));
+  EXPECT_THAT(text, HasSubstr("n199 is slow.\n     Next: Reboot it.\n"));
+  EXPECT_THAT(text, HasSubstr("Not shown: 79 failures"));
+}
+
 TEST(VerdictJson, FollowsTheSchema) {
   Judged sample;
   sample.fail("n\xff").expected = kUnknown;
