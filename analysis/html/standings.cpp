@@ -1,6 +1,7 @@
 #include "html/standings.hpp"
 
 #include "judge/checks/checks.hpp"
+#include "judge/contract/contract.hpp"
 #include "judge/expect/fabric.hpp"
 #include "judge/expect/racks.hpp"
 
@@ -70,8 +71,7 @@ std::vector<Standing> standings_of(const judge::RunIndex& indexed) {
   const judge::Racks racks(indexed, of_peers);
   weigh_rows(racks.against_other_racks());
   weigh_rows(racks.against_published());
-  std::vector<std::string> gaps;
-  weigh_series(indexed, judge::against_criteria(indexed, gaps), standings);
+  weigh_series(indexed, judge::hold_limits(indexed).readings, standings);
   weigh_series(indexed, judge::against_soak_start(indexed), standings);
   return standings;
 }
