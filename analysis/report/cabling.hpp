@@ -14,7 +14,7 @@ std::string audit_line(const cabling::Audit& audit);
 /// For a person: the verdict line, what the fabric holds, and the findings.
 void write_audit(const cabling::Audit& audit, Detail detail, std::ostream& out);
 
-/// As docs/cabling.md has it.
+/// As docs/json.md has it.
 void write_audit_json(const cabling::Audit& audit, std::ostream& out);
 
 /// A technician's list as CSV: one row for each cable to see to.

@@ -16,7 +16,7 @@ void write_verdict(const Run& run, const Verdict& verdict, Detail detail, std::o
 /// The verdict line and the exclude list, to end an output whose start has scrolled away.
 void write_reminder(const Run& run, const Verdict& verdict, std::ostream& out);
 
-/// Schema 1, as docs/acceptance.md has it.
+/// Schema 1, as docs/json.md has it.
 void write_json(const Run& run, const Verdict& verdict, std::ostream& out);
 
 /// A test case for each node, and one for the cluster. A failure that excludes no node is the cluster's.
