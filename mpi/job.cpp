@@ -137,6 +137,11 @@ struct Job::State {
 
 void Job::prepare_to_run_alone() {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);  // NOLINT(concurrency-mt-unsafe)
+  // Other transports take 0.2 s to find that there is nobody to reach. PMIx tells of a launcher that is not known here.
+  if (std::getenv("PMIX_RANK") == nullptr) {  // NOLINT(concurrency-mt-unsafe)
+    setenv("OMPI_MCA_pml", "ob1", 0);         // NOLINT(concurrency-mt-unsafe)
+    setenv("OMPI_MCA_btl", "self", 0);        // NOLINT(concurrency-mt-unsafe)
+  }
   // With this set in a Slurm step, such as the shell of `srun --pty`, Open MPI 4 aborts unless the step offers PMIx.
   unsetenv("SLURM_NODELIST");  // NOLINT(concurrency-mt-unsafe)
 }

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
+#include "history/latest.hpp"
 #include "judge/history/arrears.hpp"
 #include "judge/history/standing.hpp"
+#include "judge/remark.hpp"
 #include "judge/thresholds.hpp"
 #include "model/units.hpp"
 
@@ -21,6 +24,25 @@ bool is_alarm(const Finding& finding) { return finding.severity > Severity::info
 
 bool is_same_fault(const Finding& a, const Finding& b) {
   return a.code == b.code && a.term == b.term && judge::share_a_part(a, b);
+}
+
+/// What the old criteria make of the cluster as it is now, with the nodes that the new run lacks as they were.
+std::vector<Finding> findings_by_old_criteria(const Run& before, const Run& after) {
+  if (!after.history.empty()) return judge::judge(after, criteria_of(before)).verdict.findings;
+  Run both{.source = after.source,
+           .suite = after.suite,
+           .complete = true,
+           .share_gpu = after.share_gpu,
+           .narrowed = after.narrowed,
+           .duration_s = after.duration_s,
+           .soak_s = after.soak_s};
+  Latest latest(after.suite == Suite::soak);
+  latest.add(after);
+  latest.add(before);
+  both.history.resize(2);
+  latest.finish(both);
+  both.history.clear();
+  return judge::judge(both, criteria_of(before)).verdict.findings;
 }
 
 void compare_findings(const Side& before, const Side& after, Difference& difference) {
@@ -42,10 +64,18 @@ void compare_findings(const Side& before, const Side& after, Difference& differe
       (std::ranges::any_of(then.findings, was) ? difference.remaining : difference.added).push_back(finding);
   }
   const std::size_t shown_again = difference.remaining.size();
+  std::optional<std::vector<Finding>> of_both;
   for (const Finding& old : then.findings) {
     if (!is_alarm(old)) continue;
     const auto is_this = [&](const Finding& other) { return is_alarm(other) && is_same_fault(old, other); };
     if (std::ranges::any_of(now.findings, is_this)) continue;
+    if (judge::is_of_inventory(old)) {
+      if (!of_both) of_both = findings_by_old_criteria(*before.run, *after.run);
+      const bool stands = std::ranges::any_of(*of_both, is_this);
+      Finding& told = (stands ? difference.remaining : difference.fixed).emplace_back(old);
+      if (stands) judge::add_remark(told, "It is still so, though the new run's nodes or criteria do not show it.");
+      continue;
+    }
     const auto entry = std::ranges::find_if(
         ledger.entries(), [&](const judge::Entry& each) { return each.finding && is_same_fault(*each.finding, old); });
     if (entry == ledger.entries().end()) {

@@ -53,7 +53,20 @@ struct LeftBehind {
   std::size_t best = 0;
   std::set<PlaceId> partners;
   bool has_other_rows = false;
+  std::vector<std::size_t> rows;
 };
+
+/// The transfers of a node that ran together. They make its total, so all of them stay or none.
+struct Sum {
+  std::vector<std::size_t> rows;
+  double of_best = 1;  ///< The least share that one has of the best figure at its end.
+};
+
+void keep_best_sum(const std::map<int, Sum>& by_round, std::vector<bool>& keep) {
+  const Sum& sum = std::ranges::max_element(by_round, {}, [](const auto& each) { return each.second.of_best; })->second;
+  if (sum.of_best < 1 - judge::thresholds::kAlikeUneven) return;
+  for (const std::size_t row : sum.rows) keep[row] = true;
+}
 
 /// Gives a task the merged file's indices. False if a part that it used is no longer there.
 class Renumbering {
@@ -165,6 +178,7 @@ std::vector<bool> Latest::rows_to_keep(const Run& run, const Places& places) {
     for (const int way : {0, 1}) {
       if (again.at(way)) continue;
       LeftBehind& end = ends.try_emplace(at.at(way), LeftBehind{i}).first->second;
+      end.rows.push_back(i);
       end.has_other_rows = end.has_other_rows || keep[i];
       if (end.has_other_rows) continue;
       end.partners.insert(names_.node_of(way == 0 ? dst : src));
@@ -174,11 +188,24 @@ std::vector<bool> Latest::rows_to_keep(const Run& run, const Places& places) {
   // Such an end keeps its best figure, unless that is slow with its only partner, which may have been mended since.
   std::map<int, double> usual;
   for (auto& [id, values] : merits) usual[id] = median(std::move(values));
+  std::map<Trial, std::map<int, Sum>> sums;  // By the node at that end, and by round.
   for (const auto& [trial, end] : ends) {
-    const bool is_own =
-        end.partners.size() > 1 || merit_of(rows[end.best]) > (1 - judge::thresholds::kAlike) * usual.at(trial.case_id);
-    if (!end.has_other_rows && is_own) keep[end.best] = true;
+    const double best = merit_of(rows[end.best]);
+    const bool is_own = end.partners.size() > 1 || best > (1 - judge::thresholds::kAlike) * usual.at(trial.case_id);
+    const bool is_wanted = !end.has_other_rows && is_own;
+    if (rows[end.best].task.what.load != Load::together) {
+      if (is_wanted) keep[end.best] = true;
+      continue;
+    }
+    const auto node_of = [&](PlaceId place) { return place == kAnywhere ? place : names_.node_of(place); };
+    for (const std::size_t i : end.rows) {
+      if (rows[i].task.attempt > 0) continue;
+      Sum& sum = sums[{trial.case_id, node_of(trial.src), node_of(trial.dst)}][rows[i].task.round];
+      sum.rows.push_back(i);
+      sum.of_best = std::min(sum.of_best, is_wanted && best > 0 ? merit_of(rows[i]) / best : 0);
+    }
   }
+  for (const auto& [trial, by_round] : sums) keep_best_sum(by_round, keep);
   if (in_soak && !keeps_series_) thin_out_soak(rows, keep);
   return keep;
 }

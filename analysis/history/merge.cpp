@@ -28,6 +28,8 @@ std::string common_criteria(const std::vector<Input>& inputs) {
 /// What the runs add up to, apart from their tables.
 class Summary {
  public:
+  explicit Summary(bool has_network) : has_network_(has_network) {}
+
   /// Newest first.
   void add(const Run& run) {
     merged_.source = run.source;
@@ -39,9 +41,12 @@ class Summary {
     }
     note_soak(run);
     widest_ = std::max(widest_, run.inventory.nodes.size());
-    // A merged result stands for the most thorough suite that one of its runs has been through whole.
+    // A merged result stands for the most thorough suite that one of its runs has been through whole. But a closer
+    // look at a few nodes asks no more of the others than their acceptance.
+    const bool accepts = !run.narrowed && (run.suite == Suite::acceptance || run.suite == Suite::full);
     const auto depth = static_cast<int>(std::ranges::find(kByDepth, run.suite) - kByDepth.begin());
-    const std::tuple standing(run.suite != Suite::soak, !run.narrowed, run.retest_of.empty(), depth, run.every_case);
+    const Standing standing(run.suite != Suite::soak, !run.narrowed, run.retest_of.empty(),
+                            accepts ? run.inventory.nodes.size() : 0, depth, run.every_case);
     if (!standing_ || standing > *standing_) narrowings_.clear();
     if (standing_ && standing < *standing_) return;
     standing_ = standing;
@@ -69,6 +74,8 @@ class Summary {
   }
 
  private:
+  using Standing = std::tuple<bool, bool, bool, std::size_t, int, bool>;
+
   void note_soak(const Run& run) {
     const judge::Places places = names_.places_of(run.inventory);
     std::set<judge::PlaceId> void_at;
@@ -79,14 +86,17 @@ class Summary {
     for (const Loss& loss : run.losses) void_at.insert(names_.node_of(places.ranks[loss.rank]));
     for (std::size_t node = 0; run.suite == Suite::soak && node < places.nodes.size(); ++node) {
       double& longest = soaked_[run.inventory.nodes[node].name];
-      if (!void_at.contains(places.nodes[node])) longest = std::fmax(longest, run.duration_s);
+      // A soak of some tests, or of one node by itself, has left links unloaded.
+      if (!void_at.contains(places.nodes[node]) && !run.narrowed && (places.nodes.size() > 1 || !has_network_))
+        longest = std::fmax(longest, run.duration_s);
     }
   }
 
-  static constexpr std::array kByDepth{Suite::soak, Suite::quick, Suite::compare, Suite::acceptance, Suite::full};
+  static constexpr std::array kByDepth{Suite::soak, Suite::quick, Suite::compare, Suite::full, Suite::acceptance};
 
+  bool has_network_;
   Run merged_;
-  std::optional<std::tuple<bool, bool, bool, int, bool>> standing_;
+  std::optional<Standing> standing_;
   std::set<std::string> narrowings_;
   std::size_t widest_ = 0;
   judge::Register names_;
@@ -104,7 +114,9 @@ Run merge(const std::vector<Input>& inputs, const std::optional<std::string>& cr
   if (runs.size() == 1) {
     merged = runs.front().read();
   } else {
-    Summary summary;
+    const std::string& nodes = runs.front().nodes;
+    Summary summary(nodes.find_first_of("[,") != std::string::npos ||
+                    std::ranges::count(runs, nodes, &PastRun::nodes) < std::ssize(runs));
     Latest latest(std::ranges::all_of(runs, [](const PastRun& run) { return run.suite == name_of(Suite::soak); }));
     for (auto past = runs.rbegin(); past != runs.rend(); ++past) {
       Run run = past->read();

@@ -43,8 +43,8 @@ PartKind part_tested_by(const Run& run, const Task& task) {
 using GaugeKey = std::tuple<Test, Op, bool, End>;
 
 struct Figures {
-  int preference = 0;
   const Task* example = nullptr;
+  int partners = 0;  ///< In the plan. A retest adds others only where it has a doubt.
   std::map<End, std::pair<int, std::vector<double>>> by_partner;  ///< Those of the latest attempt.
 };
 
@@ -114,20 +114,27 @@ std::vector<Speed> speeds_in(const Run& run, const std::vector<Case>& cases) {
       rows[known->second].push_back(&row);
   }
   std::map<GaugeKey, Figures> gauges;
-  for (int preference = 0; preference < std::ssize(rows); ++preference) {
-    for (const Measurement* row : rows[preference]) {
+  for (const std::vector<const Measurement*>& of_case : rows) {
+    std::map<GaugeKey, Figures> more;
+    for (const Measurement* row : of_case) {
       const Task& task = row->task;
       for (const bool source : {true, false}) {
         if (!source && task.src == task.dst) continue;
-        const End end = task.src < 0 ? End{task.group} : task.end(source);
-        Figures& figures =
-            gauges.try_emplace({task.what.test, task.what.op, source, end}, Figures{preference, &task}).first->second;
-        if (figures.preference != preference) continue;
-        auto& [attempt, values] = figures.by_partner[task.end(!source)];
+        const GaugeKey key{task.what.test, task.what.op, source, task.src < 0 ? End{task.group} : task.end(source)};
+        // A port with one partner would be as slow as that one.
+        const auto had = gauges.find(key);
+        if (had != gauges.end() && (task.what.test != Test::net || had->second.partners > 1)) continue;
+        Figures& figures = more.try_emplace(key, Figures{&task}).first->second;
+        const auto [entry, is_new] = figures.by_partner.try_emplace(task.end(!source));
+        figures.partners += is_new && task.attempt == 0 ? 1 : 0;
+        auto& [attempt, values] = entry->second;
         if (task.attempt > attempt) values.clear();
         if (task.attempt >= attempt) values.push_back(figure_of(*row));
         attempt = std::max(attempt, task.attempt);
       }
+    }
+    for (auto& [key, figures] : more) {
+      if (figures.partners > 1 || !gauges.contains(key)) gauges.insert_or_assign(key, std::move(figures));
     }
   }
   std::vector<Speed> speeds;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "judge/expect/norms.hpp"
 #include "model/error.hpp"
@@ -16,6 +17,21 @@ namespace {
 
 using namespace judge::thresholds;
 
+/// The node and GPU at which a test hung, failed or gave wrong data.
+std::set<std::tuple<std::string, int, Test>> failures_in(const Run& run) {
+  std::set<std::tuple<std::string, int, Test>> failures;
+  for (const Measurement& row : run.measurements) {
+    if (row.status <= Status::skipped) continue;
+    for (const int rank : {row.task.src, row.task.dst}) {
+      if (rank < 0) continue;
+      const Rank& end = run.inventory.ranks[rank];
+      failures.emplace(run.inventory.nodes[end.node].name, end.gpu, row.task.what.test);
+    }
+  }
+  return failures;
+}
+
+/// A part whose test has failed since its last figure gets 0 as its late speed.
 std::vector<Course> courses_over(const std::vector<PastRun>& runs) {
   struct Followed {
     Course course;
@@ -25,6 +41,7 @@ std::vector<Course> courses_over(const std::vector<PastRun>& runs) {
   for (int index = 0; index < std::ssize(runs); ++index) {
     const Run run = runs[index].read();
     const bool in_soak = run.suite == Suite::soak;
+    std::set<Gauge> measured;
     for (Speed& speed : speeds_in(run, telling_cases(run))) {
       auto& [course, identity] = followed[{speed.gauge, speed.what, in_soak}];
       if (course.points.empty()) course = {speed.gauge, name_of_case(speed.what, in_soak)};
@@ -32,6 +49,14 @@ std::vector<Course> courses_over(const std::vector<PastRun>& runs) {
       if (judge::is_another(identity, speed.identity)) course.replaced.push_back(index);
       if (!std::ranges::all_of(speed.identity, &std::string::empty)) identity = std::move(speed.identity);
       course.points.push_back({index, static_cast<float>(speed.gbps)});
+      course.late_gbps = kUnknown;
+      measured.insert(speed.gauge);
+    }
+    const auto failures = failures_in(run);
+    for (auto each = followed.begin(); !failures.empty() && each != followed.end(); ++each) {
+      const Gauge& gauge = each->second.course.gauge;
+      if (failures.contains({gauge.node, gauge.gpu, gauge.test}) && !measured.contains(gauge))
+        each->second.course.late_gbps = 0;
     }
   }
   std::vector<Course> courses;
@@ -89,6 +114,8 @@ void judge_course(Course& course, double fleet_scatter, int courses) {
       std::min<std::ptrdiff_t>(count - early >= 3 ? 3 : 2, std::max<std::ptrdiff_t>(1, count - early));
   const std::vector<double> last(levels.end() - late, levels.end());
   course.early_gbps = std::exp(median({levels.begin(), levels.begin() + early}));
+  course.sinking = course.late_gbps == 0;
+  if (course.sinking) return;
   course.late_gbps = std::exp(late == 3 ? median(last) : std::ranges::max(last));
   const double scatter = std::max(fleet_scatter, scatter_of(steps_between(levels)));
   const double doubt =

@@ -28,10 +28,12 @@ std::string some_figures(const std::vector<Point>& points) {
 }
 
 void write_course(const Course& course, std::ostream& out) {
-  out << report::paragraph(
-      fmt::format("{:+.0f}% {}: {} ({}{})", 100 * course.change(), name_of_gauge(course.gauge),
-                  some_figures(course.points), course.what, course.replaced.empty() ? "" : "; the part was replaced"),
-      2);
+  out << report::paragraph(fmt::format("{:+.0f}% {}: {} ({}{})", 100 * course.change(), name_of_gauge(course.gauge),
+                                       some_figures(course.points), course.what,
+                                       course.late_gbps == 0     ? "; its test has failed since"
+                                       : course.replaced.empty() ? ""
+                                                                 : "; the part was replaced"),
+                           2);
 }
 
 /// To the second, as the provenance has it.

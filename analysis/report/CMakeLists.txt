@@ -4,4 +4,4 @@ fabricvet_layer(report
           figures.cpp library_note.cpp part_rates.cpp requirements.cpp soak.cpp summary.cpp tables.cpp text.cpp
           ticket/command.cpp ticket/devices.cpp ticket/output.cpp ticket/ticket.cpp
           verdict_json.cpp verdict_junit.cpp verdict_text.cpp wording.cpp
-  USES model cabling topology compare LINKS nlohmann_json::nlohmann_json)
+  USES model cabling topology compare judge LINKS nlohmann_json::nlohmann_json)

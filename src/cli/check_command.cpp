@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -7,6 +9,7 @@
 #include "judge/judge.hpp"
 #include "model/hostlist.hpp"
 #include "report/summary.hpp"
+#include "report/text.hpp"
 #include "report/verdict.hpp"
 #include "store/store.hpp"
 
@@ -43,7 +46,11 @@ int check_command(Words words) {
   } else {
     report::write_verdict(run, verdict, arguments.has("all") ? report::Detail::all : report::Detail::one_screen,
                           std::cout);
-    write_next_jobs(run, verdict, arguments.operand(), std::cout);
+    std::string options;
+    for (const char* name : {"criteria", "baseline", "topology"}) {
+      if (arguments.has(name)) options += fmt::format(" --{} {}", name, shell_quoted(arguments.text(name)));
+    }
+    write_next_jobs(run, verdict, arguments.operand(), std::cout, options);
     if (arguments.has("figures")) report::write_summary(run, std::cout << '\n');
   }
   return exit_code(verdict.decision);

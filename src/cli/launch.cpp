@@ -52,6 +52,10 @@ Launch::Launch(mpi::Job& job, const RunOptions& options, const probe::Environmen
   find_nodes(options.backend);
 }
 
+Launch::~Launch() {
+  if (source_ == Source::cuda) std::ignore = backend_.release();
+}
+
 void Launch::survey() {
   choose_gpus();
   inspect_hardware();

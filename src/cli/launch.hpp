@@ -26,6 +26,11 @@ class Launch {
  public:
   Launch(mpi::Job& job, const RunOptions& options, const probe::Environment& environment, GpuAccess* gpus);
 
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+  /// Leaves a GPU's resources to the end of the process: to abort one communicator takes NCCL most of a second.
+  ~Launch();
+
   /// Picks the GPUs and probes the hardware. Apart from the constructor, so that the nodes are known by name if a GPU
   /// hangs in it.
   void survey();

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -69,6 +70,21 @@ int dispatch(Words words) {
   }
 }
 
+int exit_code_of(Words words) {
+  try {
+    const int code = dispatch(words);
+    if (std::cout.flush()) return code;
+    complain("cannot write to standard output.");
+    return code == 0 ? kExitUsage : code;
+  } catch (const UsageError& error) {
+    complain(error.what());
+    return kExitUsage;
+  } catch (const std::exception& error) {
+    complain(std::string("internal error: ") + error.what());
+    return kExitInternal;
+  }
+}
+
 }  // namespace
 
 void complain(std::string_view message) { std::cerr << fmt::format("fabricvet: {}\n", message); }
@@ -76,17 +92,9 @@ void complain(std::string_view message) { std::cerr << fmt::format("fabricvet: {
 }  // namespace fabricvet::cli
 
 int main(int argc, char** argv) {
-  using namespace fabricvet;
-  try {
-    const int code = cli::dispatch(std::vector<std::string>(argv + 1, argv + argc));
-    if (std::cout.flush()) return code;
-    cli::complain("cannot write to standard output.");
-    return code == 0 ? cli::kExitUsage : code;
-  } catch (const UsageError& error) {
-    cli::complain(error.what());
-    return cli::kExitUsage;
-  } catch (const std::exception& error) {
-    cli::complain(std::string("internal error: ") + error.what());
-    return cli::kExitInternal;
-  }
+  const int code = fabricvet::cli::exit_code_of(std::vector<std::string>(argv + 1, argv + argc));
+  std::fflush(nullptr);
+  // NCCL's threads may still be running, and must not meet the static destructors of CUDA.
+  if (argc > 1 && std::string_view(argv[1]) == "run") std::_Exit(code);
+  return code;
 }

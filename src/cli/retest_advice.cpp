@@ -49,9 +49,19 @@ std::string as_word(const std::filesystem::path& path) {
   return shell_quoted(path.string().starts_with('-') ? "./" + path.string() : path.string());
 }
 
+/// A results file that does not exist yet, beside that one.
+std::string new_file(const std::filesystem::path& beside, const std::string& stem) {
+  std::filesystem::path path = beside.parent_path() / (stem + ".h5");
+  std::error_code unreadable;
+  for (int number = 2; std::filesystem::exists(path, unreadable); ++number)
+    path.replace_filename(fmt::format("{}-{}.h5", stem, number));
+  return as_word(path);
+}
+
 }  // namespace
 
-void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesystem::path& file, std::ostream& out) {
+void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesystem::path& file, std::ostream& out,
+                     const std::string& options) {
   // Commands are never wrapped, so that they can be pasted.
   const auto write = [&](std::string_view purpose, const std::string& command) {
     out << fmt::format("{}{}:\n  {}\n", purpose,
@@ -60,7 +70,7 @@ void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesyst
   };
   if (!run.retest_of.empty()) {
     write("A retest covers only its own nodes and cases. To merge it with the earlier run",
-          fmt::format("fabricvet merge {} {} -o ALL.h5", as_word(run.retest_of), as_word(file)));
+          fmt::format("fabricvet merge {} {} -o {}", as_word(run.retest_of), as_word(file), new_file(file, "all")));
     return;
   }
   if (verdict.decision == Decision::pass) return;
@@ -68,17 +78,19 @@ void write_next_jobs(const Run& run, const Verdict& verdict, const std::filesyst
   if (!retest.owed.empty() && !retest.cases.empty()) {
     std::vector<std::string> nodes = retest.partners;
     for (const auto& [node, tests] : retest.owed) nodes.push_back(node);
-    write(retest.partners.empty() ? "After the repairs, to test them again"
-                                  : "After the repairs, to test them again with healthy nodes",
-          fmt::format("{} {} --retest {}", sbatch_for(run, nodes), as_word(script_for(run, "acceptance.sbatch")),
-                      as_word(file)));
+    write(
+        retest.partners.empty() ? "After the repairs, to test them again"
+                                : "After the repairs, to test them again with healthy nodes",
+        fmt::format("{} {} --retest {}{} -o {}", sbatch_for(run, nodes), as_word(script_for(run, "acceptance.sbatch")),
+                    as_word(file), options, new_file(file, file.stem().string() + "-retest")));
   }
   if (retest.to_soak.empty()) return;
   const double seconds = std::ceil(std::fmax(retest.soak_s, kScriptsSoakSeconds));
   write("For what only a soak can clear",
-        fmt::format("{} --time={:.0f} {} --retest {} --suite soak --duration {:.0f}s", sbatch_for(run, retest.to_soak),
-                    std::ceil(seconds / 60) + kSpareMinutes, as_word(script_for(run, "soak.sbatch")), as_word(file),
-                    seconds));
+        fmt::format("{} --time={:.0f} {} --retest {}{} --suite soak --duration {:.0f}s -o {}",
+                    sbatch_for(run, retest.to_soak), std::ceil(seconds / 60) + kSpareMinutes,
+                    as_word(script_for(run, "soak.sbatch")), as_word(file), options, seconds,
+                    new_file(file, file.stem().string() + "-soak")));
 }
 
 }  // namespace fabricvet::cli

@@ -52,11 +52,16 @@ int ticket_command(Words words) {
   const std::vector<std::string> nodes = nodes_asked_for(arguments, run.inventory);
   topology.apply_to(run.inventory);
   const judge::Criteria criteria = standards.apply_to(run);
-  const std::vector<report::Ticket> tickets = report::tickets_of(run, judge::judge(run, criteria).verdict, nodes);
+  const Verdict verdict = judge::judge(run, criteria).verdict;
+  const std::vector<report::Ticket> tickets = report::tickets_of(run, verdict, nodes);
   if (format == "json") {
     report::write_tickets_json(run, tickets, std::cout);
   } else if (format == "csv") {
     report::write_tickets_csv(run, tickets, std::cout);
+  } else if (tickets.empty() && verdict.decision != Decision::pass) {
+    std::cout << fmt::format("No ticket{}: no part{} has failed, but the verdict is {}. See 'fabricvet check'.\n",
+                             run.source == Source::simulated ? " (SIMULATED)" : "",
+                             nodes.empty() ? "" : " of these nodes", name_of(verdict.decision));
   } else {
     report::write_tickets_text(run, tickets, std::cout);
   }

@@ -29,7 +29,9 @@ Burst Pacer::next_burst(double operation_s) const {
   Burst burst;
   if (bursts_ == 0) return burst;
   burst.gated = broken_gates_ < kMostBrokenGates;
-  const double window = std::max(last_.slowest_s, std::min(effort_.sample_s, kMostTimed * last_.fastest_s));
+  const bool is_lone = !last_.several_teams && !last_.several_ranks && !last_.by_threads;
+  const double sample_s = is_lone ? effort_.lone_sample_s : effort_.sample_s;
+  const double window = std::max(last_.slowest_s, std::min(sample_s, kMostTimed * last_.fastest_s));
   const bool long_operations = last_.slowest_s > kLongOperationSeconds;
   if (!long_operations && (last_.several_teams || last_.several_ranks)) {
     burst.lead = whole(std::ceil(kSkewSeconds / operation_s), 1, kMostLead);

@@ -8,13 +8,14 @@ namespace fabricvet::measure {
 
 /// How much time a round may spend on precision.
 struct Effort {
-  double sample_s = 0.016;   ///< The length of one sample, unless an operation takes longer.
-  double warm_up_s = 0.06;   ///< Sampling starts after this, steady or not.
-  double sampling_s = 0.25;  ///< Sampling ends after this, settled or not.
+  double sample_s = 0.016;       ///< The length of one sample, unless an operation takes longer.
+  double lone_sample_s = 0.005;  ///< The same of one GPU by itself: its events time it, and no ranks are to overlap.
+  double warm_up_s = 0.06;       ///< Sampling starts after this, steady or not.
+  double sampling_s = 0.25;      ///< Sampling ends after this, settled or not.
 };
 
 /// The least that still measures and verifies: for ranks that share a GPU, whose speeds mean nothing.
-inline constexpr Effort kFunctionalEffort{0.001, 0, 0};
+inline constexpr Effort kFunctionalEffort{0.001, 0.001, 0, 0};
 
 /// What a barrier group knows after a burst. Every member has the same values, so all take the same decisions.
 struct BarrierGroupState {
@@ -25,8 +26,9 @@ struct BarrierGroupState {
   double burst_s = 0;       ///< Wall time since the burst before, barriers and verifying included.
   bool several_teams = false;
   bool several_ranks = false;
-  bool unsteady = false;   ///< Some team's time, or some GPU's clock, differs from the burst before.
-  bool unsettled = false;  ///< With this sample, some team's median is still uncertain.
+  bool by_threads = false;  ///< The host copies, and its threads take a while to get going.
+  bool unsteady = false;    ///< Some team's time, or some GPU's clock, differs from the burst before.
+  bool unsettled = false;   ///< With this sample, some team's median is still uncertain.
   bool gate_broke = false;
   bool contending =
       false;  ///< The teams are meant to compete for a link, so one that ends early would speed up the rest.

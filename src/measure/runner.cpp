@@ -188,6 +188,7 @@ class RoundRunner {
       top_team,
       low_team,
       ranks,
+      threads,
       unsteady,
       unsettled,
       broke,
@@ -219,6 +220,7 @@ class RoundRunner {
           raise(top_team, team.key);
           raise(low_team, -team.key);
           raise(ranks, flag(is_between_processes(task.what.engine) || task.what.route == Route::staged));
+          raise(threads, flag(task.what.engine == Engine::cpu || task.what.test == Test::staging));
           raise(unsteady, flag(std::abs(team.operation_s - before) > 0.02 * before));
           raise(unsettled, flag(!is_settled(samples)));
           raise(broke, ballot.values.at(4));
@@ -236,6 +238,7 @@ class RoundRunner {
                                   .burst_s = all[wall],
                                   .several_teams = all[top_team] != -all[low_team],
                                   .several_ranks = all[ranks] > 0,
+                                  .by_threads = all[threads] > 0,
                                   .unsteady = all[unsteady] > 0,
                                   .unsettled = all[unsettled] > 0,
                                   .gate_broke = all[broke] > 0,

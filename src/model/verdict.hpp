@@ -76,6 +76,9 @@ struct Finding {
   std::string term;                           ///< The key of the criteria's `expect` that it finds unmet.
   std::string waiver;  ///< The reason of the waiver that covers it, which leaves it a warning at most. Else empty.
   std::vector<Shortfall> shortfalls;
+  /// In a merged file: the PastRun::id of the run that found it, and its `row` in that run.
+  std::string found_by;
+  std::int64_t row_as_found = -1;
 };
 
 /// Whether the finding's nodes are those to exclude if it is a failure: not for a rail, a rack, a switch, the cluster,

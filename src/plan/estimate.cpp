@@ -23,12 +23,13 @@ double nominal_gbps(const Case& what, const Request& request) {
 RoundTime time_to_measure(const Round& round, const Request& request) {
   constexpr double kSetUp = 0.002;
   constexpr double kSample = 0.016;
+  constexpr double kLoneSample = 0.005;
   constexpr double kShortestCheck = 0.0005;
   // Sampling ends early where the figures settle, and else with its budget, though never before the fewest samples.
   constexpr double kSamplingBudget = 0.25;
   constexpr double kFewestSamples = 3;
-  constexpr double kUsualSamples = 8;
-  constexpr double kWarmUps = 2;
+  constexpr double kUsualSamples = 6;
+  constexpr double kWarmUps = 1;
 
   double sample = 0;
   double check = kShortestCheck;
@@ -36,8 +37,13 @@ RoundTime time_to_measure(const Round& round, const Request& request) {
     const Case& what = task.what;
     const auto bytes = static_cast<double>(what.bytes);
     const double passes = what.op == Op::all_reduce ? 2 : 1;
-    sample = std::max(
-        {sample, is_latency(what) ? kSample / 8 : kSample, passes * bytes / (nominal_gbps(what, request) * 1e9)});
+    const bool is_lone = what.load == Load::alone && !what.duplex && what.test != Test::local &&
+                         what.test != Test::staging && what.engine != Engine::cpu && !is_between_processes(what.engine);
+    sample = std::max({sample,
+                       is_latency(what) ? kSample / 8
+                       : is_lone        ? kLoneSample
+                                        : kSample,
+                       passes * bytes / (nominal_gbps(what, request) * 1e9)});
     // Each sample's destination is read, and then poisoned again.
     const bool by_cpu = request.backend == Source::cpu || what.test == Test::staging;
     const bool in_host_memory = what.op == Op::d2h || what.duplex || what.memory == Memory::pinned;
@@ -50,11 +56,11 @@ RoundTime time_to_measure(const Round& round, const Request& request) {
           .verifying_s = (1 + kWarmUps + samples) * check};
 }
 
-/// To end the last communicator, make the next, and connect it in its first operation. NCCL's bootstrap goes round a
-/// ring of all members.
+/// To make a communicator and connect it in its first operation. The first two terms are measured, up to eight ranks
+/// on one GPU. The last is a guess for NCCL's bootstrap, which goes round a ring of all members.
 double nccl_connect_s(std::size_t members) {
   const auto ranks = static_cast<double>(members);
-  return 0.5 + 0.5 * std::log2(std::max(ranks, 2.0)) + 0.002 * ranks;
+  return 0.3 + 0.5 * std::log2(ranks) + 0.002 * ranks;
 }
 
 /// The communicators that the ranks keep.
@@ -62,9 +68,10 @@ class Kept {
  public:
   explicit Kept(const Inventory& inventory) : layout_(inventory) {}
 
-  /// The size of the largest that the round has to make; 0 if none.
-  std::size_t open(const Round& round) {
-    std::size_t largest = 0;
+  /// The longest that a rank needs to get the round's; 0 if all have them.
+  double open(const Round& round) {
+    constexpr double kAbort = 0.8;
+    double longest_s = 0;
     for (const Task& task : round.tasks) {
       if (task.what.engine != Engine::nccl) continue;
       auto& of_rank = kept_.try_emplace(layout_.kind_of_communicator(task), layout_.ranks()).first->second;
@@ -73,10 +80,10 @@ class Kept {
       const auto& first = of_rank[members->front()];
       const auto has_it = [&](int rank) { return of_rank[rank] == first; };
       if (first && *first == *members && std::ranges::all_of(*members, has_it)) continue;
+      longest_s = std::max(longest_s, (first ? kAbort : 0) + nccl_connect_s(members->size()));
       for (const int rank : *members) of_rank[rank] = members;
-      largest = std::max(largest, members->size());
     }
-    return largest;
+    return longest_s;
   }
 
  private:
@@ -92,10 +99,9 @@ std::vector<RoundTime> estimate(const Inventory& inventory, const Request& reque
   Kept communicators(inventory);
   for (const Round& round : rounds) {
     RoundTime& time = times.emplace_back(time_to_measure(round, request));
-    if (const std::size_t members = communicators.open(round); members > 0) {
-      time.connected = true;
-      time.connecting_s += nccl_connect_s(members);
-    }
+    const double opening_s = communicators.open(round);
+    time.connected = opening_s > 0;
+    time.connecting_s += opening_s;
     if (round.tasks.front().what.engine == Engine::verbs) time.connecting_s += kQueuePairs;
   }
   return times;
@@ -105,7 +111,7 @@ double estimated_start_up_s(const Inventory& inventory, const Request& request, 
   // The driver serves a node's processes in turn.
   const double per_node =
       std::ceil(static_cast<double>(inventory.ranks.size()) / static_cast<double>(inventory.nodes.size()));
-  const double allocating_s = (request.backend == Source::cpu ? 0.05 : 0.3) * per_node;
+  const double allocating_s = (request.backend == Source::cpu ? 0.05 : 0.1) * per_node;
   return allocating_s + (launched ? 0 : 5 + 1.0 * per_node);
 }
 

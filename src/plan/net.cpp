@@ -111,8 +111,15 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
   const auto comes_last = [&](const Case& what) {
     return share_uplinks && what.load == Load::alone && what.op != Op::pingpong;
   };
+  // Rails that go one at a time would each wait for their communicators in turn. A ping-pong makes them all at once.
+  std::vector<Case> ordered = cases;
+  const auto connects = [](const Case& what) { return what.engine == Engine::nccl && what.op == Op::pingpong; };
+  const bool can_connect = !std::ranges::stable_partition(ordered, connects).empty() && connects(ordered.front());
+  Matching newly_met = lone.empty() ? Matching() : lone.front();
+  std::erase_if(newly_met, [&](const Pair& pair) { return holds(pairs, pair); });
   for (const auto& [last, backwards] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
-    for (const Case& what : cases) {
+    if (can_connect && last && !backwards) add_transfers(out, context, ordered.front(), newly_met, false);
+    for (const Case& what : ordered) {
       if (comes_last(what) != last) continue;
       Case run_as = what;
       run_as.duplex = what.duplex || (both_ways && what.load == Load::together && what.initiator != Initiator::dst);

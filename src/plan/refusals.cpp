@@ -26,6 +26,12 @@ std::string missing_ranks(const Context& context, const Case& what) {
                      name_of(what.load));
 }
 
+std::vector<Test> tests_of(const Context& context) {
+  std::vector<Test> tests = all_values<Test>();
+  if (context.request.backend == Source::cpu) std::erase(tests, Test::rack);
+  return tests;
+}
+
 /// The first option that the test has no value of, if one is to blame by itself.
 std::string what_it_lacks(const Context& context, Test test) {
   std::vector<int> numas = context.numas;
@@ -49,7 +55,7 @@ std::vector<std::string> missing_cases(const Context& context, const std::vector
   for (const Test test : tests) lacking[what_it_lacks(context, test)].push_back(name_of(test));
   std::vector<std::string> reasons;
   for (const auto& [lack, names] : lacking) {
-    if (names.size() == all_values<Test>().size()) return {"no test has a case with " + lack};
+    if (names.size() >= tests_of(context).size()) return {"no test has a case with " + lack};
     reasons.push_back(
         fmt::format("{} {} no case with {}", fmt::join(names, ", "), names.size() == 1 ? "has" : "have", lack));
   }
@@ -74,7 +80,7 @@ std::string nothing_to_run(const Context& context, const std::vector<Case>& chos
       reasons.push_back(std::move(reason));
   }
   std::vector<Test> without_case;
-  for (const Test test : chosen.empty() && context.request.tests.empty() ? all_values<Test>() : context.request.tests) {
+  for (const Test test : chosen.empty() && context.request.tests.empty() ? tests_of(context) : context.request.tests) {
     const auto is_of_test = [&](const Case& what) { return what.test == test; };
     if (std::none_of(chosen.begin(), chosen.end(), is_of_test)) without_case.push_back(test);
   }

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from support import runner
 from support.case import ProgramTest
 from support.launch import CHECKOUT, transcript
+from support.results import export, select
 
 DATA = CHECKOUT / "tests/data"
 CONTRACT = """\
@@ -30,9 +31,15 @@ class Requirements(ContractTest):
     def test_each_term_has_a_row_in_every_format(self):
         self.simulate_cluster(4, faults=[SLOW_PCIE])
         rows = json.loads(self.check(3, CONTRACT, "--format", "json"))["requirements"]
+        retests = len(select(export(self.output), op="h2d", engine="ce", load="alone", attempt="1"))
         self.assertEqual(
             [(row["status"], row["rows"], row["where"]) for row in rows],
-            [("met", 1, "the job"), ("met", 4, "node0001"), ("unmet", 32, "node0002 GPU 5"), ("unmeasured", 0, None)],
+            [
+                ("met", 1, "the job"),
+                ("met", 4, "node0001"),
+                ("unmet", 31 + retests, "node0002 GPU 5"),
+                ("unmeasured", 0, None),
+            ],
         )
         self.assertEqual([rows[0]["worst"], rows[1]["worst"], rows[3]["worst"]], [4, "570.148.08", None])
         self.assertLess(rows[2]["worst"], 30)
@@ -132,7 +139,7 @@ class CompactMetrics(ContractTest):
             self.assertNotIn(place, rates.setdefault(cells["part"], {}))
             rates[cells["part"]][place] = float(value) / 1e9
         counts = {part: len(each) for part, each in rates.items()}
-        self.assertEqual(counts, {"pcie": 32, "nvlink": 32, "nic": 32, "node": 4, "cluster": 1})
+        self.assertEqual(counts, {"gpu": 32, "pcie": 32, "nvlink": 32, "nic": 32, "node": 4, "cluster": 1})
         self.assertEqual([place for place, gbps in rates["nic"].items() if gbps < 45], [("node0003", "5")])
         rest = [line for line in text.splitlines() if "part_bandwidth" not in line]
         self.assertEqual(rest, whole.splitlines()[: len(rest)])

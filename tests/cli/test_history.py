@@ -34,7 +34,7 @@ class Merging(HistoryTest):
 
     def test_every_command_reads_the_merged_file_which_needs_no_other(self):
         self.assertIn(
-            "-N 3 -w 'node[0001-0003]' jobs/acceptance.sbatch --retest first.h5\n",
+            "-N 3 -w 'node[0001-0003]' jobs/acceptance.sbatch --retest first.h5 -o first-retest.h5\n",
             self.start("check", "first.h5").stdout,
         )
         self.succeed("merge", self.second, self.first, "-o", "all.h5")
@@ -164,7 +164,7 @@ class Retests(HistoryTest):
             file["measurements"].create_dataset("status", data=statuses, dtype="S8")
         self.assert_refused(self.start("run", "--retest", first, "-o", first, "--force"), "would replace its input")
         result = self.succeed("run", "--retest", "first.h5", "--sizes", "1M", "-o", "second.h5")
-        self.assertIn("Set aside: --sizes 1M.", result.stderr)
+        self.assertIn("Ignored: --sizes 1M.", result.stderr)
         self.assertRegex(result.stdout.splitlines()[0], "^PASS.* only .*--retest first.h5")
         self.assertIn("fabricvet merge first.h5 second.h5", result.stdout)
         self.assertEqual(

@@ -28,7 +28,9 @@ class Repairs(ProgramTest):
     def retest(self, exit_code, verdict_text, output):
         """Submits the command that the verdict ends with, as it stands."""
         (command,) = re.findall(r"^  sbatch (.* --retest .*)$", verdict_text, re.MULTILINE)
-        self.assertNotIn("Ignored: ", self.job(exit_code, *shlex.split(command), "-o", output))
+        words = shlex.split(command)
+        self.assertNotIn("Ignored: ", self.job(exit_code, *words))
+        (self.folder / words[words.index("-o") + 1]).rename(self.folder / output)
         return command
 
     def as_json(self, *words):

@@ -21,7 +21,7 @@ namespace {
 
 /// By node: how long it has been soaked.
 std::vector<double> seconds_soaked(const Run& run) {
-  const bool is_one_soak = run.suite == Suite::soak && run.history.empty();
+  const bool is_one_soak = run.suite == Suite::soak && run.history.empty() && !run.narrowed;
   std::vector<double> seconds(run.inventory.nodes.size(), is_one_soak ? std::fmax(run.duration_s, 0) : 0);
   for (const Loss& loss : run.losses) seconds[run.inventory.ranks[loss.rank].node] = 0;
   std::map<std::string_view, double> of_merged;

@@ -10,6 +10,7 @@
 #include "judge/contract/contract.hpp"
 #include "judge/contract/tally.hpp"
 #include "judge/expect/expect.hpp"
+#include "model/hostlist.hpp"
 #include "model/statistics.hpp"
 #include "model/units.hpp"
 #include "topology/totals.hpp"
@@ -50,6 +51,9 @@ class BoundScope {
                                                                     : Stance::laxer);
     }
   }
+
+  /// False for all where there are no groups.
+  [[nodiscard]] bool is_own(int node) const { return !stances_.empty() && stances_[node] == Stance::own; }
 
   [[nodiscard]] bool holds_for(std::size_t row) const {
     if (stances_.empty()) return true;
@@ -96,7 +100,8 @@ class BoundHolder {
         tally_(index.criteria(), limit, bound_in_words(bound), is_share(bound) ? "share" : bound.unit) {}
 
   TermTally hold(std::vector<std::size_t> rows) {
-    std::erase_if(rows, [&](std::size_t row) { return !scope_.holds_for(row); });
+    keep_to_scope(rows);
+    keep_to_whole_jobs(rows);
     if (bound_->kind == BoundKind::node_total) {
       hold_totals(rows);
     } else {
@@ -109,6 +114,42 @@ class BoundHolder {
  private:
   [[nodiscard]] std::string place_of(std::size_t row) const {
     return index_->machine().name_of_ends(index_->task(row));
+  }
+
+  /// A node's few partners may all have laxer terms, and then nothing shows that it meets its own.
+  void keep_to_scope(std::vector<std::size_t>& rows) {
+    std::map<int, bool> is_held;
+    std::erase_if(rows, [&](std::size_t row) {
+      const bool held = scope_.holds_for(row);
+      const Task& task = index_->task(row);
+      for (const int rank : {task.src, task.dst}) {
+        if (rank >= 0 && scope_.is_own(index_->rank(rank).node)) is_held[index_->rank(rank).node] |= held;
+      }
+      return !held;
+    });
+    std::vector<std::string> left_out;
+    for (const auto& [node, held] : is_held) {
+      if (!held) left_out.push_back(index_->inventory().nodes[node].name);
+    }
+    if (left_out.empty()) return;
+    tally_.lack(fmt::format("{:.200} met no node with the same requirement; use --node-pairs all",
+                            compress_hostlist(left_out)));
+  }
+
+  /// In a merged file, the collective of a smaller job does not stand for that of all nodes.
+  void keep_to_whole_jobs(std::vector<std::size_t>& rows) {
+    if (index_->run().history.empty() || index_->run().source == Source::imported) return;
+    std::map<std::pair<Scope, int>, bool> has_whole;
+    std::erase_if(rows, [&](std::size_t row) {
+      const Measurement& each = index_->row(row);
+      if (each.task.what.test != Test::collective || each.task.what.scope == Scope::node) return false;
+      const bool whole = each.status != Status::ok || each.ranks >= std::ssize(index_->layout().members(each.task));
+      has_whole[{each.task.what.scope, each.task.group}] |= whole;
+      return !whole;
+    });
+    for (const auto& [group, whole] : has_whole) {
+      if (!whole) tally_.lack(fmt::format("no one job had all ranks of the scope {}", name_of(group.first)));
+    }
   }
 
   void add_reading(std::size_t row, double measured, double expected, double ratio) {

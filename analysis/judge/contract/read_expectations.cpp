@@ -36,6 +36,8 @@ void read_versions(const input::Value& value, Expectation& term) {
       term.or_later = true;
       version = std::string(trim(std::string_view(version).substr(2)));
     }
+    // NVIDIA calls its drivers' branches so.
+    if (term.key == ExpectKey::driver && lowercase(version).starts_with('r')) version.erase(0, 1);
     if (version.ends_with(".*") || version.ends_with(".x")) version.resize(version.size() - 2);
     if (version.empty() || std::isalnum(static_cast<unsigned char>(version.front())) == 0 ||
         version.find_first_of("<>=*,") != std::string::npos || version.ends_with('+')) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "judge/contract/contract.hpp"
 #include "judge/remark.hpp"
@@ -43,37 +44,39 @@ void weigh(const Criteria& criteria, Finding& finding, std::vector<WaiverUse>& u
   }
 }
 
-/// Whether the finding is of something that the row went through.
-bool bears_on(const Finding& finding, std::size_t row, const RunIndex& index) {
-  const topology::Machine& machine = index.machine();
-  const topology::Path& path = index.traffic().path(row);
-  if (finding.nodes.empty()) {
-    if (finding.part >= PartKind::leaf && finding.part != PartKind::cluster)
-      return index.layout().crosses_nodes(index.task(row));
-    return finding.row >= 0 || finding.code == "oversubscribed";
+/// The rows that waived findings account for, and no other does.
+std::set<std::size_t> waived_rows(const std::vector<Finding>& findings) {
+  std::set<std::size_t> rows;
+  for (const bool waived : {true, false}) {
+    for (const Finding& finding : findings) {
+      if (waived ? finding.waiver.empty() : finding.severity != Severity::fail) continue;
+      for (const Shortfall& shortfall : finding.shortfalls) {
+        if (waived) {
+          rows.insert(shortfall.row);
+        } else {
+          rows.erase(shortfall.row);
+        }
+      }
+    }
   }
-  return std::ranges::any_of(path.hops, [&](const topology::Hop& hop) {
-    const topology::Part& part = machine.part(hop.part);
-    if (part.node < 0 || std::ranges::count(finding.nodes, index.inventory().nodes[part.node].name) == 0) return false;
-    if (path.opaque || finding.part >= PartKind::node) return true;
-    const auto is_named = [&](int rank) { return std::ranges::count(finding.gpus, index.rank(rank).gpu) > 0; };
-    const bool of_kind = finding.part == PartKind::pair || finding.part == machine.kind_of(hop.part) ||
-                         finding.part == machine.kind_of(machine.group_of(hop.part, topology::Extent::node));
-    return of_kind && (finding.gpus.empty() || std::ranges::any_of(part.ranks, is_named));
-  });
+  return rows;
 }
 
 Finding unmet_limit(const Requirement& limit, std::size_t row, const RunIndex& index) {
-  return {
-      .severity = Severity::fail,
-      .code = "unmet-limit",
-      .basis = Basis::criteria,
-      .summary = fmt::format("Line {} of the criteria asks for {}, and {} falls short.", limit.line, limit.required,
-                             index.machine().name_of_ends(index.task(row))),
-      .evidence = {fmt::format("The worst is {}, at {}. No failed part accounts for it.", limit.found, limit.where)},
-      .action = "Run these nodes again with other partners to find the faulty part.",
-      .row = static_cast<std::int64_t>(row),
-      .term = limit.text};
+  // Each run of a merged file has its own findings, so what is left over was slowed by a part that has since passed.
+  const bool is_stale = !index.run().history.empty();
+  return {.severity = Severity::fail,
+          .code = "unmet-limit",
+          .basis = Basis::criteria,
+          .summary = fmt::format("Line {} of the criteria asks for {}, and {} falls short.", limit.line, limit.required,
+                                 index.machine().name_of_ends(index.task(row))),
+          .evidence = {fmt::format(
+              "The worst is {}, at {}. {}", limit.found, limit.where,
+              is_stale ? "It was last measured before the repairs." : "No failed part accounts for it.")},
+          .action = is_stale ? "Run all of these nodes again in one job, and merge that run."
+                             : "Run these nodes again with other partners to find the faulty part.",
+          .row = static_cast<std::int64_t>(row),
+          .term = limit.text};
 }
 
 void note_absent_members(const RunIndex& index, Verdict& verdict) {
@@ -92,11 +95,8 @@ void settle_contract(const RunIndex& index, std::vector<LimitOutcome> limits, Ve
   const Criteria& criteria = index.criteria();
   std::vector<Finding>& findings = verdict.findings;
   for (const Waiver& waiver : criteria.waivers) verdict.waivers.push_back({waiver.text, waiver.line, waiver.reason});
-  std::vector<Finding> waived;
-  for (Finding& finding : findings) {
-    weigh(criteria, finding, verdict.waivers);
-    if (!finding.waiver.empty()) waived.push_back(finding);
-  }
+  for (Finding& finding : findings) weigh(criteria, finding, verdict.waivers);
+  const std::set<std::size_t> waived = waived_rows(findings);
   for (Requirement& expected : verdict.requirements) {
     expected.waived = expected.status == Compliance::unmet && std::ranges::none_of(findings, [&](const Finding& each) {
                         return each.term == expected.text && each.waiver.empty();
@@ -104,9 +104,7 @@ void settle_contract(const RunIndex& index, std::vector<LimitOutcome> limits, Ve
   }
   const bool fails = std::ranges::count(findings, Severity::fail, &Finding::severity) > 0;
   for (LimitOutcome& limit : limits) {
-    const auto open = std::ranges::find_if(limit.unmet_rows, [&](std::size_t row) {
-      return std::ranges::none_of(waived, [&](const Finding& finding) { return bears_on(finding, row, index); });
-    });
+    const auto open = std::ranges::find_if(limit.unmet_rows, [&](std::size_t row) { return !waived.contains(row); });
     limit.requirement.waived = !limit.unmet_rows.empty() && open == limit.unmet_rows.end();
     if (open != limit.unmet_rows.end() && !fails) {
       weigh(criteria, findings.emplace_back(unmet_limit(limit.requirement, *open, index)), verdict.waivers);

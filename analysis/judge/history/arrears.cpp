@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "judge/remark.hpp"
 #include "model/hostlist.hpp"
@@ -112,7 +113,8 @@ std::string name_of_trial(const Register& names, const Trial& trial) {
 Finding as_standing(const Register& names, const Entry& entry) {
   Finding finding = entry.finding.value();
   finding.shortfalls.clear();
-  finding.row = -1;
+  finding.found_by = entry.origin.id;
+  finding.row_as_found = std::exchange(finding.row, -1);
   if (finding.severity == Severity::info) return finding;
   std::string text = entry.origin.file.empty() ? "" : fmt::format("Found by {}. ", entry.origin.file);
   text += fmt::format("To clear it, this must pass: {}.", owed_in_words(names, entry));

@@ -222,6 +222,7 @@ Debts DebtFinder::of_finding(const Finding& finding) {
 
 Debts DebtFinder::of_wrong_data(const Finding& finding, bool in_soak) {
   Debts debts = of_finding(finding);
+  std::vector<Debt> in_suite;
   for (Debt& debt : debts.list) {
     const Case what = names_->case_at(debt.trial.case_id);
     // A soak has no collectives, and copies by fewer means than a suite.
@@ -229,7 +230,12 @@ Debts DebtFinder::of_wrong_data(const Finding& finding, bool in_soak) {
     const bool of_link = test == Test::net || test == Test::rack || test == Test::p2p || test == Test::host;
     const int id = of_link && what.bytes != kAnyTest ? whole_test(test, in_soak) : any_test(in_soak);
     debt = {{id, debt.trial.src != kAnywhere ? debt.trial.src : debt.trial.dst}, kUnknown, debt.needs_company};
+    if (test != Test::rack || !in_soak) continue;
+    // A soak loads the same links and switches by copies inside the nodes.
+    in_suite.emplace_back(debt).trial.case_id = whole_test(Test::rack, false);
+    debt.trial.case_id = whole_test(Test::p2p, true);
   }
+  debts.list.insert(debts.list.end(), in_suite.begin(), in_suite.end());
   if (finding.part == PartKind::pair && !lies_in_nodes(finding)) {
     for (const int node : nodes_named(finding.nodes)) debts.company.insert(places_.nodes[node]);
     for (Debt& debt : debts.list) debt.needs_company = true;

@@ -44,6 +44,8 @@ bool is_wrong_data(const Entry& entry) { return entry.finding && entry.finding->
 /// Whether the run is of the kind that can pay any of the entry's debts.
 bool may_pay(const Run& run, const std::vector<Finding>& its, const Entry& entry) {
   if (run.suite == Suite::soak && (!run.complete || run.soak_s < entry.soak_s)) return false;
+  if (is_wrong_data(entry) && run.suite == Suite::soak && run.narrowing.find("--sizes") != std::string::npos)
+    return false;
   return !is_wrong_data(entry) || std::ranges::none_of(its, [&](const Finding& finding) {
     return finding.severity == Severity::fail && share_a_part(finding, *entry.finding);
   });
@@ -68,6 +70,12 @@ bool is_of_inventory(const Finding& finding) {
   return std::ranges::count(kCodes, finding.code) > 0;
 }
 
+void Ledger::require_soaks_of(const Criteria& criteria) {
+  for (const Expectation& term : criteria.expectations) {
+    if (term.key == ExpectKey::soak && term.group < 0) least_soak_s_ = term.value;
+  }
+}
+
 void Ledger::enter_findings(const Run& run, const PastRun& when, std::vector<Finding> findings) {
   if (findings.empty()) return;
   DebtFinder finder(run, names_);
@@ -78,6 +86,7 @@ void Ledger::enter_findings(const Run& run, const PastRun& when, std::vector<Fin
     if (of_dump) entry.described_switch = first_dumped_switch(run.inventory);
     if (finding.code == "wrong-data") {
       if (identities.empty()) identities = identities_in(run.inventory, finder.places());
+      entry.soak_s = std::fmax(entry.soak_s, least_soak_s_);
       entry.debts = finder.of_wrong_data(finding, true);
       entry.debts_of_new_parts = finder.of_wrong_data(finding, false);
       for (const PlaceId part : finder.parts_of(finding)) entry.suspects[part] = identities.at(part);
@@ -88,6 +97,8 @@ void Ledger::enter_findings(const Run& run, const PastRun& when, std::vector<Fin
     }
     if (finding.row >= 0 && finding.row < std::ssize(run.measurements))
       entry.shown_by = finder.trial_of(run.measurements[finding.row].task);
+    for (std::size_t i = 0; !when.id.empty() && i < finding.shortfalls.size(); ++i)
+      entry.fell_short.push_back(finder.trial_of(run.measurements[finding.shortfalls[i].row].task));
     entry.finding = std::move(finding);
   }
 }
@@ -152,6 +163,28 @@ std::vector<Debt> Ledger::debts_like(PlaceId model, PlaceId place) const {
   return debts;
 }
 
+/// A part that was taken from a node outside this run has left another in its place, which may be the faulty one.
+void Ledger::owe_for_moved_parts(const std::map<PlaceId, Identity>& now, const PastRun& when) {
+  std::multimap<std::string_view, const Identity*> arrived;
+  for (const auto& [place, identity] : now) {
+    if (!parts_.contains(place) || !is_another(parts_.at(place), identity)) continue;
+    for (const std::string& number : identity) {
+      if (!number.empty()) arrived.emplace(number, &identity);
+    }
+  }
+  if (arrived.empty()) return;
+  Entry entry{.gap = fmt::format("has given up a part that {} found in another node", when.file), .origin = when};
+  for (const auto& known : parts_) {
+    const auto has_moved = [&](const std::string& number) {
+      const auto [first, end] = arrived.equal_range(number);
+      return std::any_of(first, end, [&](const auto& each) { return is_the_same(*each.second, known.second); });
+    };
+    if (now.contains(known.first) || std::ranges::none_of(known.second, has_moved)) continue;
+    for (const Debt& debt : debts_like(known.first, known.first)) entry.debts.list.push_back(debt);
+  }
+  if (!entry.debts.list.empty()) entries_.push_back(std::move(entry));
+}
+
 void Ledger::enter_new_parts(const Run& run, const PastRun& when) {
   const DebtFinder finder(run, names_);
   const Places& places = finder.places();
@@ -185,6 +218,7 @@ void Ledger::enter_new_parts(const Run& run, const PastRun& when) {
     }
   }
   add_gap(finder, std::move(entry));
+  owe_for_moved_parts(now, when);
   for (const auto& [place, identity] : now) {
     Identity& known = parts_[place];
     if (!std::ranges::all_of(identity, &std::string::empty) || known.empty()) known = identity;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/criteria.hpp"
 #include "judge/history/debts.hpp"
 
 namespace fabricvet::judge {
@@ -22,6 +23,7 @@ struct Entry {
   Debts debts_of_new_parts;
   std::string described_switch;   ///< Of a fault in a fabric dump: a switch that a later dump has to have.
   std::optional<Trial> shown_by;  ///< The finding's `row`.
+  std::vector<Trial> fell_short;  ///< Its `shortfalls`.
   std::string attempt;            ///< How a later run fell short, as a sentence.
 };
 
@@ -29,6 +31,9 @@ struct Entry {
 /// only because that run has measured the same cases on the same parts, and has reached what the earlier one expected.
 class Ledger {
  public:
+  /// A soak clears wrong data only if it is as long as the criteria ask of any.
+  void require_soaks_of(const Criteria& criteria);
+
   /// Pays what the run can, and removes the entries that owe nothing more. `its` are the run's own findings, and `end`
   /// is the cluster after all runs. Without `when`, the run is taken to follow those of all entries.
   void settle(const Run& run, const std::vector<Finding>& its, const Inventory& end, const PastRun* when);
@@ -53,11 +58,13 @@ class Ledger {
   void add_gap(const DebtFinder& run, Entry entry);
   void allow_for_replacements(const std::map<PlaceId, Identity>& now, const std::map<PlaceId, Identity>& end,
                               Entry& entry) const;
+  void owe_for_moved_parts(const std::map<PlaceId, Identity>& now, const PastRun& when);
   void record(const DebtFinder& run);
   /// The trials at `place` of what `model` has been through.
   [[nodiscard]] std::vector<Debt> debts_like(PlaceId model, PlaceId place) const;
 
   Register names_;
+  double least_soak_s_ = kUnknown;
   std::vector<Entry> entries_;
   std::map<PlaceId, Identity> parts_;  ///< The last that was seen in each place.
   std::map<PlaceId, Record> records_;

@@ -64,14 +64,14 @@ struct Legacy {
   std::string model;                 ///< A node of the largest job that ran the whole suite.
   std::size_t largest_job = 0;
   std::set<std::string> short_of_suite;  ///< The nodes that were in no such job.
-  bool has_job_of_all = false;
+  std::size_t most_nodes = 0;            ///< Of any job.
 
   void take_from(const Run& run, Verdict verdict, const Run& merged) {
     for (const Requirement& requirement : verdict.requirements) {
       if (requirement.status == Compliance::unmet) unmet[requirement.line] = requirement;
     }
     const std::vector<Node>& nodes = run.inventory.nodes;
-    has_job_of_all = has_job_of_all || nodes.size() == merged.inventory.nodes.size();
+    most_nodes = std::max(most_nodes, nodes.size());
     if (run.suite != merged.suite) return;
     if (verdict.uplinks.size() >= of_fabric.uplinks.size()) of_fabric = std::move(verdict);
     if (run.narrowed || run.source == Source::imported) return;
@@ -128,15 +128,18 @@ std::vector<Finding> standing_in(Ledger& ledger, const Run& merged) {
   const std::vector<Entry>& entries = ledger.entries();
   std::vector<Finding> findings;
   std::multimap<Trial, std::size_t> shown_by;
+  std::multimap<Trial, std::size_t> fell_short;
   std::multimap<std::vector<std::string>, std::size_t> on_nodes;
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
     if (!entry->finding) continue;
     const Finding& finding = *entry->finding;
     const auto [first, end] = on_nodes.equal_range(finding.nodes);
-    const bool is_repeated = std::any_of(first, end, [&](const auto& later) {
+    const auto repeat = std::find_if(first, end, [&](const auto& later) {
       return findings[later.second].severity >= finding.severity && covers(findings[later.second], finding);
     });
-    if (is_repeated) continue;
+    for (const Trial& trial : entry->fell_short)
+      fell_short.emplace(trial, repeat != end ? repeat->second : findings.size());
+    if (repeat != end) continue;
     on_nodes.emplace(finding.nodes, findings.size());
     if (entry->shown_by) shown_by.emplace(*entry->shown_by, findings.size());
     Finding& standing = findings.emplace_back(as_standing(ledger.names(), *entry));
@@ -144,12 +147,14 @@ std::vector<Finding> standing_in(Ledger& ledger, const Run& merged) {
     for (const int log : finding.logs) standing.logs.insert(entry->origin.first_round + log);
   }
   const DebtFinder finder(merged, ledger.names());
-  for (std::size_t row = 0; row < merged.measurements.size() && !shown_by.empty(); ++row) {
+  for (std::size_t row = 0; row < merged.measurements.size() && !findings.empty(); ++row) {
     const Task& task = merged.measurements[row].task;
     Trial trial = finder.trial_of(task);
     trial.case_id = ledger.names().id_of(task.what, is_from_soak(merged, task));
     const auto [first, end] = shown_by.equal_range(trial);
     for (auto each = first; each != end; ++each) findings[each->second].row = static_cast<std::int64_t>(row);
+    for (auto [each, last] = fell_short.equal_range(trial); each != last; ++each)
+      findings[each->second].shortfalls.push_back({static_cast<std::uint32_t>(row)});
   }
   std::ranges::reverse(findings);
   return findings;
@@ -203,8 +208,11 @@ Judgement judge_merged(const Run& merged, const Criteria& criteria, Ledger& ledg
   if (std::ranges::count_if(merged.soaked, [](const Soaked& each) { return each.seconds > 0; }) ==
       std::ssize(merged.inventory.nodes))
     std::erase(not_covered, kWithoutSoak);
-  if (!legacy.has_job_of_all)
+  if (legacy.most_nodes < merged.inventory.nodes.size()) {
     not_covered.emplace_back("the paths between nodes that were never in one job, and a job of all");
+    if (legacy.most_nodes > 1 && merged.source != Source::imported)
+      judgement.verdict.only.push_back(fmt::format("jobs of at most {} nodes", legacy.most_nodes));
+  }
   std::vector<Finding> unentered = judgement.verdict.findings;
   std::erase_if(unentered, [&](const Finding& finding) {
     return std::ranges::any_of(ledger.entries(),
@@ -217,6 +225,7 @@ Judgement judge_merged(const Run& merged, const Criteria& criteria, Ledger& ledg
 }  // namespace
 
 Judgement judge_with(const Run& run, const Criteria& criteria, Ledger& ledger) {
+  ledger.require_soaks_of(criteria);
   Judgement judgement =
       run.history.empty() ? judge_job(run, criteria, !run.retest_of.empty()) : judge_merged(run, criteria, ledger);
   Verdict& verdict = judgement.verdict;

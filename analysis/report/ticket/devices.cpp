@@ -46,9 +46,24 @@ Device node_device(const Node& node) {
            {"nccl", node.nccl}}};
 }
 
+std::string tray_in_words(const NvlinkDomain& domain) {
+  return domain.slot < 0
+             ? ""
+             : fmt::format("slot {} of chassis {}", domain.slot, domain.chassis.empty() ? "?" : domain.chassis);
+}
+
+/// Its NVLink switches, of which a node can read nothing but the chassis.
+Device rack_device(const std::string& name, const NvlinkDomain& domain) {
+  return {DeviceClass::fabric_switch,
+          name,
+          "",
+          {{"serial", domain.chassis, kNotByDriver}, {"uuid", domain.uuid}, {"clique", as_cell(domain.clique)}}};
+}
+
 Device gpu_device(const Inventory& inventory, int index) {
   const Rank& gpu = inventory.ranks[index];
-  const char* no_place = gpu.slot.empty() && gpu.module_id < 0 ? "neither the firmware nor the driver names it" : "";
+  const std::string slot = gpu.slot.empty() ? tray_in_words(gpu.domain) : gpu.slot;
+  const char* no_place = slot.empty() && gpu.module_id < 0 ? "neither the firmware nor the driver names it" : "";
   Device device{DeviceClass::gpu,
                 name_of_rank(inventory, index),
                 inventory.nodes[gpu.node].name,
@@ -57,7 +72,7 @@ Device gpu_device(const Inventory& inventory, int index) {
                  {"part_number", gpu.part_number, kNotByDriver},
                  {"uuid", gpu.uuid, kNotByDriver},
                  {"pci", gpu.pci, kNotByDriver},
-                 {"slot", gpu.slot, no_place},
+                 {"slot", slot, no_place},
                  {"module_id", as_cell(gpu.module_id), no_place},
                  {"firmware", gpu.vbios, kNotByDriver},
                  {"nvlinks_up", as_cell(gpu.nvlinks)}},
@@ -160,6 +175,8 @@ std::vector<const Nic*> DeviceFinder::ports_of(const Finding& finding, int node)
 std::vector<Device> DeviceFinder::devices_of(const Finding& finding) const {
   const Inventory& inventory = run_->inventory;
   const std::vector<int> nodes = nodes_of(finding);
+  if (finding.part == PartKind::rack && !nodes.empty() && !machine_.layout().on_node(nodes.front()).empty())
+    return {rack_device(finding.leaf, machine_.rank(machine_.layout().on_node(nodes.front()).front()).domain)};
   std::vector<Device> devices;
   devices.reserve(nodes.size());
   for (const int node : nodes) devices.push_back(node_device(inventory.nodes[node]));
@@ -170,8 +187,7 @@ std::vector<Device> DeviceFinder::devices_of(const Finding& finding) const {
       devices.push_back(gpu_device(inventory, rank));
     for (const Nic* nic : ports_of(finding, node)) devices.push_back(port_device(inventory.nodes[node], *nic));
   }
-  if (!finding.leaf.empty() && finding.part != PartKind::rack)
-    devices.push_back(switch_device(inventory, finding.leaf));
+  if (!finding.leaf.empty()) devices.push_back(switch_device(inventory, finding.leaf));
   return devices;
 }
 

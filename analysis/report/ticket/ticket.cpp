@@ -13,6 +13,7 @@
 #include <sstream>
 #include <tuple>
 
+#include "judge/history/places.hpp"
 #include "model/hostlist.hpp"
 #include "report/ticket/command.hpp"
 #include "report/ticket/devices.hpp"
@@ -41,7 +42,8 @@ std::vector<Finding> one_for_each_part(const Finding& finding, const DeviceFinde
   const bool of_gpus =
       finding.part == PartKind::gpu || finding.part == PartKind::pcie || finding.part == PartKind::nvlink;
   const std::vector<int> nodes = finder.nodes_of(finding);
-  if (finding.row >= 0 || nodes.size() != 1 || (!of_gpus && finding.part != PartKind::nic) ||
+  if (finding.row >= 0 || finding.row_as_found >= 0 || nodes.size() != 1 ||
+      (!of_gpus && finding.part != PartKind::nic) ||
       finding.gpus.size() == finder.machine().layout().on_node(nodes.front()).size())
     return {finding};
   std::vector<Finding> parts;
@@ -71,7 +73,9 @@ std::string ticket_title(const Finding& finding) {
   if (!finding.nics.empty()) {
     places.push_back(fmt::to_string(fmt::join(finding.nics, ",")));
   } else if (!finding.gpus.empty()) {
-    places.push_back(fmt::format("GPU {}", fmt::join(finding.gpus, ",")));
+    std::vector<int> gpus = finding.gpus;
+    if (lies_in_nodes(finding)) std::ranges::sort(gpus);  // Either way of a link may be its slower one.
+    places.push_back(fmt::format("GPU {}", fmt::join(gpus, ",")));
   }
   if (places.empty()) return std::string(name_of(finding.part));
   return fmt::format("{} ({})", fmt::join(places, " "), name_of(finding.part));
@@ -118,6 +122,45 @@ void add_unread(const Run& run, Ticket& ticket) {
   }
 }
 
+/// Fills in the tickets of the findings that this run made, with its parts, times and options.
+void fill_in_tickets(const Run& run, const Verdict& verdict, const std::string& id, std::vector<Ticket>& tickets) {
+  const DeviceFinder finder(run);
+  const RepeatCommands commands(run, verdict, finder);
+  for (Ticket& ticket : tickets) {
+    if (ticket.findings.front().found_by != id) continue;
+    Finding worst = ticket.findings.front();
+    if (!id.empty()) worst.row = worst.row_as_found;
+    ticket.part = worst.part;
+    if (const std::set names(worst.nodes.begin(), worst.nodes.end()); names.size() == 1) ticket.node = *names.begin();
+    ticket.title = ticket_title(worst);
+    ticket.devices = finder.devices_of(worst);
+    add_unread(run, ticket);
+    add_xids(run, finder.nodes_of(worst), finder.machine().layout(), ticket);
+    ticket.command = commands.command_for(worst);
+    if (!run.history.empty()) continue;  // What the merged inventory shows has no one time.
+    ticket.started = clock_time(run, 0);
+    ticket.ended = clock_time(run, run.duration_s);
+    if (worst.row >= 0) ticket.seen = clock_time(run, run.measurements[worst.row].elapsed_s);
+    ticket.job = provenance_or_empty(run, "slurm_job");
+  }
+}
+
+void note_replacements(const std::vector<Device>& present, Ticket& ticket) {
+  const auto fact_of = [](const Device& device, const char* key) {
+    const auto fact = std::ranges::find(device.facts, key, &Fact::key);
+    return fact == device.facts.end() ? "" : fact->value;
+  };
+  for (Device& device : ticket.devices) {
+    const auto now = std::ranges::find(present, device.name, &Device::name);
+    for (const char* key : {"serial", "uuid", "guid"}) {
+      if (now == present.end() || fact_of(device, key).empty() || fact_of(*now, key).empty()) continue;
+      if (fact_of(device, key) == fact_of(*now, key)) continue;
+      device.facts.push_back({"replaced_by", fact_of(*now, key)});
+      break;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Ticket> tickets_of(const Run& run, const Verdict& verdict, const std::vector<std::string>& nodes) {
@@ -136,20 +179,16 @@ std::vector<Ticket> tickets_of(const Run& run, const Verdict& verdict, const std
         tickets[place->second].findings.push_back(std::move(finding));
     }
   }
-  const RepeatCommands commands(run, verdict, finder);
-  for (Ticket& ticket : tickets) {
-    const Finding& worst = ticket.findings.front();
-    ticket.part = worst.part;
-    if (const std::set names(worst.nodes.begin(), worst.nodes.end()); names.size() == 1) ticket.node = *names.begin();
-    ticket.title = ticket_title(worst);
-    ticket.devices = finder.devices_of(worst);
-    add_unread(run, ticket);
-    add_xids(run, finder.nodes_of(worst), finder.machine().layout(), ticket);
-    ticket.started = clock_time(run, 0);
-    ticket.ended = clock_time(run, run.duration_s);
-    if (worst.row >= 0) ticket.seen = clock_time(run, run.measurements[worst.row].elapsed_s);
-    ticket.job = provenance_or_empty(run, "slurm_job");
-    ticket.command = commands.command_for(worst);
+  fill_in_tickets(run, verdict, "", tickets);
+  for (const PastRun& past : run.history) {
+    const auto is_its = [&](const Ticket& ticket) { return ticket.findings.front().found_by == past.id; };
+    if (std::ranges::none_of(tickets, is_its)) continue;
+    Run origin = past.read();
+    judge::adopt_fabric(run.inventory, origin.inventory);
+    fill_in_tickets(origin, verdict, past.id, tickets);
+    for (Ticket& ticket : tickets) {
+      if (is_its(ticket)) note_replacements(finder.devices_of(ticket.findings.front()), ticket);
+    }
   }
   return tickets;
 }

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <vector>
 
+#include "measure/chunks.hpp"
 #include "measure/stopwatch.hpp"
 #include "measure/thread_transfer.hpp"
-#include "model/units.hpp"
 
 namespace fabricvet::cuda {
 namespace {
@@ -68,14 +67,11 @@ class ChunkedTransfer : public measure::ThreadTransfer {
   ChunkedTransfer(Gpu& gpu, const Assignment& assignment)
       : leg_(assignment.legs.front()),
         ordinal_(gpu.ordinal()),
-        chunks_((leg_.placed_task.slots.bytes + kChunk - 1) / kChunk),
         workers_(std::max(1, leg_.placed_task.task.what.threads)),
-        pinned_(measure::Mapping::anonymous(workers_.size() * 2 * kChunk)) {}
+        chunk_bytes_(measure::Chunks::largest(workers_.size())),
+        pinned_(measure::Mapping::anonymous(workers_.size() * 2 * chunk_bytes_)) {}
 
  private:
-  // Small enough to stay in the core's cache until the GPU takes it; large enough to hide the cost of a CUDA call.
-  static constexpr std::uint64_t kChunk = 1 * kMiB;
-
   struct Worker {
     Stream stream = make_stream();
     std::array<Event, 2> copied{make_event(cudaEventDisableTiming), make_event(cudaEventDisableTiming)};
@@ -86,13 +82,11 @@ class ChunkedTransfer : public measure::ThreadTransfer {
   };
 
   double operate(std::uint64_t first, std::uint64_t count) override {
-    std::atomic<std::uint64_t> next = first * chunks_;
+    const Slots& slots = leg_.placed_task.slots;
+    measure::Chunks chunks(count, slots.bytes, workers_.size(), leg_.placed_task.task.what.op == Op::h2d);
     const auto take = [&]() -> Piece {
-      const std::uint64_t chunk = next++;
-      if (chunk >= (first + count) * chunks_) return {};
-      const std::uint64_t inside = chunk % chunks_ * kChunk;
-      return {slot_offset(leg_.placed_task.slots, chunk / chunks_) + inside,
-              std::min(kChunk, leg_.placed_task.slots.bytes - inside)};
+      const measure::Chunks::Chunk chunk = chunks.next();
+      return {slot_offset(slots, first + chunk.operation) + chunk.offset, chunk.bytes};
     };
     return measure::time_in_parallel(
         static_cast<int>(workers_.size()), [&] { FABRICVET_CUDA(cudaSetDevice(ordinal_)); },
@@ -104,7 +98,7 @@ class ChunkedTransfer : public measure::ThreadTransfer {
     const bool to_gpu = leg_.placed_task.task.what.op == Op::h2d;
     std::array<Piece, 2> in_flight{};
     for (std::size_t side = 0, idle = 0; idle < 2; side ^= 1U) {
-      std::byte* chunk = pinned_.data() + (2 * index + side) * kChunk;
+      std::byte* chunk = pinned_.data() + (2 * index + side) * chunk_bytes_;
       Piece& piece = in_flight.at(side);
       if (piece.bytes > 0) FABRICVET_CUDA(cudaEventSynchronize(worker.copied.at(side).get()));
       if (!to_gpu) std::memcpy(leg_.destination + piece.offset, chunk, piece.bytes);
@@ -123,8 +117,8 @@ class ChunkedTransfer : public measure::ThreadTransfer {
 
   Leg leg_;
   int ordinal_;
-  std::uint64_t chunks_;  ///< In one operation.
   std::vector<Worker> workers_;
+  std::uint64_t chunk_bytes_;
   PinnedMemory pinned_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "history/diff.hpp"
 #include "model/error.hpp"
+#include "report/ticket/ticket.hpp"
 #include "rig.hpp"
 
 namespace fabricvet::history {
@@ -162,6 +163,117 @@ TEST(Merge, TheContractHoldsForTheWhole) {
             "met met met ");
 }
 
+/// Each requirement's status, with a star if it is waived.
+std::string compliance_of(const Results& run) {
+  std::string text;
+  for (const Requirement& each : verdict_on(run).requirements)
+    text += fmt::format("{}{} ", name_of(each.status), each.waived ? "*" : "");
+  return text;
+}
+
+constexpr const char* kWorldLimit =
+    "limits: [{test: collective, op: all_reduce, scope: world, min_bytes: 1G, min_busbw_gbps: 300}]\n";
+
+TEST(Merge, AWaiverCoversOnlyTheRowsOfItsFinding) {
+  const std::string limit = kWorldLimit;
+  const std::vector<Input> mended = day_by_day({with_slow_nic(), simulated({.nodes = 3})});
+  const Results unrelated =
+      merge(mended, limit + "expect: {min_driver: 999}\nwaivers: [{code: unmet-expectation, reason: x}]");
+  EXPECT_OUTCOME(unrelated, "fail unmet-limit");
+  EXPECT_THAT(account_of(unrelated), HasSubstr("before the repairs"));
+  const std::string waiver = limit + "waivers: [{code: slow-nic, nodes: node0001, reason: x}]";
+  for (const Results& run : {merge(day_by_day({with_slow_nic()}), waiver),
+                             merge(day_by_day({with_slow_nic(), simulated({kSlowNic, 3})}), waiver)}) {
+    EXPECT_OUTCOME(run, "pass");
+    EXPECT_EQ(compliance_of(run), "unmet* ");
+  }
+}
+
+TEST(Merge, KeepsEachNodesTotalWhole) {
+  const char* totals = "limits: [{test: net, engine: nccl, op: copy, load: together, min_total_gbps: 340}]";
+  EXPECT_OUTCOME(merge(day_by_day({simulated({.nodes = 6}), simulated({.nodes = 5})}), totals), "pass");
+  EXPECT_OUTCOME(merge(day_by_day({with_slow_nic(), simulated({.nodes = 3})}), totals), "pass");
+}
+
+TEST(Merge, SmallJobsDoNotStandForOneOfAll) {
+  const Results halves = merge(day_by_day({healthy(), elsewhere(healthy())}), kWorldLimit);
+  EXPECT_THAT(verdict_on(halves).only, testing::ElementsAre("jobs of at most 4 nodes"));
+  EXPECT_EQ(compliance_of(halves), "unmeasured ");
+  const Results whole = merge(day_by_day({healthy(), simulated({.nodes = 3})}), kWorldLimit);
+  EXPECT_THAT(verdict_on(whole).only, testing::IsEmpty());
+  EXPECT_EQ(compliance_of(whole), "met ");
+}
+
+TEST(Merge, ASoakCountsOnlyIfItLoadsAllLinksForAsLongAsTheContractAsks) {
+  const char* hour = "expect: {soak: 1h}";
+  const Results of_host = as_soak(simulated({.request = {.tests = {Kind::host}}}));
+  EXPECT_EQ(compliance_of(merge(day_by_day({of_host}), hour)), "unmeasured ");
+  EXPECT_EQ(compliance_of(merge(day_by_day({healthy(), of_host}), hour)), "unmeasured ");
+  const std::vector<Results> runs{as_soak(healthy()), simulated({kCorrupt}), as_soak(healthy(), 60)};
+  EXPECT_THAT(outcome_of(merge(day_by_day(runs), hour)), HasSubstr(kWrongData));
+}
+
+TEST(Merge, ANodeThatGaveUpAPartOwesEveryCase) {
+  Results borrowed = simulated({.nodes = 3});
+  borrowed.inventory.ranks[9].uuid = healthy().inventory.ranks[25].uuid;
+  borrowed.inventory.ranks[9].serial = healthy().inventory.ranks[25].serial;
+  const Results all = merged({healthy(), borrowed});
+  EXPECT_OUTCOME(all, "incomplete");
+  EXPECT_THAT(account_of(all), HasSubstr("node0004 has given up a part"));
+}
+
+TEST(Merge, ACloserLookAtSomeNodesAsksNoMoreOfTheOthers) {
+  EXPECT_OUTCOME(merged({healthy(), simulated({.nodes = 2, .request = {.suite = Suite::full}})}), "pass");
+}
+
+TEST(Merge, WrongDataInARackIsClearedByASoakAndItsTest) {
+  const Results sound = simulated({.type = "gb200-nvl72"});
+  const Results first = simulated({.faults = kCorrupt, .type = "gb200-nvl72"});
+  Results soak = as_soak(sound);
+  std::erase_if(soak.measurements, [](const Measurement& row) { return row.task.what.test == Kind::rack; });
+  std::erase_if(soak.plan, [](const Task& task) { return task.what.test == Kind::rack; });
+  EXPECT_OUTCOME(merged({first, sound}), kWrongData);
+  EXPECT_OUTCOME(merged({first, sound, soak}), "pass");
+}
+
+TEST(Merge, ATicketTellsOfThePartAndTheRunThatFailed) {
+  Results first = simulated({"{part: pcie, node: node0002, gpu: 1, factor: 0.5}"});
+  first.provenance = {{"slurm_job", "4711"}, {"started", "2025-03-01T08:00:00Z"}};
+  first.inventory.ranks[9].xids = "79 at noon";
+  const Results all = merged({first, with_other_gpu(simulated({.request = {.tests = {Kind::p2p}}}), 9)});
+  const report::Ticket ticket = report::tickets_of(all, verdict_on(all)).at(0);
+  EXPECT_EQ(std::pair(ticket.job, ticket.started),
+            std::pair(first.provenance["slurm_job"], first.provenance["started"]));
+  EXPECT_THAT(ticket.xids, testing::ElementsAre(HasSubstr("Xid 79")));
+  std::map<std::string, std::string> facts;
+  for (const report::Fact& fact : ticket.devices.at(1).facts) facts[fact.key] = fact.value;
+  EXPECT_EQ(facts["uuid"], first.inventory.ranks[9].uuid);
+  EXPECT_EQ(facts["replaced_by"], "new");
+  EXPECT_THAT(ticket.command, HasSubstr("--tests host"));
+}
+
+TEST(Ticket, OfARackNamesItsChassis) {
+  const Results run = simulated({.faults = "{part: nvswitch, rack: rack01, factor: 0.8}", .type = "gb200-nvl72"});
+  const report::Fact serial = report::tickets_of(run, verdict_on(run)).at(0).devices.at(0).facts.at(0);
+  EXPECT_EQ(serial.key + " " + serial.value, "serial " + run.inventory.ranks[0].domain.chassis);
+}
+
+TEST(Contract, AGroupsMemberThatMetNoOtherIsUnmeasured) {
+  const auto held_to = [](const char* nodes) {
+    return simulated(
+        {.nodes = 16,
+         .criteria = fmt::format(
+             "groups: [{{name: g, nodes: '{}', limits: [{{test: net, engine: nccl, op: copy, min_gbps: 1}}]}}]",
+             nodes)});
+  };
+  EXPECT_EQ(compliance_of(held_to("node[0001-0002]")), "met ");
+  EXPECT_EQ(compliance_of(held_to("node[0001,0002,0016]")), "unmeasured ");
+}
+
+TEST(Contract, ADriverMayBeNamedByItsBranch) {
+  EXPECT_EQ(compliance_of(merge(day_by_day({healthy()}), "expect: {min_driver: R500}")), "met ");
+}
+
 TEST(Merge, RefusesWhatDoesNotBelongTogether) {
   Results real = healthy();
   real.source = Source::cuda;
@@ -192,6 +304,16 @@ TEST(Diff, AFindingIsFixedOnlyByARunThatClearsIt) {
   EXPECT_EQ(std::tuple(untested.fixed.size(), untested.remaining.size(), untested.uncleared), std::tuple(0U, 1U, 1U));
 }
 
+TEST(Diff, ATermIsFixedOnlyByAClusterThatMeetsIt) {
+  Results before = healthy();
+  before.criteria = "expect: {min_driver: 999}";
+  EXPECT_EQ(between(before, healthy()).fixed.size(), 0U);
+  EXPECT_EQ(between(before, healthy()).remaining.size(), 1U);
+  Results upgraded = healthy();
+  for (Node& node : upgraded.inventory.nodes) node.driver = "999.1";
+  EXPECT_EQ(between(before, upgraded).fixed.size(), 1U);
+}
+
 TEST(Diff, TellsPartsVersionsAndThePartsWhoseSpeedChanged) {
   Results after = with_other_gpu(healthy(), 9);
   after.inventory.nodes[2].driver = "999";
@@ -202,6 +324,7 @@ TEST(Diff, TellsPartsVersionsAndThePartsWhoseSpeedChanged) {
   EXPECT_EQ(std::tuple(changes[1].what, changes[1].node, changes[1].after), std::tuple("driver", "node0003", "999"));
   EXPECT_EQ(std::tuple(changes[2].part, changes[2].node, changes[2].gpu), std::tuple(PartKind::nic, "node0001", 3));
   EXPECT_NEAR(changes[2].ratio(), 2, 0.1);
+  for (const Change& change : std::span(changes).subspan(3)) EXPECT_LT(change.ratio(), 1.2) << change.node;
   EXPECT_TRUE(between(healthy(), healthy()).changes.empty());
 }
 

@@ -29,11 +29,12 @@ struct Job {
   std::string criteria;
   const Run* retest = nullptr;
   std::string more;  ///< Of the cluster's description.
+  std::string type = "hgx-h100";
 };
 
 inline Run simulated(Job job) {
   sim::Simulator simulator{sim::parse_cluster(
-      fmt::format("node_type: hgx-h100\nnodes: {}\nseed: 1\nfaults: [{}]\n{}", job.nodes, job.faults, job.more),
+      fmt::format("node_type: {}\nnodes: {}\nseed: 1\nfaults: [{}]\n{}", job.type, job.nodes, job.faults, job.more),
       "cluster")};
   Run run{.source = Source::simulated,
           .suite = job.request.suite,

@@ -41,6 +41,19 @@ TEST(Trend, NamesThePartThatSinksOrHasFallen) {
   EXPECT_THAT(sinking(3, [](int day) { return 1 - 0.15 * day; }), only_that);
 }
 
+TEST(Trend, NamesAPartWhoseTestNoLongerEnds) {
+  const auto sinking_on = [](const std::vector<fabricvet::Run>& runs) {
+    std::set<std::string> parts;
+    for (const Course& course : trend_of(day_by_day(runs)).courses) {
+      if (course.sinking) parts.insert(fmt::format("{} {}", course.gauge.node, course.gauge.gpu));
+    }
+    return parts;
+  };
+  const fabricvet::Run hung = simulated({"{part: pcie, node: node0002, gpu: 5, effect: hang}"});
+  EXPECT_THAT(sinking_on({healthy(), healthy(), hung}), testing::ElementsAre("node0002 5"));
+  EXPECT_THAT(sinking_on({healthy(), hung, healthy()}), testing::IsEmpty());
+}
+
 TEST(Trend, ScatterOneSlowRunARecoveryAndAReplacementAreNoSinking) {
   const auto steady = [](int) { return 1.0; };
   for (const int days : {1, 2, 3, 5, 30}) EXPECT_THAT(sinking(days, steady, 0.04), testing::IsEmpty()) << days;

@@ -53,9 +53,8 @@ TEST(NvlinkFabric, NamesAGpuThatHasNotRegisteredOrIsOutsideTheClique) {
 }
 
 TEST(NvlinkFabric, NamesStrayGpusThatShareAClique) {
-  const Record run = trays([](Inventory& inventory) {
-    for (const int rank : {1, 5}) inventory.ranks[rank].domain.clique = 7;
-  });
+  Record run = trays([](Inventory&) {});
+  for (const int rank : {1, 5}) run.inventory.ranks[rank].domain.clique = 7;
   EXPECT_THAT(told(run), testing::IsSupersetOf({"fail nvlink-clique node0001 1", "fail nvlink-clique node0002 1"}));
 }
 

@@ -43,6 +43,19 @@ int samples_until_finished(Pacer& pacer, const BarrierGroupState& state) {
 
 }  // namespace
 
+TEST(Pacer, OnlyAGpuByItselfGetsShortSamples) {
+  const auto timed = [](BarrierGroupState state) {
+    Pacer pacer({});
+    state.slowest_s = state.fastest_s = 0.001;
+    pacer.accept(state);
+    return pacer.next_burst(0.001).timed;
+  };
+  EXPECT_EQ(timed({}), 5U);
+  EXPECT_EQ(timed({.several_teams = true}), 16U);
+  EXPECT_EQ(timed({.several_ranks = true}), 16U);
+  EXPECT_EQ(timed({.by_threads = true}), 16U);
+}
+
 TEST(Pacer, LongTransfersThatShareALinkAllKeepGoingPastTheirTimedOne) {
   for (const bool contending : {false, true}) {
     Pacer pacer({});

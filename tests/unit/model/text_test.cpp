@@ -51,7 +51,7 @@ TEST(Names, AreReadAsPeopleTypeThem) {
 
 TEST(Names, AnUnknownOneGetsTheNearestAndTheChoices) {
   EXPECT_EQ(complaint([] { parse_name<Scope>("wrold", "scope"); }),
-            "unknown scope 'wrold': did you mean 'world'? Choose from: node, rail, world.");
+            "unknown scope 'wrold': did you mean 'world'? Choose from: node, rail, rack, world.");
   EXPECT_THAT(complaint([] { parse_name<Scope>("", "scope"); }), HasSubstr("unknown scope ''. Choose"));
   EXPECT_THAT(complaint([] { parse_name<Engine>("xy", "engine"); }), Not(HasSubstr("did you mean")));
 }

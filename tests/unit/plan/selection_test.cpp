@@ -43,8 +43,9 @@ std::vector<std::string> hops_of(const Inventory& inventory, const Request& requ
 }
 
 TEST(EveryValue, IsInTheFullSuiteAndCanBeSelectedInAnySuite) {
-  const Inventory inventory = with_ports(two_sockets({2, 2, 2, 2}));
   for (const Source backend : {Source::cuda, Source::cpu}) {
+    Inventory inventory = with_ports(two_sockets({2, 2, 2, 2}));
+    for (Rank& rank : inventory.ranks) rank.domain.uuid = backend == Source::cuda ? "rack" : "";
     const std::vector<Task> full = tasks_of(inventory, {.suite = Suite::full, .backend = backend});
     for (const Family test : all_values<Family>()) {
       const std::vector<Case> cases = catalogue(test, backend, {1, 12}, {kNearNuma, 0, 1});
