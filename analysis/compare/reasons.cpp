@@ -171,9 +171,8 @@ class Reasoner {
       through_host = through_host || has(gap.row->transport, "shm");
     }
     if (code == Code::latency_bound) {
-      return fmt::format(
-          "{} of up to {} are latency-bound: starting takes much of their time, so their rate is not the link's.",
-          pairs ? library_ + "'s transfers" : "Collectives", format_size(largest));
+      return fmt::format("{} of up to {} are latency-bound: their rate is not the link's.",
+                         pairs ? library_ + "'s transfers" : "Collectives", format_size(largest));
     }
     if (code == Code::above_wire) {
       const Gap& best = gaps.at(std::max_element(ratios.begin(), ratios.end()) - ratios.begin());

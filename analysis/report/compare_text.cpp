@@ -171,7 +171,7 @@ void write_buffers(const Run& run, const compare::Comparison& comparison, std::o
     cases[what][each.task.what.bytes].push_back(&run.measurements.at(each.row));
   }
   TextTable table;
-  table.add_heading("", {"small", "us", "plain us", "large", "busbw", "plain busbw"}, "large ran by");
+  table.add_heading("", {"small", "us", "plain us", "large", "busbw", "plain busbw"}, "ran by");
   bool any = false;
   for (auto& [what, sizes] : cases) {
     if (what.buffers == Buffers::plain) continue;

@@ -1,6 +1,7 @@
 #include "report/part_rates.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -42,22 +43,24 @@ std::vector<PartId> parts_at(const topology::Machine& machine, const Measurement
   return {machine.over_nvlink(task) ? machine.part_at(end.rank, PartType::nvlinks) : topology::kNoPart};
 }
 
-/// The rows of one part's plainest case so far.
+/// The rows of one part in one case.
 struct PartRows {
   Case what;
   /// By direction, then by ends: the latest attempt, and its lowest figure.
   std::map<bool, std::map<decltype(Task().ends()), std::pair<int, double>>> figures;
+  std::array<int, 2> planned{};  ///< The partners before any retest, by direction.
 
   void add(const Measurement& row, bool outwards) {
-    if (!figures.empty() && row.task.what != what) {
-      const auto order = plainness_of(row.task.what) <=> plainness_of(what);
-      if (std::is_gt(order)) return;
-      if (std::is_lt(order)) figures.clear();
-    }
     what = row.task.what;
     auto& [attempt, figure] = figures[outwards].try_emplace(row.task.ends(), -1, 0).first->second;
+    if (attempt < 0 && row.task.attempt == 0) ++planned.at(outwards ? 1 : 0);
     if (row.task.attempt == attempt) figure = std::min(figure, figure_of(row));
     if (row.task.attempt > attempt) std::tie(attempt, figure) = std::pair(row.task.attempt, figure_of(row));
+  }
+
+  /// A port with one partner is as slow as that one.
+  [[nodiscard]] auto standing() const {
+    return std::pair(what.test == Test::net && std::ranges::min(planned) < 2, plainness_of(what));
   }
 
   [[nodiscard]] double rate() const {
@@ -85,19 +88,26 @@ PartRate place_of_part(const topology::Machine& machine, PartId id) {
 std::vector<PartRate> part_rates(const Run& run) {
   if (run.share_gpu) return {};
   const topology::Machine machine(run);
-  std::map<PartId, PartRows> of_part;
+  std::map<PartId, std::map<decltype(plainness_of({})), PartRows>> of_part;
   for (const Measurement& row : run.measurements) {
     const Case& what = row.task.what;
     if (row.status != Status::ok || is_latency(what) || what.load >= Load::congested || !(figure_of(row) > 0)) continue;
     for (const bool source : {true, false}) {
       for (const PartId id : parts_at(machine, row, source)) {
-        if (id != topology::kNoPart) of_part[id].add(row, what.test == Test::host ? what.op == Op::d2h : source);
+        if (id == topology::kNoPart) continue;
+        auto& of_case = of_part[id];
+        const auto order = plainness_of(what);
+        // Only the network's cases can win by their partners.
+        if (what.test != Test::net && !of_case.empty() && of_case.begin()->first < order) continue;
+        of_case[order].add(row, what.test == Test::host ? what.op == Op::d2h : source);
       }
     }
   }
   std::vector<PartRate> rates;
   rates.reserve(of_part.size());
-  for (const auto& [id, rows] : of_part) {
+  for (const auto& [id, of_case] : of_part) {
+    const PartRows& rows =
+        std::ranges::min_element(of_case, {}, [](const auto& each) { return each.second.standing(); })->second;
     PartRate& rate = rates.emplace_back(place_of_part(machine, id));
     rate.what = rows.what;
     rate.gbps = rows.rate();

@@ -95,6 +95,6 @@ int main(int argc, char** argv) {
   const int code = fabricvet::cli::exit_code_of(std::vector<std::string>(argv + 1, argv + argc));
   std::fflush(nullptr);
   // NCCL's threads may still be running, and must not meet the static destructors of CUDA.
-  if (argc > 1 && std::string_view(argv[1]) == "run") std::_Exit(code);
+  if (argc > 1 && std::string_view(argv[1]) == "run") std::quick_exit(code);
   return code;
 }

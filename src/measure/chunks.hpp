@@ -32,7 +32,7 @@ class Chunks {
     for (std::uint64_t at = dealt_.load(); at < total_;) {
       const std::uint64_t from_edge = to_gpu_ ? at : total_ - at;
       const std::uint64_t wanted =
-          std::clamp(from_edge / threads_ / 2 / kSmallest * kSmallest, kSmallest, largest(threads_));
+          std::clamp(from_edge / threads_ / kSmallest * kSmallest, kSmallest, largest(threads_));
       const std::uint64_t bytes = std::min(wanted, bytes_each_ - at % bytes_each_);
       if (dealt_.compare_exchange_weak(at, at + bytes)) return {at / bytes_each_, at % bytes_each_, bytes};
     }
@@ -40,7 +40,7 @@ class Chunks {
   }
 
  private:
-  static constexpr std::uint64_t kSmallest = 512 * kKiB;
+  static constexpr std::uint64_t kSmallest = 256 * kKiB;
 
   std::uint64_t bytes_each_;
   std::uint64_t total_;

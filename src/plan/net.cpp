@@ -208,7 +208,6 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
   const std::int64_t nodes = context.layout.nodes();
   if (context.request.all_node_pairs) out.require_room(nodes * (nodes - 1) / 2);
   const topology::Rails& rails = context.rails.of(cases.front().engine);
-  std::vector<Case> remaining = cases;
   std::vector<bool> met(rails.ids());
   // Verbs load the uplinks if they can.
   const auto leading = std::find_if(cases.begin(), cases.end(), [&](const Case& what) {
@@ -223,12 +222,11 @@ void add_net_rounds(const Context& context, const std::vector<Case>& cases, Roun
   for (const Matching& matching : matchings) {
     const Matching fresh = with_new_ends(rails, matching, met);
     std::array<std::vector<Case>, 2> by_need;
-    for (const Case& what : remaining)
+    for (const Case& what : cases)
       by_need.at(int{fresh.size() < matching.size() && needs_one_partner(context, what)}).push_back(what);
     add_matching(out, context, by_need[1], fresh, fresh, paired);
     add_matching(out, context, by_need[0], matching, fresh, paired);
     if (leading != cases.end()) add_uplink_rounds(context, *leading, matching, std::exchange(is_first, false), out);
-    std::erase_if(remaining, [&](const Case& what) { return runs_on_one_matching(context, what); });
   }
 }
 

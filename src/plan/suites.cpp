@@ -293,19 +293,16 @@ std::vector<Case> chosen_cases(const Context& context) {
 
 bool needs_one_partner(const Context& context, const Case& what) {
   const Request& request = context.request;
+  // Beside verbs and NCCL, MPI is only a cross-check.
+  if (request.suite == Suite::acceptance && request.tests.empty() && request.only.engines.empty() &&
+      request.only.memories.empty() && what.engine == Engine::mpi && request.backend != Source::cpu)
+    return true;
   if (request.all_node_pairs || request.suite == Suite::full) return false;
   // One kind of write meets all the partners, which tells a port from its first one.
   const Load load =
       request.only.loads.empty() || holds(request.only.loads, Load::together) ? Load::together : Load::alone;
   const bool meets_all = what.op == Op::copy && what.load == load && what.initiator == Initiator::src && !what.duplex;
   return what.engine == Engine::verbs ? !meets_all : request.suite == Suite::compare && request.tests.empty();
-}
-
-bool runs_on_one_matching(const Context& context, const Case& what) {
-  const Request& request = context.request;
-  return request.suite == Suite::acceptance && request.tests.empty() && request.cases.empty() &&
-         request.only.engines.empty() && request.only.memories.empty() && what.engine == Engine::mpi &&
-         request.backend != Source::cpu;
 }
 
 }  // namespace fabricvet::plan

@@ -12,7 +12,4 @@ std::vector<Case> chosen_cases(const Context& context);
 /// Whether one partner for each end is enough for a net case.
 bool needs_one_partner(const Context& context, const Case& what);
 
-/// Whether a net case is a cross-check that one matching of the nodes is enough for.
-bool runs_on_one_matching(const Context& context, const Case& what);
-
 }  // namespace fabricvet::plan

@@ -99,7 +99,7 @@ def against_our_copy_engine(tools: Tools) -> Contest:
 
 def staging(tools: Tools) -> Contest:
     def take(_ours_first: bool) -> tuple[Figures, Figures]:
-        run = tools.run("--tests staging --op h2d")
+        run = tools.run("--tests staging --op h2d --memory staged,pinned,pageable --threads 8,12,16")
         best = max(run.largest(memory="staged"), key=lambda row: float(row["gbps"]))
         others = [run.figure(memory=memory, bytes=best["bytes"]) for memory in ("pinned", "pageable")]
         return 2 * [float(best["gbps"])], others

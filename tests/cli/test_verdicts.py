@@ -43,7 +43,7 @@ class Simulated(VerdictTest):
         printed = self.simulate(3, faults=SLOW_NIC)
         lines = printed.splitlines()
         self.assertEqual((lines[-3], lines[-1].strip()), (lines[0], "sbatch --exclude=node0003"))
-        text = self.expect(3, "check", self.output)
+        text = self.expect(3, "check", self.output.name)
         self.assertTrue(printed.startswith(text), text)
         self.assertIn("scontrol update NodeName=node0003 State=DRAIN", text)
 

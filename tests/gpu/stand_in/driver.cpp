@@ -60,9 +60,9 @@ Driver::Driver() : rules_(machine_, board_of(settings_), std::to_string(getpid()
 
 Driver& Driver::get() {
   static Driver driver;
-  // Registered after the driver is made, so it runs before the driver ends.
+  // `run` ends so.
   [[maybe_unused]] static const int kRegistered =
-      std::atexit([] { driver.tell([](Rules& rules, Thread&) { rules.finish(); }); });
+      std::at_quick_exit([] { driver.tell([](Rules& rules, Thread&) { rules.finish(); }); });
   return driver;
 }
 

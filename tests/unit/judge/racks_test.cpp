@@ -55,6 +55,8 @@ TEST(NvlinkFabric, NamesAGpuThatHasNotRegisteredOrIsOutsideTheClique) {
 TEST(NvlinkFabric, NamesStrayGpusThatShareAClique) {
   Record run = trays([](Inventory&) {});
   for (const int rank : {1, 5}) run.inventory.ranks[rank].domain.clique = 7;
+  std::erase_if(run.measurements, [](const Measurement& row) { return row.task.what.test != Family::host; });
+  std::erase_if(run.plan, [](const Task& task) { return task.what.test != Family::host; });
   EXPECT_THAT(told(run), testing::IsSupersetOf({"fail nvlink-clique node0001 1", "fail nvlink-clique node0002 1"}));
 }
 

@@ -31,7 +31,7 @@ TEST(Chunks, AreSmallWhereTheLinkWaitsForTheCpu) {
     Chunks chunks(3, 256 * kMiB, 8, to_gpu);
     std::vector<std::int64_t> sizes;
     while (const std::uint64_t bytes = chunks.next().bytes) sizes.push_back(static_cast<std::int64_t>(bytes));
-    EXPECT_EQ(to_gpu ? sizes.front() : sizes.back(), 512 * kKiB);
+    EXPECT_EQ(to_gpu ? sizes.front() : sizes.back(), 256 * kKiB);
     EXPECT_EQ(to_gpu ? sizes[sizes.size() - 2] : sizes.front(), 8 * kMiB);
   }
 }

@@ -163,12 +163,13 @@ TEST(Invariants, RoundsDoNotGrowWithTheCluster) {
     return make_plan(cluster(std::vector(nodes, 8), per_leaf), {}).size();
   };
   EXPECT_EQ(rounds(64, 64), kRounds);
-  // Across three leaves or more, one duplex round stands for the two directions.
+  // Across three leaves or more, one duplex round stands for the two directions, and a ping-pong connects the partners
+  // that nodes have for their lone transfers.
   for (const int per_leaf : {9, 16}) {
-    EXPECT_LT(rounds(64, per_leaf), kRounds);
+    EXPECT_LE(rounds(64, per_leaf), kRounds);
     EXPECT_LE(rounds(1024, per_leaf), rounds(64, per_leaf));
   }
-  EXPECT_EQ(rounds(63, 64), kRounds + 19);
+  EXPECT_EQ(rounds(63, 64), kRounds + 19 + 2);  // The odd node's turn, by NCCL and by MPI.
 }
 
 TEST(Invariants, OnlyLoadAcrossThreeLeavesOrMoreIsDuplex) {
