@@ -36,6 +36,7 @@ std::string name_of_term(const Requirement& requirement) {
 }
 
 std::string outcome_of(const Requirement& requirement) {
+  if (requirement.required.empty()) return fmt::format("Not judged here: {}.", requirement.note);
   std::string text = "Required " + requirement.required;
   if (requirement.rows > 0) {
     text += fmt::format("; worst {} at {}; {}{}", requirement.found, requirement.where,

@@ -31,7 +31,7 @@ class Requirements(ContractTest):
     def test_each_term_has_a_row_in_every_format(self):
         self.simulate_cluster(4, faults=[SLOW_PCIE])
         rows = json.loads(self.check(3, CONTRACT, "--format", "json"))["requirements"]
-        slow = select(export(self.output), op="h2d", engine="ce", load="alone", src_node="node0002", src_gpu="5")
+        slow = select(export(self.output), op="h2d", engine="ce", load="alone", dst_node="node0002", dst_gpu="5")
         retests = len(select(slow, attempt=slow[-1]["attempt"]))
         self.assertEqual(
             [(row["status"], row["rows"], row["where"]) for row in rows],

@@ -14,7 +14,7 @@ ALL_NODES = ("-N", "6", "--gpus-per-node=2", "--ntasks-per-node=2", CHECKOUT / "
 CONTRACT = """\
 expect: {nodes: 6, gpus_per_node: 2, tests: [net, collective]}
 limits:
-  - {test: net, op: copy, load: alone, duplex: 0, min_gbps: 0.009}
+  - {test: net, op: copy, load: together, min_total_gbps: 0.009}
 """
 SUITE = ("--suite", "quick")
 
@@ -49,7 +49,10 @@ class Repairs(ProgramTest):
         (self.folder / "contract.yaml").write_text(CONTRACT)
         log = self.job(3, *ALL_NODES, "--backend", "cpu", *SUITE, "--criteria", "contract.yaml", "-o", "first.h5")
         tickets = self.as_json("ticket", "first.h5")["tickets"]
-        self.assertEqual(sorted(ticket["node"] for ticket in tickets), ["node2", "node5"], log)
+        self.assertCountEqual([ticket["node"] for ticket in tickets], ["node2", "node5"], log)
+        (self.folder / "none.yaml").write_text("{}")
+        by_peers = self.as_json("check", "first.h5", "--criteria", "none.yaml")
+        self.assertEqual(by_peers["exclude"], "node[2,5]", log)
 
         self.cluster.shape(2, 100)
         self.assertIn("-N 4 ", self.retest(3, log, "second.h5"))

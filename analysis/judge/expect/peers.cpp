@@ -340,8 +340,13 @@ Readings against_peers(const RunIndex& index) {
   const auto alone_for = [&](const Reading& reading) -> std::vector<float>& {
     return alone_by.try_emplace(index.task(reading.row).src_port >= 0, index.machine().parts()).first->second;
   };
+  // Where only a retest has such transfers, they are those of the slow links, and no measure of the others.
+  std::set<int> planned;
   for (const Reading& reading : readings) {
-    if (index.task(reading.row).what.route == Route::loopback) continue;
+    if (index.task(reading.row).attempt == 0) planned.insert(reading.case_id);
+  }
+  for (const Reading& reading : readings) {
+    if (index.task(reading.row).what.route == Route::loopback || !planned.contains(reading.case_id)) continue;
     std::vector<float>& alone = alone_for(reading);
     for (const Hop& hop : reading.path->hops)
       alone[hop.part] = std::max(alone[hop.part], hop.flows == 1 ? hop.gbps : 0);
