@@ -107,6 +107,7 @@ class CaseRows {
             {"srcPort", columns.add(rows, [](auto* row) { return row->task.src_port; })},
             {"dstPort", columns.add(rows, [](auto* row) { return row->task.dst_port; })},
             {"label", columns.add(rows, [&](auto* row) { return named ? report::part_name(*run_, row->task) : ""; })},
+            {"pair", columns.add(rows, [&](auto* row) { return pair_of(row->task); })},
             {"value", columns.add(rows, [](auto* row) { return has_failed(*row) ? kUnknown : figure_of(*row); })},
             {"level", columns.add(rows, [&](auto* row) { return std::string(level_of(row)); })},
             {"by", columns.add(rows, [&](auto* row) { return std::string(yardstick_of(row)); })},
@@ -117,6 +118,13 @@ class CaseRows {
 
  private:
   static bool has_failed(const Measurement& row) { return report::status_of(row) != Status::ok; }
+
+  /// The nodes of an imported job of two, a line each.
+  [[nodiscard]] std::string pair_of(const Task& task) const {
+    if (run_->source != Source::imported || task.what.scope != Scope::world) return {};
+    const std::vector<std::string> nodes = nodes_of_world(run_->inventory, task);
+    return nodes.size() == 2 ? nodes[0] + '\n' + nodes[1] : "";
+  }
 
   [[nodiscard]] const Standing& standing(const Measurement* row) const {
     return (*standings_)[row - run_->measurements.data()];
@@ -157,7 +165,9 @@ class CaseRows {
     const Measurement* row = found == rows_.end() ? rows_.front() : *found;
     summary["example"] = {{"where", report::part_name(*run_, row->task)},
                           {"value", rounded(has_failed(*row) ? kUnknown : figure_of(*row))},
-                          {"level", level_of(row)}};
+                          {"level", level_of(row)},
+                          {"by", yardstick_of(row)},
+                          {"expected", rounded(standing(row).expected)}};
   }
 
   const Run* run_;

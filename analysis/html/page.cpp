@@ -8,7 +8,7 @@
 #include "html/assets.hpp"
 #include "html/checksum.hpp"
 #include "html/sections.hpp"
-#include "judge/judge.hpp"
+#include "judge/history/standing.hpp"
 #include "report/cabling.hpp"
 #include "report/figures.hpp"
 #include "report/wording.hpp"
@@ -67,7 +67,8 @@ std::string page_with(Json data, const Columns& columns) {
 }  // namespace
 
 std::string page_of(const Run& run, const judge::Criteria& criteria, const std::vector<SourceFile>& files) {
-  const Verdict verdict = judge::judge(run, criteria).verdict;
+  judge::Ledger ledger;
+  const Verdict verdict = judge::judge_with(run, criteria, ledger).verdict;
   const judge::RunIndex indexed(run, criteria);
   Columns columns;
   Json data = verdict_of(verdict);
@@ -84,6 +85,7 @@ std::string page_of(const Run& run, const judge::Criteria& criteria, const std::
                {"criteria", run.criteria},
                {"provenance", run.provenance},
                {"history", history_of(run)},
+               {"repairs", repairs_of(ledger.repairs())},
                {"comparison", comparison_of(run)},
                {"fabric", fabric_of(indexed, verdict, columns)},
                {"properties", properties_of(run.inventory)},

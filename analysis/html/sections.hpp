@@ -7,6 +7,7 @@
 
 #include "cabling/audit.hpp"
 #include "html/columns.hpp"
+#include "judge/history/ledger.hpp"
 #include "judge/run_index.hpp"
 #include "model/verdict.hpp"
 
@@ -26,6 +27,7 @@ Cases cases_of(const judge::RunIndex& indexed, const Verdict& verdict, std::size
 Json verdict_of(const Verdict& verdict);
 /// The runs of a merged file.
 Json history_of(const Run& run);
+Json repairs_of(const std::vector<judge::Repair>& repairs);
 /// Null unless the run was made to compare the library with raw copies, or is an import that has both.
 Json comparison_of(const Run& run);
 

@@ -1,8 +1,11 @@
 #include "html/standings.hpp"
 
+#include <map>
+
 #include "judge/checks/checks.hpp"
 #include "judge/contract/contract.hpp"
 #include "judge/expect/fabric.hpp"
+#include "judge/expect/norms.hpp"
 #include "judge/expect/racks.hpp"
 
 namespace fabricvet::html {
@@ -42,6 +45,18 @@ void weigh_series(const judge::RunIndex& indexed, const Readings& readings, std:
   }
 }
 
+/// The judge takes a few rows for a whole rack.
+void weigh_racks(const judge::RunIndex& indexed, const Readings& readings, std::vector<Standing>& standings) {
+  std::map<std::pair<int, int>, const Reading*> of_rack;
+  for (const Reading& reading : readings)
+    of_rack[{reading.case_id, judge::rack_of_peers(indexed, reading.row)}] = &reading;
+  if (of_rack.empty()) return;
+  for (const std::size_t row : indexed.figures()) {
+    const auto found = of_rack.find({indexed.case_id(row), judge::rack_of_peers(indexed, row)});
+    if (found != of_rack.end()) weigh(standings[row], *found->second, found->second->expected);
+  }
+}
+
 }  // namespace
 
 std::vector<Standing> standings_of(const judge::RunIndex& indexed) {
@@ -69,8 +84,8 @@ std::vector<Standing> standings_of(const judge::RunIndex& indexed) {
   };
   for (const Readings* readings : yardsticks) weigh_rows(*readings);
   const judge::Racks racks(indexed, of_peers);
-  weigh_rows(racks.against_other_racks());
-  weigh_rows(racks.against_published());
+  weigh_racks(indexed, racks.against_other_racks(), standings);
+  weigh_racks(indexed, racks.against_published(), standings);
   weigh_series(indexed, judge::hold_limits(indexed).readings, standings);
   weigh_series(indexed, judge::against_soak_start(indexed), standings);
   return standings;

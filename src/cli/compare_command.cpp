@@ -13,13 +13,15 @@ namespace fabricvet::cli {
 namespace {
 
 /// The ratios of a failed run may all be usual, and must not be taken for a pass.
-void write_failures(const Verdict& verdict, std::ostream& out) {
+void write_failures(const Verdict& verdict, bool simulated, std::ostream& out) {
   constexpr std::ptrdiff_t kMostFailures = 3;
   const std::ptrdiff_t failures = std::ranges::count(verdict.findings, Severity::fail, &Finding::severity);
   if (failures == 0) return;
-  out << "\nThe run failed. A slow link slows both sides equally, so a normal ratio does not rule one out.\n";
+  out << "The run failed" << (simulated ? " (SIMULATED)" : "")
+      << ". A slow link slows both sides, so a normal ratio does not rule one out.\n";
   out << report::titles_and_actions(std::span(verdict.findings).first(std::min(failures, kMostFailures)), 2);
   if (failures > kMostFailures) out << "  and " << failures - kMostFailures << " more, which 'fabricvet check' shows\n";
+  out << '\n';
 }
 
 }  // namespace
@@ -32,8 +34,10 @@ int compare_command(Words words) {
                             words);
   const bool json = arguments.choice("format", {"text", "json"}, "format") == "json";
   Run run = store::read(arguments.operand());
-  (json ? report::write_comparison_json : report::write_comparison)(run, compare::compare(run), std::cout);
-  if (!json) write_failures(judge::judge(run, Standards().apply_to(run)).verdict, std::cout);
+  const compare::Comparison comparison = compare::compare(run);
+  if (!json)
+    write_failures(judge::judge(run, Standards().apply_to(run)).verdict, run.source == Source::simulated, std::cout);
+  (json ? report::write_comparison_json : report::write_comparison)(run, comparison, std::cout);
   return 0;
 }
 

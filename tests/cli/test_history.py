@@ -96,8 +96,18 @@ class Merging(HistoryTest):
         self.assert_refused(self.start("check", "all.h5"), "/runs/0 is missing")
 
 
-class FirstRelease(HistoryTest):
-    def test_its_files_keep_their_verdicts(self):
+class KeptFiles(HistoryTest):
+    def test_a_merged_file_of_format_2_opens_whole(self):
+        kept = DATA / "merged-v2.h5"
+        with open_hdf5(kept) as file:
+            self.assertEqual((file.attrs["format_version"], len(file["runs"])), (2, 2))
+            rates = file["measurements/gbps"][:].tolist()
+        self.assertEqual([float(row["gbps"]) for row in export(kept)], rates)
+        verdict = self.as_json("check", kept)
+        self.assertEqual((verdict["verdict"], verdict["exclude"]), ("fail", "node0002"))
+        self.assertRegex(" ".join(verdict["findings"][0]["evidence"]), "Found by first.h5")
+
+    def test_those_of_format_1_keep_their_verdicts(self):
         for name in ("results-v1.h5", "imported-v1.h5"):
             with self.subTest(name):
                 old, copy = DATA / name, shutil.copy(DATA / name, self.folder / "copy.h5")

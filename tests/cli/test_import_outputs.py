@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 from support import runner
 from support.browser import Browser, find_chromium
 from support.case import ProgramTest
+from support.logs import nccl_log
 
 
 def p2p_log(gpus=4, rate=lambda src, dst: 200.0):
@@ -19,21 +20,6 @@ def p2p_log(gpus=4, rate=lambda src, dst: 200.0):
             cells = (1400.0 if src == dst else rate_of(src, dst) for dst in range(gpus))
             lines.append(f"{src:6}" + "".join(f" {cell:7.2f}" for cell in cells))
     return "\n".join(lines) + "\n"
-
-
-def nccl_log(op="all_reduce", busbw=180.0, hosts=("alpha",), gpus=4, sizes=(0, 2**20, 2**28, 2**30), wrong=0):
-    ranks = gpus * len(hosts)
-    factor = 2 * (ranks - 1) / ranks if op == "all_reduce" else 1
-    lines = [f"# Collective test starting: {op}_perf", "# Using devices"]
-    for rank in range(ranks):
-        host, gpu = hosts[rank // gpus], rank % gpus
-        lines.append(f"#  Rank {rank:2} Group  0 Pid 100 on {host} device {gpu:2} [0x1{gpu}] Example GPU")
-    lines.append("# size count type redop root time algbw busbw #wrong time algbw busbw #wrong")
-    for size in sizes:
-        time = 20 + size * factor / busbw / 1e3
-        half = f"{time:.2f} {size / time / 1e3:.2f} {size * factor / time / 1e3:.2f} {wrong}"
-        lines.append(f"{size} {size // 4} float sum -1 {half} {half}")
-    return "\n".join([*lines, "# Out of bounds values : 0 OK", "# Avg bus bandwidth    : 1", ""])
 
 
 def one_slow_gpu(src, dst):

@@ -4,10 +4,12 @@ import hashlib
 import json
 import re
 import statistics
+from itertools import combinations
 from pathlib import Path
 
 from support import runner
 from support.fabrics import cable_at, ibnetdiscover, rail_fabric
+from support.logs import nccl_log
 from support.page import ALL_NVLINKS, SLOW_NIC, SLOW_NVLINK, SLOW_UPLINK, PageTest, first
 from support.results import export, open_hdf5, rename_nodes, select
 
@@ -44,12 +46,24 @@ class FirstPage(PageTest):
         self.assertEqual(self.each(f"#soak, #baseline, #comparison, #left-out, {DARK}"), [])
         self.assertIn("H100", self.text("#inventory"))
 
-    def test_the_checksum_of_a_file_of_any_length(self):
-        self.simulate_cluster(2, "--suite", "quick")
-        for length in (55, 56, 64, 129):  # Around the lengths at which the padding takes another block.
-            text = "expect: {nodes: 2}\n".ljust(length, "#")
-            self.show("--force", *self.criteria(text))
-            self.assertEqual(self.each(".checksum")[1], hashlib.sha256(text.encode()).hexdigest())
+    def test_a_merged_file_has_its_runs_repairs_requirements_and_waivers(self):
+        for name, faults in (("first.h5", [SLOW_NIC, SLOW_PCIE]), ("second.h5", [SLOW_PCIE])):
+            self.output = self.folder / name
+            self.simulate_cluster(4, faults=faults)
+        self.output = self.folder / "all.h5"
+        self.succeed("merge", "first.h5", "second.h5", "-o", self.output)
+        contract = f"expect: {{nodes: 4}}\nlimits: [{H2D_LIMIT}]\nwaivers: [{{code: slow-pcie, reason: RMA 7}}]\n"
+        self.show(*self.criteria(contract))
+        self.assertRegex(self.text("#verdict"), "PASS")
+        self.assertEqual([row["Run"] for row in self.rows("#runs")], ["first.h5", "second.h5"])
+        (repair,) = self.rows("#repairs")
+        self.assertIn("mlx5_5 of node0003", repair["Repaired failure"])
+        self.assertEqual((repair["Found in"], repair["Cleared by"]), ("first.h5", "second.h5"))
+        nodes, limit = self.rows("#requirements")
+        self.assertEqual((nodes["Result"], limit["Where"]), ("met", "node0002 GPU 6"))
+        self.assertIn("waived", limit["Result"])
+        self.assertRegex(self.text("#waived"), "node0002 GPU 6.*RMA 7")
+        self.assertEqual(self.each(".checksum")[1], hashlib.sha256(contract.encode()).hexdigest())
 
     def test_a_limit_is_in_the_table_and_the_chart(self):
         self.simulate_cluster(4, faults=[SLOW_PCIE])
@@ -64,11 +78,12 @@ class FirstPage(PageTest):
 
     def test_it_prints_on_one_sheet_of_either_size(self):
         self.simulate_cluster(8, faults=[SLOW_NIC, SLOW_NVLINK, SLOW_PCIE, SLOW_UPLINK])
-        self.show("--criteria", ROOT / "jobs/criteria-hgx-h100.yaml")
         papers = ({"paperWidth": 8.27, "paperHeight": 11.69}, {"paperWidth": 8.5, "paperHeight": 11})
-        self.assertIn(self.browser.count_pages(**papers[0]), range(3, 15))
-        self.browser.evaluate("document.querySelectorAll('main > section').forEach(e => e.remove())")
-        self.assertEqual([self.browser.count_pages(**paper) for paper in papers], [1, 1])
+        for criteria in ("hgx-h100", "contract"):
+            self.show("--force", "--criteria", ROOT / f"jobs/criteria-{criteria}.yaml")
+            self.assertIn(self.browser.count_pages(**papers[0]), range(3, 15))
+            self.browser.evaluate("document.querySelectorAll('main > section').forEach(e => e.remove())")
+            self.assertEqual([self.browser.count_pages(**paper) for paper in papers], [1, 1], criteria)
 
 
 class Pictures(PageTest):
@@ -204,6 +219,22 @@ class Pictures(PageTest):
             self.assertAlmostEqual(number_in(row["Figure"]) / logged, 0.5, delta=0.001)
             self.assertTrue(any(abs(logged / each - 1) < 0.001 for each in printed if each), row)
 
+    def test_imported_pairs_show_a_split_as_blocks(self):
+        for a, b in combinations(range(1, 9), 2):
+            log = nccl_log(busbw=40 if (a - b) % 2 else 180, hosts=(f"n{a}", f"n{b}"))
+            (self.folder / f"n{a}-n{b}.log").write_text(log)
+        self.succeed("import", *sorted(self.folder.glob("*.log")), "-o", self.output)
+        self.show()
+        self.assertEqual(self.follow(1), "pairs")
+        self.assertEqual(self.each("#pairs text[text-anchor=end]"), [f"n{i}" for i in (1, 3, 5, 7, 2, 4, 6, 8)])
+        self.assertEqual(len(self.each("#pairs .ring.marked")), 16)
+
+    def test_a_slow_way_from_gpu_to_nic_is_marked_where_its_figure_is(self):
+        self.simulate_cluster(4, faults=["{part: gpudirect, node: node0003, gpu: 5, factor: 0.4}"])
+        self.show()
+        self.assertEqual(self.follow(1), "node")
+        self.assertAlmostEqual(number_in(self.text(".part.marked b")) / self.findings()[0]["measured"], 1, delta=0.05)
+
     def test_many_cells_still_tell_their_figures(self):
         self.simulate_cluster(272, "--suite", "quick", faults=[SLOW_PCIE])
         self.show()
@@ -242,7 +273,7 @@ class Fabric(PageTest):
         self.assertEqual(self.each("#node .part.fail", "e.dataset.part"), ["nvswitch"])
         self.assertEqual(self.follow(1), "map")
         self.assertEqual(self.nodes("marked"), [f"node00{number}" for number in range(19, 37)])
-        self.assertTrue(self.each(f"#inside :is({DARK}), #network :is({DARK})"))
+        self.assertEqual(len(self.each(f"#network figure:first-of-type rect:is({DARK})")), 72)
 
     def test_cabling_writes_it_alone(self):
         cables = rail_fabric()

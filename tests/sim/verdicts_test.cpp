@@ -166,6 +166,23 @@ TEST(Verdicts, FailUplinksThatOnlyTheFullestRoundsFill) {
               testing::ElementsAre("fail slow-switch leaf02"));
 }
 
+TEST(Verdicts, FailSlowUplinksThoughASlowNodeLeavesRoomOnThem) {
+  for (const Fault& uplink : {Fault{.part = Site::uplink, .leaf = 1, .factor = 0.8},
+                              Fault{.part = Site::cable, .leaf = 1, .spine = 0, .factor = 0.3}}) {
+    const Fault slow_node{.part = Site::nic, .node = 12, .factor = 0.4};
+    EXPECT_THAT(unstated_alarms_on({.nodes = 16, .nodes_per_leaf = 4, .spines = 4, .faults = {uplink, slow_node}}),
+                testing::UnorderedElementsAre("fail slow-switch leaf02", "fail slow-nic"));
+  }
+}
+
+TEST(Verdicts, TellTheEndsOfALinkApartBehindSlowUplinks) {
+  const Cluster cluster = parse_cluster(
+      "{node_type: hgx-h100, nodes: 16, nodes_per_leaf: 4, spines: 4, faults: [{part: cable, leaf: leaf02, spine: "
+      "spine01, factor: 0.3}, {part: nic, node: node0006, gpu: 1, factor: 0.5, direction: out, share: 0.3}]}",
+      "cluster");
+  EXPECT_THAT(alarms_on(cluster), testing::UnorderedElementsAre("slow-switch leaf02", "slow-nic node0006"));
+}
+
 TEST(Verdicts, OnlyWarnOfAnyCommonLimitOfTheUplinksUntilARatioIsStated) {
   for (const double ratio : {1.2, 1.5, 3.0}) {
     EXPECT_THAT(unstated_alarms_on({.nodes = 16, .nodes_per_leaf = 4, .oversubscription = ratio}),

@@ -118,7 +118,7 @@ class Browser:
         while not self._loaded:
             self._receive()
         deadline = time.monotonic() + 10
-        while self.evaluate("document.body.dataset.ready") != "1":
+        while self.evaluate("document.body?.dataset.ready") != "1":
             if self.problems or time.monotonic() > deadline:
                 raise AssertionError(f"the report was not drawn: {self.problems}")
             time.sleep(0.02)

@@ -36,6 +36,10 @@ function fabricSection() {
   const cablesText =
       ({cables, rate}) => [cables > 0 ? counted(cables, 'cable') : 'joined', rate].filter(Boolean).join(' at ');
 
+  // Collisions cost a hashed fabric some of its design rate, so only a finding on the fabric makes a shortfall one.
+  const isShort = (rate) => faults.some(isOfFabric) && rate?.gbps < (1 - 2 * run.tolerance) * rate?.design;
+  const isOneOfSeveral = (each) => each.findings[0]?.part === 'spine' && each.findings[0].switches.size > 1;
+
   function attributesOf(each, isMarked) {
     const rate = rateOf.get(each.name);
     const tip =
@@ -45,7 +49,9 @@ function fabricSection() {
         ].filter(Boolean)
             .join('\n');
     return {
-      class: classes('switch', stateOf(each.findings), isMarked(each) && 'marked'),
+      class: classes(
+          'switch', stateOf(each.findings), isShort(rate) && 'short', isOneOfSeveral(each) && 'shared',
+          isMarked(each) && 'marked'),
       href: addressOf({
         switch: each.name
       }),
@@ -62,7 +68,7 @@ function fabricSection() {
       const pitch = width / row.length;
       return [each.name, {each, x: (i + 0.5) * pitch, y: 4 + level * step, width: Math.min(150, pitch - 6)}];
     })));
-    const cut = (text, room) => (text.length * 5.8 > room ? `…${text.slice(1 - Math.floor(room / 5.8))}` : text);
+    const cut = (text, room) => (text.length * 6.4 > room ? `…${text.slice(1 - Math.floor(room / 6.4))}` : text);
     const wire = (from, to, found, tip) => svg('line', {
       class: classes(
           'cable', stateOf(found.map((fault) => fault.finding)),
@@ -84,7 +90,8 @@ function fabricSection() {
       const wrong = miscabled(group);
       const state = stateOf(wrong[0]?.findings.filter((finding) => finding.part === 'cable') ?? []);
       const lines = [
-        nodesText(group), [counted(group.nodes.length, 'node'), racksOf(group)].filter(Boolean).join(' in '),
+        nodesText(group).length * 6.4 > room ? `${group.nodes[0]?.name ?? ''} …` : nodesText(group),
+        [counted(group.nodes.length, 'node'), racksOf(group)].filter(Boolean).join(' in '),
         wrong.length > 0 && signed(state, someOf(wrong.map((node) => node.name)))
       ].filter(Boolean);
       return [
@@ -194,6 +201,7 @@ function fabricSection() {
     const legend = [
       rateOf.size ? 'A leaf shows the GB/s that its uplinks carried under load, out of their design rate.' :
                     !isCabling && 'No uplink was measured under load.',
+      switches.some(isOneOfSeveral) && 'Dashed: one of these is slow, and the run cannot tell which.',
       bisection && `Bisection: ${rateText(bisection)} GB/s.`,
       !upper.length && 'No switch above the leaves is known.',
       !fitsDiagram && bundles.length > 0 &&

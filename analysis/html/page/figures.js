@@ -68,7 +68,7 @@ function rowTip(kase, row) {
 
 /** Those whose ends pass the test. */
 function rowsWhere(kase, accepts) {
-  const {src, dst, srcPort, dstPort, label, value, level, by, expected, peers, before} = columnsOf(kase.rows);
+  const {src, dst, srcPort, dstPort, label, pair, value, level, by, expected, peers, before} = columnsOf(kase.rows);
   const rows = [];
   for (let i = 0; i < kase.rows.count; ++i) {
     if (!accepts(src(i), dst(i))) continue;
@@ -78,6 +78,7 @@ function rowsWhere(kase, accepts) {
       srcPort: srcPort(i),
       dstPort: dstPort(i),
       label: label(i),
+      pair: pair(i),
       value: value(i),
       level: level(i),
       by: by(i),

@@ -70,6 +70,7 @@ function picturesOf(finding, sections) {
     !kase && 'inventory',
     finding.places.size === 1 && !isShared(finding) && 'node',
     'network',
+    'pairs',
     'inside',
     finding.places.size > 0 && 'map',
     'requirements',

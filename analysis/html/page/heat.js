@@ -187,3 +187,50 @@ function heatSection(between) {
     },
   };
 }
+
+/**
+ * Imported jobs of two nodes each. The nodes that are slow with the first come last, so that a split shows as blocks.
+ */
+function pairsSection() {
+  const ofPairs = (kase) =>
+      run.source === 'imported' && kase.scope === 'world' && rowsOf(kase).filter((row) => row.pair).length > 2;
+  const cases = detailed.filter(ofPairs);
+  if (!cases.length) return null;
+  const view = html('div');
+  const which = chooser('Case', cases, titleOf, firstOf(cases), draw);
+  const isRinged = (finding, row) =>
+      fallsShort(row) && (!finding.nodes.length || row.pair.split('\n').some((name) => finding.nodes.includes(name)));
+
+  function draw(chosen) {
+    const kase = which.item;
+    const jobs = [...groupBy(rowsOf(kase).filter((row) => row.pair), (row) => row.pair)].map(
+        ([pair, rows]) => ({ends: pair.split('\n'), row: worstOf(kase, rows)}));
+    const names = distinct(jobs.flatMap(({ends}) => ends)).sort(collator.compare);
+    const apart = new Set(jobs.filter(({ends, row}) => ends.includes(names[0]) && fallsShort(row))
+                              .flatMap(({ends}) => ends.filter((name) => name !== names[0])));
+    names.sort((a, b) => apart.has(a) - apart.has(b));
+    const places = new Map(names.map((name, i) => [name, i]));
+    const cells = jobs.map(({ends, row}) => {
+      const [from, to] = ends.map((name) => places.get(name)).sort((a, b) => a - b);
+      return {from, to, row, finding: chosen && isRinged(chosen, row) && chosen};
+    });
+    replace(
+        view,
+        picture(
+            `Each job of two nodes: ${titleOf(kase)}`, matrix(kase, names, 'node', cells, chosen),
+            shadeLegend('blank: no figure')));
+  }
+
+  draw();
+  return {
+    id: 'pairs',
+    title: 'Pairs of nodes',
+    content: [controls(which), view],
+    shows: (finding) =>
+        cases.includes(caseOf(finding)) && rowsOf(caseOf(finding)).some((row) => row.pair && isRinged(finding, row)),
+    show(finding) {
+      which.item = caseOf(finding);
+      draw(finding);
+    },
+  };
+}

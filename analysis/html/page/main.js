@@ -6,7 +6,8 @@
 const summary = summaryParts().filter(Boolean);
 const views = [
   comparisonSection(), mapSection(), nodeSection(), fabricSection(), heatSection(false), heatSection(true),
-  baselineSection(), distributionsSection(), sweepsSection(), soakSection(), inventorySection(), leftOutSection()
+  pairsSection(), baselineSection(), distributionsSection(), sweepsSection(), soakSection(), inventorySection(),
+  leftOutSection()
 ].filter(Boolean);
 const sections = new Map([...summary, ...views].map((section) => [section.id, section]));
 const context = html('div', {id: 'context', role: 'status'});

@@ -13,8 +13,9 @@ const PART_OF_TEST = {
 /** Whether the finding is of this part of the node. A part has a `kind`, `gpus`, and for a NIC its `port`. */
 function isOfPart(finding, node, {kind, gpus, port}) {
   const ofPair = finding.part === 'pair';
-  const by =
-      isShared(finding) || ofPair ? PART_OF_TEST[caseOf(finding)?.test] : finding.part.replace(/^rack$/, 'nvswitch');
+  // The path from a GPU to its NIC is of PCIe, but its figures are the NIC's.
+  const byTest = isShared(finding) || ofPair || (finding.part === 'pcie' && caseOf(finding)?.test === 'net');
+  const by = byTest ? PART_OF_TEST[caseOf(finding)?.test] : finding.part.replace(/^rack$/, 'nvswitch');
   if (by !== kind && !(by === 'host' && kind === 'gpu' && run.source === 'cpu')) return false;
   if (port && finding.nics.length && !ofPair) return finding.nics.includes(port.name);
   const named = ofPair ? finding.gpus.filter((_, i) => finding.nodes[i] === node.name) : finding.gpus;
@@ -58,7 +59,7 @@ function readingsFor(part) {
     case 'pcie': return host();
     case 'gpu': return of('local', any, {copy: 'src'});
     case 'nvlink': return [...of('p2p', any, bothWays), ...of('rack', any, {'rack out': 'src', 'rack in': 'dst'})];
-    case 'nvswitch': return of('p2p', any, {best: 'src'});
+    case 'nvswitch': return [...of('p2p', any, {best: 'src'}), ...of('rack', any, {rack: 'src'})];
     case 'nic': return of('net', any, bothWays);
     default: return [];
   }
@@ -148,7 +149,7 @@ function layOut(node) {
   };
   for (const [numa, near] of [...groupBy(devices, (device) => device.numa)].sort(([a], [b]) => (a >>> 0) - (b >>> 0))) {
     spanning('host', 'socket', near, numa < 0 ? 'Host' : `Host memory, NUMA ${numa}`, [], () => {
-      for (const [bridge, below] of groupBy(near, (device) => device.bridge)) {
+      for (const [bridge, below] of groupBy(near, (device) => (device.link === 'C2C' ? '' : device.bridge))) {
         spanning('pcie-switch', 'bridge', below, bridge && 'PCIe switch', [`at ${bridge.split('/').at(-1)}`], () => {
           for (const device of below)
             device.nic ? addNic(device.nic) : addGpu(gpus.find((gpu) => gpu.index === device.index));

@@ -50,7 +50,8 @@ function requirementsPart() {
         class: classes(state, finding && concerns(finding, each) && 'marked'),
         cells: [
           [each.group && `${each.group}: `, each.text], each.required, each.found || each.note, each.where,
-          each.unmet > 0 ? `${number(each.unmet)} of ${number(each.rows)}` : number(each.rows), signed(state, result)
+          each.unmet > 0 ? `${number(each.rows)}, ${number(each.unmet)} not met` : number(each.rows),
+          signed(state, result)
         ]
       };
     });
@@ -80,8 +81,17 @@ function limitText(kase) {
   const range = (values) => distinct([least(values), greatest(values)].map(figure)).join('–');
   const sign = kase.latency ? '≤' : '≥';
   if (kase.limits.length) return `${sign} ${range(kase.limits)} (criteria)`;
+  const {level, by, expected} = kase.example ?? {};
+  if (level === 'slow' && ['racks', 'published'].includes(by)) return `≈ ${figure(expected)} (${by})`;
   if (kase.floors.length) return `${sign} ${range(kase.floors.map(([warn]) => warn))} (hardware)`;
   return kase.peers.length ? `≈ ${range(kase.peers.map((each) => Number(each.toPrecision(3))))} (peers)` : '';
+}
+
+/** Figures that only agree with each other may all be slow. */
+function basisOf(cases) {
+  const [kase] = cases;
+  if (cases.length > 1 || kase.limits.length || kase.floors.length) return 'as expected';
+  return {peers: 'like their peers', alone: 'as the links allow'}[kase.example?.by] ?? 'as expected';
 }
 
 /** For these cases together. Only findings decide: a slow figure in a case that none cites is just pointed out. */
@@ -92,18 +102,21 @@ function outcomeOf(cases) {
   const state = stateOf(faults.filter((finding) => cases.includes(caseOf(finding))));
   const sign = SIGNS[state] ?? (sum('failed') + sum('slow') > 0 && '▼');
   const text = words ? (cases.length > 1 ? words : `${words} of ${count}`) :
-      state === 'ok' ? `${count} as expected` :
+      state === 'ok' ? `${count} ${basisOf(cases)}` :
                        'see the findings';
   return {state: classes(state, sign && 'noted'), text: sign ? `${sign} ${text}` : text};
 }
 
 function testsPart() {
-  const mostLines = 18;
+  // What is left of one printed sheet.
+  const taken =
+      1.5 * (run.requirements.length + Math.min(8, faults.length) + (run.repairs?.length ?? 0)) + run.history.length;
+  const mostLines = Math.max(0, Math.min(18, Math.floor(38 - taken)));
   const accused = new Set(faults.map(caseOf));
   const need = (kase) => (accused.has(kase) ? 0 : kase.latency ? 2 : 1);
   const chosen = new Set(
       run.cases.filter((kase) => kase.main || accused.has(kase)).sort((a, b) => need(a) - need(b)).slice(0, mostLines));
-  if (!chosen.size) return null;
+  if (!run.cases.length) return null;
   const rows = run.cases.filter((kase) => chosen.has(kase)).map((kase) => {
     const {state, text} = outcomeOf([kase]);
     const {example} = kase;
@@ -154,8 +167,23 @@ function waivedPart() {
 
 function historyPart() {
   if (!run.history.length) return null;
-  const rows = run.history.map(({file, began, suite, nodes}) => [file, began, suite, nodes]);
-  return {id: 'history', title: 'Runs', content: table(['Run', 'Began', 'Suite', 'Nodes'], rows)};
+  const runs = run.history.map(
+      ({file,
+        began,
+        suite,
+        narrowed,
+        complete,
+        nodes}) => [file, began, `${narrowed ? 'part of ' : ''}${suite}${complete ? '' : ', cut short'}`, nodes]);
+  const repairs = run.repairs.map(({summary, found, cleared}) => [summary, found, cleared]);
+  return {
+    id: 'history',
+    title: 'Runs and repairs',
+    content: [
+      table(['Run', 'Began, UTC', 'Suite', 'Nodes'], runs, {id: 'runs', class: 'results'}),
+      repairs.length > 0 &&
+          table(['Repaired failure', 'Found in', 'Cleared by'], repairs, {id: 'repairs', class: 'results'}),
+    ],
+  };
 }
 
 function signOffPart() {

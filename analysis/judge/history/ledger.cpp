@@ -311,8 +311,15 @@ void Ledger::settle(const Run& run, const std::vector<Finding>& its, const Inven
       return false;
     });
   }
-  std::erase_if(entries_,
-                [](const Entry& entry) { return entry.debts.list.empty() && entry.described_switch.empty(); });
+  const auto is_paid = [](const Entry& entry) { return entry.debts.list.empty() && entry.described_switch.empty(); };
+  const auto earlier = std::ssize(repairs_);
+  for (const Entry& entry : entries_) {
+    if (when == nullptr || !is_paid(entry) || !entry.finding || entry.finding->severity != Severity::fail) continue;
+    const auto is_told = [&](const Repair& each) { return covers(each.finding, *entry.finding); };
+    if (std::none_of(repairs_.begin() + earlier, repairs_.end(), is_told))
+      repairs_.push_back({*entry.finding, entry.origin.file, when->file});
+  }
+  std::erase_if(entries_, is_paid);
 }
 
 }  // namespace fabricvet::judge

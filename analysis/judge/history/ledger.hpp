@@ -27,6 +27,13 @@ struct Entry {
   std::string attempt;            ///< How a later run fell short, as a sentence.
 };
 
+/// A failure that a later run has cleared.
+struct Repair {
+  Finding finding;
+  std::string found_in;  ///< The runs' files.
+  std::string cleared_in;
+};
+
 /// What stands against a cluster after a series of runs. Nothing leaves it because a later run does not mention it:
 /// only because that run has measured the same cases on the same parts, and has reached what the earlier one expected.
 class Ledger {
@@ -48,6 +55,8 @@ class Ledger {
   void enter_untested(const Run& cluster, const std::string& model, const std::set<std::string>& every_case);
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  /// Oldest first, each by the first run that found it.
+  [[nodiscard]] const std::vector<Repair>& repairs() const { return repairs_; }
   [[nodiscard]] Register& names() { return names_; }
   [[nodiscard]] const Register& names() const { return names_; }
 
@@ -66,6 +75,7 @@ class Ledger {
   Register names_;
   double least_soak_s_ = kUnknown;
   std::vector<Entry> entries_;
+  std::vector<Repair> repairs_;
   std::map<PlaceId, Identity> parts_;  ///< The last that was seen in each place.
   std::map<PlaceId, Record> records_;
 };

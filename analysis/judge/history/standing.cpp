@@ -184,7 +184,7 @@ Judgement judge_merged(const Run& merged, const Criteria& criteria, Ledger& ledg
   std::erase_if(of_whole, [](const Finding& finding) { return !is_of_inventory(finding); });
   for (Finding& state : states_of(index)) {
     const auto tells = [&](const Finding& other) {
-      return other.severity >= state.severity && share_a_part(other, state) &&
+      return (other.severity >= state.severity || !other.waiver.empty()) && share_a_part(other, state) &&
              (other.code == state.code || other.code.starts_with("slow-"));
     };
     if (std::ranges::none_of(verdict.findings, tells)) of_whole.push_back(std::move(state));

@@ -98,6 +98,29 @@ bool Evidence::is_exposed(const std::vector<Crossing>& crossings) const {
   return !machine_->part(crossings.front().hop->part).is_in_fabric() || series.size() < thresholds::kFlowsForUplinks;
 }
 
+/// A slow node leaves its share of the uplinks to the other flows. Such a round clears the uplinks only if they carried
+/// more in all than in the rounds that held every flow back.
+void Evidence::drop_rounds_with_room(std::vector<Crossing>& crossings) const {
+  std::map<int, std::pair<double, double>> ranges;  // Of the flows' ratios, by moment.
+  for (const Crossing& each : crossings) {
+    auto& [low, high] = ranges.try_emplace(reading(each).moment, HUGE_VAL, 0).first->second;
+    low = std::min(low, reading(each).ratio);
+    high = std::max(high, reading(each).ratio);
+  }
+  const auto is_even = [&](const Crossing& each) {
+    const auto [low, high] = ranges.at(reading(each).moment);
+    return low > (1 - thresholds::kAlikeUneven) * high;
+  };
+  float full = 0;
+  for (const Crossing& each : crossings) {
+    if (each.hop->flows > 1 && is_even(each) && ranges.at(reading(each).moment).second < reading(each).warn_below)
+      full = std::max(full, each.hop->gbps);
+  }
+  std::erase_if(crossings, [&](const Crossing& each) {
+    return !is_even(each) && each.hop->gbps <= (1 + kAlike) * full && full > 0;
+  });
+}
+
 Level Evidence::level_among(std::vector<Crossing> crossings) const {
   // Uplinks are asked for less where those at the other end hold their flows back.
   const bool in_fabric = machine_->part(crossings.front().hop->part).is_in_fabric();
@@ -111,6 +134,7 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     if (reading(each).falls_short()) carried = std::max(carried, each.hop->gbps);
   }
   std::erase_if(crossings, [&](const Crossing& each) { return demand(each) < thresholds::kNearFullLoad * fullest; });
+  if (in_fabric) drop_rounds_with_room(crossings);
   // A row that something else holds to less than the part has carried cannot clear it.
   const auto load = [&](const Crossing& each) {
     return each.hop->gbps > 0 ? reading(each).measured * each.hop->flows : 0;

@@ -87,6 +87,7 @@ class Evidence {
   [[nodiscard]] const std::map<PartId, int>& job_outcomes() const;
   [[nodiscard]] bool is_exposed(const std::vector<Crossing>& crossings) const;
   [[nodiscard]] Level level_among(std::vector<Crossing> crossings) const;
+  void drop_rounds_with_room(std::vector<Crossing>& crossings) const;
   [[nodiscard]] std::optional<Level> level_under_collisions(std::vector<Crossing> crossings) const;
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;

@@ -87,6 +87,9 @@ std::optional<Finding> Ladder::software_finding(const Culprit& culprit) const {
   const Measurement* witness = witness_for(typical);
   std::vector<Finding> found = findings_for({culprit}, machine, *index_);
   if (witness == nullptr || found.empty()) return std::nullopt;
+  // A limit may ask more of NCCL than the ports themselves give.
+  const auto ports = static_cast<double>(machine.port_use(typical, true).nics.size());
+  if (typical.gbps > (1 - thresholds::kAlike) * ports * witness->gbps) return std::nullopt;
   Finding& finding = found.front();
   const std::string place = part.node >= 0         ? "at " + machine.name_of_ranks(part.ranks)
                             : finding.gpus.empty() ? "throughout the cluster"

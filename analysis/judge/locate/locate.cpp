@@ -97,6 +97,13 @@ void Locator::explain(std::span<const Reading* const> readings) {
   note_doubts(lacking);
   cover(lacking, nullptr);
   sweep(true);
+  // What a steady fault accounts for cannot tell the two ends of a link apart.
+  if (!failures_ && !at_times.empty()) {
+    at_times = evidence.at_times(false);
+    std::erase_if(at_times, by_chance);
+    for (Hypothesis& each : at_times) std::erase_if(each.explains, [&](int i) { return explained_[i]; });
+    std::erase_if(at_times, [](const Hypothesis& each) { return each.explains.empty(); });
+  }
   cover(at_times, nullptr);
   cover(cleared, nullptr);
   std::vector<Hypothesis> mostly_slow = failures_ ? std::vector<Hypothesis>() : evidence.mostly_slow();
@@ -244,9 +251,10 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
 }
 
 /// Whether a part in a node is accused only by transfers with one other node, in which the fault may as well lie.
-bool Locator::rests_on_one_partner(const Hypothesis& hypothesis) const {
+bool Locator::rests_on_one_partner(const Hypothesis& hypothesis, const std::vector<int>& covers) const {
   std::set<int> nodes;
   for (const int each : hypothesis.explains) {
+    if (hypothesis.moments > 0 && covers[each] > 0) continue;
     const std::span<const Hop> hops = readings_[each]->path->hops;
     if (machine_->part(hops.front().part).node >= 0 || nodes.size() > 3) return false;
     for (const Hop& hop : hops) nodes.insert(machine_->part(hop.part).node);
@@ -283,7 +291,7 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       twins.insert(twins.begin(), &next);
       if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical, places_)) continue;
     } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
-               rests_on_one_partner(*twins.front()) || (failures_ && is_in_doubt(twins, *machine_))) {
+               rests_on_one_partner(*twins.front(), covers) || (failures_ && is_in_doubt(twins, *machine_))) {
       continue;
     }
     for (const int i : twins.front()->explains) ++covers[i];

@@ -60,7 +60,7 @@ class Locator {
   void cover(const std::vector<Hypothesis>& hypotheses, const Evidence* for_routes);
   [[nodiscard]] std::vector<const Hypothesis*> twins_of(const Hypothesis& hypothesis,
                                                         const std::map<PartId, const Hypothesis*>& all) const;
-  [[nodiscard]] bool rests_on_one_partner(const Hypothesis& hypothesis) const;
+  [[nodiscard]] bool rests_on_one_partner(const Hypothesis& hypothesis, const std::vector<int>& covers) const;
   void convict(const std::vector<const Hypothesis*>& twins, const std::vector<Level>& levels);
   void note_doubts(const std::vector<Hypothesis>& hypotheses);
   Culprit& culprit_for(PartId part);

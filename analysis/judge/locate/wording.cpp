@@ -226,7 +226,10 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   std::vector<std::string>& evidence = finding.evidence;
   const Reading& typical = *culprit.telling().typical;
   const bool failed = typical.by == Yardstick::outcome;
-  for (const Reading* reading : shown) evidence.push_back(line_for(*reading, index));
+  for (const Reading* reading : shown) {
+    std::string line = line_for(*reading, index);
+    if (std::ranges::count(evidence, line) == 0) evidence.push_back(std::move(line));
+  }
   if (std::string step = step_that_broke(culprit, index); !step.empty()) evidence.push_back(std::move(step));
   if (culprit.moments > 0 && !failed)
     evidence.push_back(
@@ -289,6 +292,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   for (const PartId other : culprit.alternatives) {
     std::string name = machine.name_of(other);
     if (name.ends_with(',')) name.pop_back();
+    if (machine.part(other).type == PartType::gpu && machine.part(other).extent == Extent::single) name += " itself";
     if (finding.alternatives.size() < kAlternativesShown) finding.alternatives.push_back(std::move(name));
   }
   if (culprit.alternatives.size() > kAlternativesShown)

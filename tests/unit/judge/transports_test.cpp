@@ -148,6 +148,13 @@ TEST(Verbs, FallBackToHostMemoryWhereTheGpusCannotBeRegistered) {
   }
 }
 
+TEST(Verbs, AreNoWitnessAgainstNcclWhereALimitAsksMoreThanEitherGives) {
+  const Record run = with_net([](Measurement&) {}, true);
+  const Verdict verdict = verdict_of(run, "limits: [{test: net, engine: nccl, op: copy, load: alone, min_gbps: 90}]");
+  ASSERT_EQ(verdict.decision, Decision::fail);
+  EXPECT_EQ(verdict.findings.at(0).code, "slow-cluster");
+}
+
 TEST(Uplinks, ABadCableIsOneFailureThoughConnectionsChangeTheirPaths) {
   for (int seed = 1; seed <= 6; ++seed) {
     // A third of the connections through the second leaf take it, and each draws its path anew for every third figure.
