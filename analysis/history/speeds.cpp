@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
 
 #include "judge/history/debts.hpp"
@@ -66,7 +67,8 @@ Speed speed_of(const Run& run, const GaugeKey& key, const Figures& figures) {
   if (task.src != task.dst)
     speed.gauge.way = std::string(test == Test::rack ? "rack " : "") + (is_source ? "out" : "in");
   if (test != Test::net) return speed;
-  const auto of_node = std::ranges::equal_range(inventory.nics, rank.node, {}, &Nic::node);
+  const std::span of_node(std::ranges::lower_bound(inventory.nics, rank.node, {}, &Nic::node),
+                          std::ranges::upper_bound(inventory.nics, rank.node, {}, &Nic::node));
   const auto own = std::ranges::find(of_node, rank.nic, &Nic::name);
   const Nic* nic = end.port >= 0 ? &inventory.nics[end.port] : own != of_node.end() ? &*own : nullptr;
   speed.identity = nic != nullptr ? judge::identity_of(*nic) : judge::Identity();

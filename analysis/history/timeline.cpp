@@ -52,9 +52,8 @@ struct Digest {
 
 /// `copies` have one id.
 void add_distinct(std::vector<PastRun> copies, std::vector<PastRun>& runs) {
-  const auto place = [](const PastRun& run) { return std::tie(run.path, run.group); };
-  const auto repeats = std::ranges::unique(copies, {}, place);
-  copies.erase(repeats.begin(), repeats.end());
+  const auto is_same = [](const PastRun& a, const PastRun& b) { return a.path == b.path && a.group == b.group; };
+  copies.erase(std::unique(copies.begin(), copies.end(), is_same), copies.end());
   if (copies.size() == 1) return runs.push_back(std::move(copies.front()));
   std::vector<std::pair<Digest, PastRun>> read;
   for (PastRun& copy : copies) read.emplace_back(Digest(copy.read()), copy);

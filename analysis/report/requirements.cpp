@@ -57,7 +57,8 @@ void write_requirements(const Verdict& verdict, Detail detail, std::ostream& out
   std::vector<Requirement> shown = verdict.requirements;
   if (!shown.empty()) out << fmt::format("Requirements: {}.\n", count_by_status(shown));
   if (detail == Detail::one_screen && shown.size() > kRequirementsOnOneScreen) {
-    std::ranges::stable_partition(shown, [](const Requirement& each) { return each.status != Compliance::met; });
+    std::stable_partition(shown.begin(), shown.end(),
+                          [](const Requirement& each) { return each.status != Compliance::met; });
     shown.resize(kRequirementsOnOneScreen);
   }
   for (const Requirement& each : shown)

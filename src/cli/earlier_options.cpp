@@ -33,8 +33,9 @@ std::vector<std::string> without_defaults(Words given, const std::string& defaul
   const std::vector<std::string_view> added = split(defaults, ' ');
   for (std::size_t i = 0; i + 1 < added.size(); i += 2) {
     if (keep_soak && (added[i + 1] == name_of(Suite::soak) || added[i] == "--duration")) continue;
-    const auto found = std::ranges::search(left, std::span(added).subspan(i, 2));
-    left.erase(found.begin(), found.end());
+    const std::span option = std::span(added).subspan(i, 2);
+    const auto found = std::search(left.begin(), left.end(), option.begin(), option.end());
+    if (found != left.end()) left.erase(found, found + 2);
   }
   return left;
 }

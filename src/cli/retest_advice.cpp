@@ -23,7 +23,7 @@ std::string recorded(const Run& run, const char* key) {
 
 /// The script that made the run, or its neighbour. That for containers takes either kind of job.
 std::filesystem::path script_for(const Run& run, const char* name) {
-  const std::filesystem::path used = recorded(run, "job_script");
+  std::filesystem::path used = recorded(run, "job_script");
   if (used.filename() == "container.sbatch") return used;
   return (used.empty() ? "jobs" : used.parent_path()) / name;
 }

@@ -114,7 +114,7 @@ void add_matching(RoundWriter& out, const Context& context, const std::vector<Ca
   // Rails that go one at a time would each wait for their communicators in turn. A ping-pong makes them all at once.
   std::vector<Case> ordered = cases;
   const auto connects = [](const Case& what) { return what.engine == Engine::nccl && what.op == Op::pingpong; };
-  const bool can_connect = !std::ranges::stable_partition(ordered, connects).empty() && connects(ordered.front());
+  const bool can_connect = std::stable_partition(ordered.begin(), ordered.end(), connects) != ordered.begin();
   Matching newly_met = lone.empty() ? Matching() : lone.front();
   std::erase_if(newly_met, [&](const Pair& pair) { return holds(pairs, pair); });
   for (const auto& [last, backwards] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {

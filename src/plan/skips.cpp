@@ -147,7 +147,8 @@ std::string why_nics_are_bypassed(const Inventory& inventory, const Task& task) 
   if (task.what.scope == Scope::rail) return std::ranges::any_of(inventory.ranks, is_stuck_on) ? kReason : "";
   const Rank& src = inventory.ranks.at(task.src);
   if (!is_stuck_on(src) || !in_one_clique(src, inventory.ranks.at(task.dst))) return {};
-  const auto nics = std::ranges::equal_range(inventory.nics, src.node, {}, &Nic::node);
+  const std::span nics(std::ranges::lower_bound(inventory.nics, src.node, {}, &Nic::node),
+                       std::ranges::upper_bound(inventory.nics, src.node, {}, &Nic::node));
   const bool by_verbs = std::ranges::any_of(nics, [&](const Nic& nic) { return nic.name == src.nic && nic.mtu > 0; });
   const auto is_elsewhere = [&](const Rank& rank) { return !in_one_clique(src, rank); };
   if (by_verbs || std::ranges::any_of(inventory.ranks, is_elsewhere)) return kReason;

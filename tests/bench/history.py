@@ -23,7 +23,7 @@ FAULT = "faults: [{part: nic, node: node0007, gpu: 3, factor: 0.5}]"
 
 def make_runs(program: str, folder: Path, nodes: int, count: int) -> list[Path]:
     """The first half have a slow NIC."""
-    models = []
+    models: list[Path] = []
     for faults in (FAULT, ""):
         cluster = folder / "cluster.yaml"
         cluster.write_text(f"node_type: hgx-h100\nnodes: {nodes}\nnodes_per_leaf: 16\n{faults}\n")

@@ -1,7 +1,9 @@
 """Whole runs on the cpu backend, and the files that they leave."""
 
+import json
 import math
 import resource
+import time
 from itertools import permutations
 
 from support import runner
@@ -25,6 +27,26 @@ class Limits(ProgramTest):
         self.measure(*QUICK)
         with open_hdf5(self.output) as file:
             self.assertEqual(file["nodes/open_files"][0], hard)
+
+
+class TimeSpent(ProgramTest):
+    def test_each_round_is_accounted_for_once(self):
+        start = time.monotonic()
+        rows = self.measure(*QUICK, ranks=2)
+        wall_s = time.monotonic() - start
+        spent = json.loads(self.succeed("export", self.output, "--format", "json").stdout)["time_spent"]
+        activities = {"starting", "connecting", "warming", "sampling", "verifying", "saving"}
+        self.assertEqual({each["activity"] for each in spent if each["seconds"] > 0}, activities)
+        sampling = [each for each in spent if each["activity"] == "sampling"]
+        self.assertEqual(sum(each["count"] for each in sampling), len(distinct(rows, "round")))
+        self.assertEqual({each["step"] for each in sampling}, {f"{row['test']} {row['engine']}" for row in rows})
+        self.assertLess(sum(each["seconds"] for each in spent), wall_s)
+
+    def test_a_described_cluster_gets_an_estimate_with_the_set_up_of_nccl(self):
+        (self.folder / "cluster.yaml").write_text("node_type: hgx-h100\nnodes: 4\n")
+        text = self.succeed("simulate", "cluster.yaml", "--dry-run").stdout
+        self.assertRegex(text, r"(?s)^SIMULATED.*32 ranks on 4 nodes.*\nstart-up +\d.*communicators in \d+ rounds")
+        self.assertEqual(self.files(), ["cluster.yaml"])
 
 
 class RankCounts(ProgramTest):

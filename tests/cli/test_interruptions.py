@@ -115,7 +115,7 @@ class TwoWriters(InterruptionTest):
     def test_the_second_is_refused_until_the_first_is_gone(self):
         with self.running(program(), *LONG_RUN, "-o", self.output) as process:
             self.wait_for(process, self.output.exists)
-            for words in (("-o", self.output, "--force"), ("--resume", self.output)):
+            for words in (["-o", str(self.output), "--force"], ["--resume", str(self.output)]):
                 self.assert_refused(self.start(*RUN, *words), f"another fabricvet .process {process.pid} on")
         self.succeed(*RUN, "-o", self.output, "--force")
         self.assertEqual(self.files(), [self.output.name])

@@ -21,7 +21,7 @@ DARK = "[data-shade=slight], [data-shade=grave], [data-shade=severe], [data-shad
 
 
 def number_in(text):
-    return float(re.search(r"\d+(\.\d+)?", text.replace(",", ""))[0])
+    return float(re.findall(r"\d+(?:\.\d+)?", text.replace(",", ""))[0])
 
 
 def part(kind, gpu):
@@ -98,9 +98,9 @@ class Pictures(PageTest):
         for gpu in range(8):
             own = float(latest["node0004", str(gpu)]["gbps"])
             reading = self.text(f"{part('pcie', gpu)} .reading")
-            shown, peers, place, end = re.fullmatch(
-                r"h2d ([\d.]+) peers ([\d.]+) · (\d*)\w* ?(slowest|fastest) of 32", reading
-            ).groups()
+            ((shown, peers, place, end),) = re.findall(
+                r"^h2d ([\d.]+) peers ([\d.]+) · (\d*)\w* ?(slowest|fastest) of 32$", reading
+            )
             self.assertAlmostEqual(float(shown), own, delta=0.006)
             self.assertAlmostEqual(float(peers), statistics.median(rates), delta=0.5)
             at_that_place = (rates if end == "slowest" else rates[::-1])[int(place or 1) - 1]
@@ -257,7 +257,7 @@ class Fabric(PageTest):
         self.assertEqual(switches["spine02"], ["spine02"])
         self.assertEqual([switches[f"leaf{leaf:02}"][1] for leaf in range(1, 17)], [f"rail {i}" for i in range(8)] * 2)
         printed = self.start("check", self.output, "--all").stdout
-        carried, design = map(float, re.search(r"  leaf02: ([\d.]+) of ([\d.]+) GB/s", printed).groups())
+        carried, design = map(float, re.findall(r"  leaf02: ([\d.]+) of ([\d.]+) GB/s", printed)[0])
         shown = [float(word) for word in switches["leaf02"][2].split(" of ")]
         self.assertAlmostEqual(shown[0] / carried, 1, delta=0.01)
         self.assertAlmostEqual(shown[1] / design, 1, delta=0.01)

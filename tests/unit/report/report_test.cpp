@@ -67,9 +67,10 @@ TEST(Csv, HasTheContractsColumnsAndEndsThatFollowTheData) {
   EXPECT_THAT(csv, StartsWith("test,op,engine,src_node,src_gpu,dst_node,dst_gpu,scope,group,initiator,route,memory,"
                               "threads,load,duplex,bytes,gbps,busbw_gbps,time_us,wrong_bytes,round,attempt,settled,"
                               "status,dtype,redop,tool,in_place,graph,numa,src_rank,dst_rank,clocks_moved,"));
-  EXPECT_THAT(csv, HasSubstr(",source,share_gpu,queue_pairs,first_node,node_count,src_nic_index,dst_nic_index,flow_"
-                             "label,src_transport,dst_transport,p99_us,slowdown,p99_slowdown,buffers\r\nhost,h2d,ce,n1,,"
-                             "n1,1,,,,,pinned,,alone,0,1048576,48.5,,,0,0,0,1,ok,"));
+  EXPECT_THAT(csv,
+              HasSubstr(",source,share_gpu,queue_pairs,first_node,node_count,src_nic_index,dst_nic_index,flow_"
+                        "label,src_transport,dst_transport,p99_us,slowdown,p99_slowdown,buffers\r\nhost,h2d,ce,n1,,"
+                        "n1,1,,,,,pinned,,alone,0,1048576,48.5,,,0,0,0,1,ok,"));
   EXPECT_THAT(csv, HasSubstr(",cuda,0,,,,,,,,,,,,\r\ncollective,all_reduce,nccl,n1,,n1,,node,1,"));
   EXPECT_THAT(csv, HasSubstr("nccl,,,,,world,0,"));
 }
