@@ -43,20 +43,17 @@ double headroom_of(const Hop& hop, const Reading& reading, const Machine& machin
 std::vector<double> failing_shares(const Readings& readings, const RunIndex& index, int fewest_peers) {
   const Machine& machine = index.machine();
   std::vector<double> keeps(machine.parts());
-  std::vector<const Reading*> able;
+  std::map<int, std::vector<const Reading*>> able;  // By case.
   for (const Reading& reading : readings) {
     const bool counts = reading.peers >= fewest_peers && (reading.collides || !reading.falls_short());
     if (counts && reading.may_fail && reading.fail_below > 0 && !reading.path->opaque &&
         reading.path->hops.front().gbps > 0)
-      able.push_back(&reading);
+      able[reading.case_id].push_back(&reading);
   }
-  std::stable_sort(able.begin(), able.end(),
-                   [](const Reading* a, const Reading* b) { return a->case_id < b->case_id; });
   std::vector<Margin> margins(machine.parts());
-  for (auto first = able.begin(), end = first; first != able.end(); first = end) {
-    end = std::find_if(first, able.end(), [&](const Reading* each) { return each->case_id != (*first)->case_id; });
+  for (const auto& [case_id, of_case] : able) {
     std::vector<PartId> seen;
-    for (const Reading* reading : std::span(first, end)) {
+    for (const Reading* reading : of_case) {
       for (const Hop& hop : reading->path->hops) {
         if (std::find(kResolved.begin(), kResolved.end(), machine.part(hop.part).type) == kResolved.end()) continue;
         if (reading->collides &&

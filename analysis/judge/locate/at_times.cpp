@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "judge/locate/evidence.hpp"
 #include "judge/thresholds.hpp"
@@ -162,7 +163,7 @@ std::vector<Hypothesis> Evidence::mostly_slow() const {
 
 /// For each job's route: 0 if it is sound, else the most jobs of any node in it that has none but bad ones, or 1.
 const std::map<PartId, int>& Evidence::job_outcomes() const {
-  if (!jobs_.empty()) return jobs_;
+  if (std::exchange(has_jobs_, true)) return jobs_;
   std::map<PartId, std::set<PartId>> of_node;
   for (std::size_t i = 0; i < readings_.size(); ++i) {
     const std::span<const topology::Hop> hops = readings_[i]->path->hops;

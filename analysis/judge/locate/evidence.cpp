@@ -5,6 +5,7 @@
 #include <set>
 
 #include "judge/thresholds.hpp"
+#include "model/pattern.hpp"
 #include "model/statistics.hpp"
 
 namespace fabricvet::judge {
@@ -242,8 +243,25 @@ void Evidence::complete(Hypothesis& hypothesis) const {
   std::stable_sort(levels.begin(), levels.end(), is_more_telling);
 }
 
+/// Spares a look at thousands of members: what nearly all of them lack, most of any sample lack too.
+bool Evidence::may_share_a_fault(const std::vector<PartId>& members) const {
+  constexpr std::size_t kSample = 256;
+  if (members.size() <= 2 * kSample) return true;
+  std::map<std::tuple<int, Way, bool>, std::array<std::size_t, 2>> cases;  // How many have it, and how many lack in it.
+  for (std::size_t i = 0; i < kSample; ++i) {
+    for (const Level& level : levels_of(members[scramble(i) % members.size()])) {
+      auto& [have, lack] = cases[{level.typical->case_id, level.hop.way, level.typical->collides}];
+      ++have;
+      lack += 1 - level.keeps >= thresholds::kCommonShortfall * (1 - level.typical->warn_below) ? 1 : 0;
+    }
+  }
+  return std::ranges::any_of(
+      cases, [](const auto& each) { return 3 * each.second[0] > kSample && 3 * each.second[1] > 2 * each.second[0]; });
+}
+
 std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
   const std::vector<PartId>& members = machine_->part(group).members;
+  if (!may_share_a_fault(members)) return std::nullopt;
   std::map<std::tuple<int, Way, bool>, std::vector<Level>> cases;
   for (const PartId member : members) {
     for (const Level& level : levels_of(member))

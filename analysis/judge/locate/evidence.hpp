@@ -87,6 +87,7 @@ class Evidence {
   [[nodiscard]] const std::map<PartId, int>& job_outcomes() const;
   [[nodiscard]] bool is_exposed(const std::vector<Crossing>& crossings) const;
   [[nodiscard]] Level level_among(std::vector<Crossing> crossings) const;
+  [[nodiscard]] bool may_share_a_fault(const std::vector<PartId>& members) const;
   void drop_rounds_with_room(std::vector<Crossing>& crossings) const;
   [[nodiscard]] std::optional<Level> level_under_collisions(std::vector<Crossing> crossings) const;
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
@@ -103,6 +104,7 @@ class Evidence {
   std::vector<Crossing> crossings_;
   mutable std::map<PartId, std::vector<Level>> levels_;
   mutable std::map<PartId, int> jobs_;
+  mutable bool has_jobs_ = false;  ///< They have been looked for. A live run has none.
 };
 
 }  // namespace fabricvet::judge

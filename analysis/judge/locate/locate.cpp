@@ -98,6 +98,7 @@ void Locator::explain(std::span<const Reading* const> readings) {
   cover(lacking, nullptr);
   sweep(true);
   // What a steady fault accounts for cannot tell the two ends of a link apart.
+  if (is_done()) return;
   if (!failures_ && !at_times.empty()) {
     at_times = evidence.at_times(false);
     std::erase_if(at_times, by_chance);
