@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "judge/thresholds.hpp"
 
@@ -51,6 +52,7 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
       able[reading.case_id].push_back(&reading);
   }
   std::vector<Margin> margins(machine.parts());
+  std::vector<bool> has_met_several(machine.parts());
   for (const auto& [case_id, of_case] : able) {
     std::vector<PartId> seen;
     for (const Reading* reading : of_case) {
@@ -73,8 +75,14 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
           margin = {reading, headroom, margin.figures};
       }
     }
-    for (const PartId part : seen)
-      keeps[part] = std::max(keeps[part], std::exchange(margins[part], {}).keeps(fewest_peers > 0));
+    for (const PartId part : seen) {
+      const Margin margin = std::exchange(margins[part], {});
+      // With one partner, a figure each way, a port may be faster than it shows, and so have more to lose.
+      const bool met_several = machine.part(part).type == PartType::port && margin.figures > 2;
+      if (met_several && !has_met_several[part]) keeps[part] = 0;
+      if (met_several) has_met_several[part] = true;
+      if (met_several || !has_met_several[part]) keeps[part] = std::max(keeps[part], margin.keeps(fewest_peers > 0));
+    }
   }
   return keeps;
 }
@@ -87,7 +95,8 @@ double loss_in(PartType type, const std::vector<double>& keeps, const Machine& m
   }
   if (own.empty()) return kUnknown;
   std::sort(own.begin(), own.end());
-  return 1 - own[static_cast<std::size_t>((1 - thresholds::kPartsQuantile) * static_cast<double>(own.size()))];
+  const double quantile = type == PartType::port ? thresholds::kPortsQuantile : thresholds::kPartsQuantile;
+  return 1 - own[static_cast<std::size_t>((1 - quantile) * static_cast<double>(own.size()))];
 }
 
 }  // namespace

@@ -56,8 +56,8 @@ RoundTime time_to_measure(const Round& round, const Request& request) {
           .verifying_s = (1 + kWarmUps + samples) * check};
 }
 
-/// To make a communicator and connect it in its first operation. The first two terms are measured, up to eight ranks
-/// on one GPU. The last is a guess for NCCL's bootstrap, which goes round a ring of all members.
+/// To make a communicator and connect it in its first operation. One rank took 0.3 s, and two to eight on one GPU 0.8.
+/// The growth is a guess, for real links to set up and for NCCL's bootstrap, which goes round a ring of all members.
 double nccl_connect_s(std::size_t members) {
   const auto ranks = static_cast<double>(members);
   return 0.3 + 0.5 * std::log2(ranks) + 0.002 * ranks;
