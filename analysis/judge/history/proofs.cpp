@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/expect/expect.hpp"
 #include "topology/machine.hpp"
 
 namespace fabricvet::judge {
@@ -10,13 +11,24 @@ namespace fabricvet::judge {
 Proofs::Proofs(const DebtFinder& run, Register& names, const std::vector<const Debts*>& wanted)
     : run_(&run), names_(&names), any_test_(run.any_test(run.is_soak())), ports_on_node_(run.layout().nodes()) {
   std::set<PlaceId> nodes;
+  bool has_bar_under_load = false;
   for (const Debts* debts : wanted) {
     for (const Debt& debt : debts->list) {
       found_.try_emplace(debt.trial);
+      has_bar_under_load =
+          has_bar_under_load || (!std::isnan(debt.bar) && names.case_at(debt.trial.case_id).load > Load::alone);
       nodes.insert(names.node_of(debt.trial.src != kAnywhere ? debt.trial.src : debt.trial.dst));
     }
   }
   if (found_.empty()) return;
+  if (has_bar_under_load) {
+    const Criteria none;
+    const RunIndex index(run.run(), none);
+    for (const Reading& reading : against_peers(index)) {
+      const Measurement& row = index.row(reading.row);
+      if (row.task.what.load > Load::alone && reading.measured != figure_of(row)) evened_[&row] = reading.measured;
+    }
+  }
   for (const Test test : all_values<Test>()) whole_tests_[test] = run.whole_test(test, run.is_soak());
   const Inventory& inventory = run.run().inventory;
   for (int port = 0; port < std::ssize(inventory.nics); ++port)
@@ -56,9 +68,10 @@ void Proofs::note(const Trial& trial, const Measurement& row) {
   if (found == found_.end()) return;
   Proof& proof = found->second;
   (row.status == Status::ok ? proof.passed : proof.inapplicable) = true;
-  if (row.status == Status::ok)
-    proof.best =
-        is_latency(row.task.what) ? std::fmin(proof.best, figure_of(row)) : std::fmax(proof.best, figure_of(row));
+  if (row.status != Status::ok) return;
+  const auto evened = evened_.find(&row);
+  const double figure = evened != evened_.end() ? evened->second : figure_of(row);
+  proof.best = is_latency(row.task.what) ? std::fmin(proof.best, figure) : std::fmax(proof.best, figure);
 }
 
 void Proofs::note_use(PlaceId place, const Measurement& row) {

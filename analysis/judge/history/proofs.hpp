@@ -31,6 +31,8 @@ class Proofs {
   const DebtFinder* run_;
   Register* names_;
   std::unordered_map<Trial, Proof, Trial::Hash> found_;
+  /// Transfers that fill a link together count by their mean, as they did when the bar was set.
+  std::unordered_map<const Measurement*, double> evened_;
   std::map<Test, int> whole_tests_;
   int any_test_;
   std::vector<std::vector<int>> ports_on_node_;

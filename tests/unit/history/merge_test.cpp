@@ -195,6 +195,18 @@ TEST(Merge, KeepsEachNodesTotalWhole) {
   EXPECT_OUTCOME(merge(day_by_day({with_slow_nic(), simulated({.nodes = 3})}), totals), "pass");
 }
 
+TEST(Merge, TransfersThatShareALinkClearItHoweverTheyDivideIt) {
+  const auto on_shared_nics = [](const char* faults) { return simulated({.faults = faults, .type = "hgx-h100-4nic"}); };
+  Results mended = on_shared_nics("");
+  for (Measurement& row : mended.measurements) {
+    const Task& task = row.task;
+    if (task.what.test == Kind::net && task.what.engine == Engine::nccl && task.what.load == Load::together)
+      row.gbps *= task.src % 2 == 0 ? 1.3 : 0.7;
+  }
+  ASSERT_EQ(outcome_of(mended), "pass") << account_of(mended);
+  EXPECT_OUTCOME(merged({on_shared_nics(kSlowNic), mended}), "pass");
+}
+
 TEST(Merge, SmallJobsDoNotStandForOneOfAll) {
   const Results halves = merge(day_by_day({healthy(), elsewhere(healthy())}), kWorldLimit);
   EXPECT_THAT(verdict_on(halves).only, testing::ElementsAre("jobs of at most 4 nodes"));
