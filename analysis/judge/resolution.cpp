@@ -40,8 +40,9 @@ double headroom_of(const Hop& hop, const Reading& reading, const Machine& machin
 }
 
 /// For each part, the most that it could keep and be failed; 0 if no reading could fail it. With
-/// `fewest_peers`, as far as scatter among so many decides that.
-std::vector<double> failing_shares(const Readings& readings, const RunIndex& index, int fewest_peers) {
+/// `fewest_peers`, as far as scatter among so many decides that. `at_best` is raised to what any case allows.
+std::vector<double> failing_shares(const Readings& readings, const RunIndex& index, int fewest_peers,
+                                   std::vector<double>& at_best) {
   const Machine& machine = index.machine();
   std::vector<double> keeps(machine.parts());
   std::map<int, std::vector<const Reading*>> able;  // By case.
@@ -77,8 +78,9 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
     }
     for (const PartId part : seen) {
       const Margin margin = std::exchange(margins[part], {});
+      if (fewest_peers == 0) at_best[part] = std::max(at_best[part], margin.keeps(false));
       // With one partner, a figure each way, a port may be faster than it shows, and so have more to lose.
-      const bool met_several = machine.part(part).type == PartType::port && margin.figures > 2;
+      const bool met_several = fewest_peers == 0 && machine.part(part).type == PartType::port && margin.figures > 2;
       if (met_several && !has_met_several[part]) keeps[part] = 0;
       if (met_several) has_met_several[part] = true;
       if (met_several || !has_met_several[part]) keeps[part] = std::max(keeps[part], margin.keeps(fewest_peers > 0));
@@ -88,14 +90,13 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
 }
 
 /// NaN if no part of the type can be failed.
-double loss_in(PartType type, const std::vector<double>& keeps, const Machine& machine) {
+double loss_in(PartType type, const std::vector<double>& keeps, const Machine& machine, double quantile) {
   std::vector<double> own;
   for (PartId part = 0; part < machine.parts(); ++part) {
     if (machine.part(part).type == type && keeps[part] > 0 && keeps[part] < 1) own.push_back(keeps[part]);
   }
   if (own.empty()) return kUnknown;
   std::sort(own.begin(), own.end());
-  const double quantile = type == PartType::port ? thresholds::kPortsQuantile : thresholds::kPartsQuantile;
   return 1 - own[static_cast<std::size_t>((1 - quantile) * static_cast<double>(own.size()))];
 }
 
@@ -106,23 +107,28 @@ void state_resolution(const RunIndex& index, std::span<const Readings* const> ya
   const Machine& machine = index.machine();
   std::vector<double> keeps(machine.parts());
   std::vector<double> among_peers(machine.parts());
+  std::vector<double> at_best(machine.parts());
   for (const Readings* readings : yardsticks) {
     if (readings->empty()) continue;
-    const std::vector<double> own = failing_shares(*readings, index, 0);
+    const std::vector<double> own = failing_shares(*readings, index, 0, at_best);
     std::transform(own.begin(), own.end(), keeps.begin(), keeps.begin(),
                    [](double a, double b) { return std::max(a, b); });
     if (readings->front().by == Yardstick::peers)
-      among_peers = failing_shares(*readings, index, thresholds::kPeersForScatter);
+      among_peers = failing_shares(*readings, index, thresholds::kPeersForScatter, at_best);
   }
   for (const Culprit& culprit : culprits) {
-    for (const PartId part : culprit.members) keeps[part] = 0;
-    keeps[culprit.part] = 0;
+    for (const PartId part : culprit.members) keeps[part] = at_best[part] = 0;
+    keeps[culprit.part] = at_best[culprit.part] = 0;
   }
   const double coarse = thresholds::kCoarseFactor * index.criteria().fail;
   for (std::size_t i = 0; i < kResolved.size(); ++i) {
-    const double loss = verdict.resolution.at(i).loss = loss_in(kResolved.at(i), keeps, machine);
+    const double quantile = kResolved.at(i) == PartType::port ? thresholds::kPortsQuantile : thresholds::kPartsQuantile;
+    const double loss = verdict.resolution.at(i).loss = loss_in(kResolved.at(i), keeps, machine, quantile);
     if (i >= kResolvedNames.size() || index.run().suite != Suite::acceptance || !index.has_plan()) continue;
-    if (!(loss > coarse) || !(loss_in(kResolved.at(i), among_peers, machine) > coarse)) continue;
+    const auto is_coarse = [&](const std::vector<double>& shares) {
+      return loss_in(kResolved.at(i), shares, machine, thresholds::kPartsQuantile) > coarse;
+    };
+    if (!is_coarse(at_best) || !is_coarse(among_peers)) continue;
     verdict.findings.push_back(
         {.severity = Severity::warn,
          .code = "coarse",
