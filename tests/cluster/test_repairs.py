@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 
-from faulty_run import alarms, failures
+from faulty_run import failures
 from support import runner
 from support.case import ProgramTest
 from support.launch import CHECKOUT, program, transcript
@@ -52,9 +52,7 @@ class Repairs(ProgramTest):
         self.assertCountEqual([ticket["node"] for ticket in tickets], ["node2", "node5"], log)
         (self.folder / "none.yaml").write_text("{}")
         by_peers = self.as_json("check", "first.h5", "--criteria", "none.yaml")
-        # The job chose its retests by the contract, so the peers alone may only have enough for a warning.
-        named = [each["nodes"] for each in alarms(by_peers) if each["code"] == "slow-nic"]
-        self.assertCountEqual(named, [["node2"], ["node5"]], log)
+        self.assertEqual(by_peers["exclude"], "node[2,5]", log)
 
         self.cluster.shape(2, 100)
         self.assertIn("-N 4 ", self.retest(3, log, "second.h5"))
