@@ -23,6 +23,8 @@ local_launcher() {
     export OMPI_MCA_orte_execute_quiet=1
     # No other host is involved, but mpirun insists on finding a remote shell.
     export OMPI_MCA_plm_rsh_agent=false OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-lo}
+    # Open MPI 4's launcher crashes now and then where it maps the topology that it shares with the ranks.
+    export OMPI_MCA_rtc_hwloc_vmhole=none
     # With slots given, Open MPI cannot tell that ranks share cores, and they would spin against each other.
     (($2 <= $(nproc))) || export OMPI_MCA_mpi_yield_when_idle=1
   else

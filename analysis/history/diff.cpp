@@ -23,7 +23,7 @@ judge::Criteria criteria_of(const Run& run) {
 bool is_alarm(const Finding& finding) { return finding.severity > Severity::info; }
 
 bool is_same_fault(const Finding& a, const Finding& b) {
-  return a.code == b.code && a.term == b.term && judge::share_a_part(a, b);
+  return judge::is_same_symptom(a, b) && judge::share_a_part(a, b);
 }
 
 /// What the old criteria make of the cluster as it is now, with the nodes that the new run lacks as they were.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "judge/criteria.hpp"
+#include "judge/thresholds.hpp"
 #include "model/verdict.hpp"
 #include "topology/part.hpp"
 
@@ -69,7 +70,8 @@ struct Reading {
   }
   /// Whether it is beyond doubt, by itself, past the tolerance for a failure or twice that for a warning.
   [[nodiscard]] bool is_lapse() const {
-    return ratio < std::max(fail_below, warn_below * warn_below) && !collides && level() != Severity::info;
+    return ratio < std::max(fail_below, warn_below * warn_below) && !collides &&
+           (level() != Severity::info || (plain && ratio < thresholds::kLapseInAnyCase * std::exp(-spread)));
   }
 };
 

@@ -62,7 +62,8 @@ inline constexpr std::int64_t kNvlsBytes = kGiB;
 inline constexpr double kHealthyQuantile = 0.75;
 /// The same where every transfer crosses uplinks, since one slow leaf can then slow nearly all of them.
 inline constexpr double kHealthyQuantileAcrossLeaves = 0.98;
-/// Figures this near the norm always count towards it: a little less than the default tolerance for a failure.
+/// Figures this near the norm count towards it, unless the others agree too closely for that: a little less than the
+/// default tolerance for a failure.
 inline constexpr double kNormReach = 0.08;
 /// Among parts that scatter more, so do those within this many deviations, which leaves out one healthy part in eighty.
 inline constexpr double kDeviationsOfReach = 2.5;
@@ -132,6 +133,8 @@ inline constexpr double kFullWhenHashed = 0.75;
 inline constexpr std::size_t kFlowsForHashedUplinks = 16;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
+/// Below this share, unsteady samples do not excuse a figure of the default case: half of them were that slow.
+inline constexpr double kLapseInAnyCase = 0.5;
 /// Jobs accuse a node unless chance would make some node look as bad in this share of fleets. It is laxer than the
 /// last, since a bad node is likelier than jobs that fail at random.
 inline constexpr double kChanceOverlap = 0.05;

@@ -7,7 +7,8 @@ else()
   set(launch_options -bind-to none)
 endif()
 set(loopback OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-             OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_mpi_yield_when_idle=1 UCX_TLS=self,sm)
+             OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_mpi_yield_when_idle=1
+             OMPI_MCA_rtc_hwloc_vmhole=none UCX_TLS=self,sm)
 
 foreach(ranks 1 2 3 8)
   add_test(NAME mpi_${ranks}_ranks

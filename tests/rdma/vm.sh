@@ -81,7 +81,7 @@ mend() { for link in "v$1" "p$1"; do tc qdisc del dev "$link" root 2>/dev/null |
 hosts() {
   PER_NODE=$1 mpirun -q --allow-run-as-root --mca plm_rsh_agent "$self agent" --mca plm_rsh_no_tree_spawn 1 --bind-to none \
     --mca pml ob1 --mca btl self,vader,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo \
-    --mca mpi_yield_when_idle 1 -H "$(seq -s, -f "node%g:$1" $((ports / $1)))" "${@:2}"
+    --mca mpi_yield_when_idle 1 --mca rtc_hwloc_vmhole none -H "$(seq -s, -f "node%g:$1" $((ports / $1)))" "${@:2}"
 }
 
 # All ports share one network namespace, since Soft-RoCE listens in no other. The rules send packets between two local

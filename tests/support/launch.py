@@ -23,6 +23,8 @@ LOOPBACK = {
     # Ranks in different user namespaces may not read each other's memory.
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    # Open MPI 4's launcher crashes now and then where it maps the topology that it shares with the ranks.
+    "OMPI_MCA_rtc_hwloc_vmhole": "none",
     "NCCL_SOCKET_IFNAME": "lo",
     "NCCL_IB_DISABLE": "1",
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "judge/contract/contract.hpp"
@@ -228,12 +229,23 @@ class BoundHolder {
         return std::pair(format_figure(total.gbps) + " GB/s",
                          other == total.node ? node : fmt::format("{} to {}", node, run.inventory.nodes[other].name));
       });
+      const auto route_of = [&](const Measurement* row) {
+        return index_->traffic().path(row - run.measurements.data()).hops.front().part;
+      };
       double sum = 0;
-      for (const Measurement* row : total.rows) sum += row->gbps;
+      std::map<topology::PartId, std::vector<double>> by_route;
+      for (const Measurement* row : total.rows) {
+        sum += row->gbps;
+        by_route[route_of(row)].push_back(row->gbps);
+      }
       // The medians need not add up to the total, so they are scaled to it.
       const double even = sum / ratio / static_cast<double>(total.rows.size());
-      for (const Measurement* row : total.rows)
-        add_reading(row - run.measurements.data(), row->gbps, even, ratio >= 1 ? ratio : row->gbps / even);
+      for (const Measurement* row : total.rows) {
+        // Who got which share of one route means nothing.
+        const std::vector<double>& shares = by_route.at(route_of(row));
+        const double gbps = std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size());
+        add_reading(row - run.measurements.data(), gbps, even, ratio >= 1 ? ratio : gbps / even);
+      }
     }
   }
 

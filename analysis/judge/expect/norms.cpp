@@ -92,7 +92,8 @@ Norm norm_of(std::vector<double> logs, double quantile, double least_reach) {
             .parts = static_cast<int>(logs.size())};
   // From a higher quantile the window is narrower, or it would slide down to what a slow leaf has made of the rest.
   if (quantile > thresholds::kHealthyQuantile) least_reach = thresholds::kAlike;
-  double reach = least_reach;
+  const double first_reach = std::min(least_reach, thresholds::kAlike);
+  double reach = first_reach;
   // The window follows its own middle, and widens with what it holds, until it takes in nothing more.
   std::span<const double> window;
   for (int step = 0; step < kMostSteps; ++step) {
@@ -105,7 +106,9 @@ Norm norm_of(std::vector<double> logs, double quantile, double least_reach) {
     for (const double value : window) squares += (value - norm.centre) * (value - norm.centre);
     const auto count = static_cast<double>(window.size());
     norm.spread = std::sqrt(squares / count);
-    reach = std::max(least_reach, thresholds::kDeviationsOfReach * widening_for(count) * norm.spread);
+    // Among a few parts that agree closely, a slow one would otherwise supply the scatter that excuses it.
+    const double plausible = std::clamp(deviations_allowed(norm.parts) * norm.spread, first_reach, least_reach);
+    reach = std::max(plausible, thresholds::kDeviationsOfReach * widening_for(count) * norm.spread);
   }
   return norm;
 }
@@ -121,7 +124,8 @@ void hold_to(Reading& reading, double expected, const Norm& norm, const RunIndex
   reading.fail_below = 1 - tolerance.fail;
   reading.peers = norm.parts;
   double noise = norm.noise;
-  if (reading.ratio < reading.warn_below && row.samples_us.size() > 2) {
+  // Transfers that share a link trade speed from sample to sample, which leaves their mean as it is.
+  if (reading.ratio < reading.warn_below && row.samples_us.size() > 2 && reading.measured == figure_of(row)) {
     noise = std::max(noise, median_uncertainty(std::vector<double>(row.samples_us.begin(), row.samples_us.end())));
   }
   const double allowed = deviations_allowed(norm.parts);

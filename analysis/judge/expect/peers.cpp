@@ -236,14 +236,20 @@ class PeerJudge {
   /// A pair is as slow as its slower end, so each end counts by its best figure. What its others lack beyond their
   /// slower end is noise.
   [[nodiscard]] std::optional<Norm> norm_among(const Members& peers) const {
+    // Repeats count by their median, or the luckiest of them would set the norm.
+    std::map<int, std::vector<double>> repeats;
+    for (const Reading* reading : peers) {
+      if (reading->repeated && index_->is_current(reading->row)) repeats[reading->series].push_back(level_of(reading));
+    }
     std::unordered_map<int, double> best;
     std::set<int> series;
     bool across_leaves = true;
     for (const Reading* reading : peers) {
       if (!index_->is_current(reading->row)) continue;
+      const double own = reading->repeated ? median(repeats.at(reading->series)) : level_of(reading);
       for (const int end : ends_of(reading)) {
         double& level = best.try_emplace(end, -HUGE_VAL).first->second;
-        level = std::max(level, level_of(reading));
+        level = std::max(level, own);
       }
       if (series.size() < 2) series.insert(reading->series);
       across_leaves = across_leaves && index_->machine().crosses_leaves(task_of(reading));

@@ -53,10 +53,14 @@ bool may_pay(const Run& run, const std::vector<Finding>& its, const Entry& entry
 
 }  // namespace
 
+bool is_same_symptom(const Finding& a, const Finding& b) {
+  return a.code == b.code && (a.term == b.term || !a.code.starts_with("unmet-"));
+}
+
 bool covers(const Finding& later, const Finding& earlier) {
-  return later.code == earlier.code && later.part == earlier.part && later.nodes == earlier.nodes &&
-         later.leaf == earlier.leaf && later.rail == earlier.rail && later.term == earlier.term &&
-         has_all(later.gpus, earlier.gpus) && has_all(later.nics, earlier.nics);
+  return is_same_symptom(later, earlier) && later.part == earlier.part && later.nodes == earlier.nodes &&
+         later.leaf == earlier.leaf && later.rail == earlier.rail && has_all(later.gpus, earlier.gpus) &&
+         has_all(later.nics, earlier.nics);
 }
 
 bool share_a_part(const Finding& a, const Finding& b) {

@@ -80,6 +80,8 @@ class Ledger {
   std::map<PlaceId, Record> records_;
 };
 
+/// A slow part is the same fault whether its peers or a limit showed it. Each unmet term is one of its own.
+bool is_same_symptom(const Finding& a, const Finding& b);
 /// Whether the later finding tells all that the earlier does: the same of the same part, or of more of its node.
 bool covers(const Finding& later, const Finding& earlier);
 /// Whether both are about some part, whatever they say of it.

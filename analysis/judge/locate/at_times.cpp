@@ -144,9 +144,12 @@ std::vector<Hypothesis> Evidence::mostly_slow() const {
     }
     Hypothesis hypothesis{part};
     for (auto& [key, crossings] : cases) {
-      std::map<PartId, int> lead;  // By route: its slow figures less its others.
-      for (const Crossing& each : crossings)
-        lead[reading(each).path->hops.front().part] += reading(each).falls_short() ? 1 : -1;
+      // By route: its slow figures less its good ones. One that only scatter excuses is neither.
+      std::map<PartId, int> lead;
+      for (const Crossing& each : crossings) {
+        const Reading& own = reading(each);
+        lead[own.path->hops.front().part] += int{own.falls_short()} - int{own.ratio >= own.warn_below};
+      }
       const auto slow = std::count_if(lead.begin(), lead.end(), [](const auto& each) { return each.second > 0; });
       if (slow < 2 || 2 * slow <= std::ssize(lead)) continue;
       std::erase_if(crossings, [&](const Crossing& each) { return !reading(each).falls_short(); });

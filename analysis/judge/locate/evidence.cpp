@@ -154,7 +154,11 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   });
   // Each series has one voice, so that repeats with a slow partner cannot outvote a good one.
   std::map<int, std::vector<double>> of_series;
-  for (const Crossing& each : crossings) of_series[reading(each).series].push_back(keeps(each));
+  std::set<int> retested;  // A retest that is slower still confirms its series too.
+  for (const Crossing& each : crossings) {
+    of_series[reading(each).series].push_back(keeps(each));
+    if (reading(each).repeated) retested.insert(reading(each).series);
+  }
   std::vector<double> bests;
   for (const auto& [series, ratios] : of_series) bests.push_back(nearly_best(ratios));
   std::sort(bests.begin(), bests.end());
@@ -165,11 +169,16 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     std::erase_if(crossings, [&](const Crossing& each) { return reading(each).collides; });
   }
   const Crossing& middle = crossings[(crossings.size() - 1) / 2];
-  Level level{&reading(middle), *middle.hop, reading(middle).level(static_cast<double>(crossings.size()))};
+  // Each figure weighs by its precision, so one with unsteady samples excuses none of the others.
+  double weight = 0;
+  for (const Crossing& each : crossings)
+    weight += reading(each).noise > 0 ? std::pow(reading(middle).noise / reading(each).noise, 2) : 1;
+  Level level{&reading(middle), *middle.hop, reading(middle).level(std::max(1.0, weight))};
   level.keeps = keeps(middle);
   level.figures = static_cast<int>(crossings.size());
   level.repeated = std::any_of(crossings.begin(), crossings.end(), [&](const Crossing& each) {
-    return reading(each).repeated || (reading(each).confirmed && machine_->part(each.hop->part).node >= 0);
+    return retested.contains(reading(each).series) ||
+           (reading(each).confirmed && machine_->part(each.hop->part).node >= 0);
   });
   level.cleared = carried > 0 &&
                   (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);

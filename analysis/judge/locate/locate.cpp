@@ -162,7 +162,7 @@ void Locator::sweep(bool generously) {
       // A collective may break a limit by more than the part can account for, and would do so after the repair too.
       const bool any_size = culprit.presumed ||
                             ((generously || by_unknown_ports) && (failures_ || severity_of(culprit) == Severity::fail));
-      const bool enough = (any_size && !(shortfall.path->opaque && shortfall.bound != nullptr)) ||
+      const bool enough = (any_size && (by_unknown_ports || !shortfall.path->opaque || shortfall.bound == nullptr)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
       if (!enough || !may_slow(culprit, *shortfall.path)) return false;
       taken[{place, shortfall.by}].push_back(&shortfall);
@@ -290,7 +290,13 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
     if (for_routes != nullptr) {
       std::erase(twins, &next);
       twins.insert(twins.begin(), &next);
-      if (!failures_ && twins.size() == 1 && !for_routes->stands_out(*next.levels.front().typical, places_)) continue;
+      const Reading& typical = *next.levels.front().typical;
+      if (!failures_ && twins.size() == 1 && !for_routes->stands_out(typical, places_)) continue;
+      // A faulty end is the likelier cause of a route's bad moments, in either direction.
+      const auto is_faulty = [&](const Hop& hop) {
+        return places_.contains(hop.part) && severity_of(culprits_[places_.at(hop.part)]) > Severity::info;
+      };
+      if (!failures_ && next.moments > 0 && std::ranges::any_of(typical.path->hops.subspan(1), is_faulty)) continue;
     } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
                rests_on_one_partner(*twins.front(), covers) || (failures_ && is_in_doubt(twins, *machine_))) {
       continue;

@@ -316,6 +316,17 @@ TEST(Diff, AFindingIsFixedOnlyByARunThatClearsIt) {
   EXPECT_EQ(std::tuple(untested.fixed.size(), untested.remaining.size(), untested.uncleared), std::tuple(0U, 1U, 1U));
 }
 
+TEST(Diff, APartIsOneFaultWhetherItsPeersOrALimitShowedIt) {
+  const Results by_peers = with_slow_nic();
+  Results by_limit = simulated({.faults = "{part: nic, node: node0001, gpu: 3, factor: 0.93}"});
+  by_limit.criteria = "limits: [{test: net, engine: verbs, op: copy, load: alone, min_of_median: 95%}]";
+  ASSERT_EQ(outcome_of(by_limit), kNicFails) << account_of(by_limit);
+  const Difference difference = between(by_peers, by_limit);
+  EXPECT_EQ(std::tuple(difference.added.size(), difference.remaining.size()), std::tuple(0U, 1U));
+  const std::vector<Finding> findings = verdict_on(merged({by_peers, by_limit})).findings;
+  EXPECT_EQ(std::ranges::count(findings, "slow-nic", &Finding::code), 1);
+}
+
 TEST(Diff, ATermIsFixedOnlyByAClusterThatMeetsIt) {
   Results before = healthy();
   before.criteria = "expect: {min_driver: 999}";

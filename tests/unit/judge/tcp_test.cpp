@@ -1,0 +1,107 @@
+// Whole runs over links that behave as shaped TCP links do, for many seeds. tests/cluster has the real ones, once each.
+
+#include <map>
+#include <set>
+
+#include "sim/random.hpp"
+#include "unit/judge/runs.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+constexpr double kLinkGbps = 0.0125;
+constexpr int kSeeds = 150;
+
+/// Nodes of two ranks behind one port. Flows on a link trade speed from sample to sample, and their rates can add up to
+/// more than it has. What a lossy node receives is about a tenth slower, and often waits for a timeout.
+class TcpLinks : public Executor {
+ public:
+  TcpLinks(std::vector<double> shares, int lossy, int seed)
+      : shares_(std::move(shares)), lossy_(lossy), random_(static_cast<std::uint64_t>(seed)) {}
+
+  [[nodiscard]] Inventory inventory() const {
+    Inventory made;
+    for (int node = 0; node < std::ssize(shares_); ++node) {
+      made.nodes.push_back({.name = "node" + std::to_string(node + 1)});
+      made.nics.push_back({.node = node, .gpu = 0, .name = "eth0", .state = "up", .role = PortRole::fabric});
+      for (int gpu = 0; gpu < 2; ++gpu) made.ranks.push_back({.node = node, .gpu = gpu, .nic = "eth0"});
+    }
+    return made;
+  }
+
+  std::vector<Measurement> execute(const Round& round) override {
+    std::vector<Measurement> rows;
+    std::map<std::pair<int, int>, std::vector<std::size_t>> on_link;
+    for (const Task& task : round.tasks) {
+      on_link[{task.src / 2, task.dst / 2}].push_back(rows.size());
+      rows.push_back({.task = task, .wrong_bytes = 0});
+    }
+    for (const auto& [nodes, flows] : on_link) {
+      const bool loses = nodes.second == lossy_;
+      const double rate = kLinkGbps * std::min(shares_[nodes.first], shares_[nodes.second]) *
+                          (loses ? 0.89 * random_.around_one(0.03) : random_.around_one(0.01));
+      for (int sample = 0; sample < 5; ++sample) {
+        const double total = rate * (loses && random_.uniform() < 0.3 ? 0.3 : 1);
+        const double tilt = flows.size() == 1 ? 0 : 0.8 * (random_.uniform() - 0.5);
+        for (const std::size_t flow : flows) {
+          const double gbps = total / static_cast<double>(flows.size()) * (flow == flows.front() ? 1 + tilt : 1 - tilt);
+          rows[flow].samples_us.push_back(static_cast<float>(rows[flow].task.what.bytes) /
+                                          static_cast<float>(gbps * 1e3));
+        }
+      }
+    }
+    for (Measurement& row : rows) derive_figures(row);
+    return rows;
+  }
+
+  void inspect(Inventory& /*inventory*/) override {}
+
+ private:
+  std::vector<double> shares_;
+  int lossy_;
+  sim::Random random_;
+};
+
+Record run_over(TcpLinks links, Suite suite, const std::string& criteria = "") {
+  Record run{.source = Source::cpu, .suite = suite, .inventory = links.inventory()};
+  campaign::conduct(run, {.suite = suite, .backend = Source::cpu, .tests = {Family::net}},
+                    parse_criteria(criteria, "criteria"), links, [](const campaign::Progress&) {});
+  return run;
+}
+
+/// The code and nodes of each warning and failure that names any.
+std::set<std::string> accused_in(const Record& run, const std::string& criteria = "") {
+  std::set<std::string> accused;
+  for (const Finding& finding : verdict_of(run, criteria).findings) {
+    if (finding.severity > Severity::info && !finding.nodes.empty())
+      accused.insert(finding.code + " " + finding.nodes.back());
+  }
+  return accused;
+}
+
+}  // namespace
+
+TEST(TcpLinks, HealthyOnesRaiseNothing) {
+  for (int seed = 0; seed < kSeeds; ++seed)
+    EXPECT_THAT(accused_in(run_over({{1, 1, 1, 1}, -1, seed}, Suite::acceptance)), IsEmpty()) << seed;
+}
+
+TEST(TcpLinks, ALossyNodeIsNamedAndNoRouteToIt) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    EXPECT_THAT(accused_in(run_over({{1, 1, 1, 1}, 1, seed}, Suite::acceptance)), ElementsAre("slow-nic node2"))
+        << seed;
+  }
+}
+
+TEST(TcpLinks, SlowNodesAreExcludedByALimitOnTheTotalAndByTheirPeersAlone) {
+  const std::string limit = "limits: [{test: net, op: copy, load: together, min_total_gbps: 0.009}]";
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    const Record run = run_over({{1, 0.5, 1, 1, 0.5, 1}, -1, seed}, Suite::quick, limit);
+    for (const std::string& criteria : {limit, std::string()}) {
+      EXPECT_THAT(accused_in(run, criteria), ElementsAre("slow-nic node2", "slow-nic node5")) << seed;
+      EXPECT_THAT(verdict_of(run, criteria).exclude, ElementsAre("node2", "node5")) << seed;
+    }
+  }
+}
+
+}  // namespace fabricvet::judge
