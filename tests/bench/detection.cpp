@@ -22,7 +22,8 @@ struct Effort {
 };
 
 std::vector<Claim> all_claims() {
-  std::vector<Claim> claims{healthy(0.01, 0.01), healthy(0.03, 0.02)};
+  std::vector<Claim> claims{healthy(0.01, 0.01), healthy(0.03, 0.02), healthy_fabric(Routing::adaptive),
+                            healthy_fabric(Routing::ecmp)};
   for (const Site part : kLinks)
     claims.insert(claims.end(), {slow_part(part), slow_one_way(part), slow_at_times(part), slow_by(part, 0.13)});
   for (const Site part : kSharedParts) claims.push_back(slow_part(part));
@@ -71,9 +72,12 @@ void print_resolutions(const Effort& effort) {
       "\n| Part (simulated) | Spread | Median resolution | Failed at that loss | At half of it "
       "|\n|---|--:|--:|--:|--:|\n");
   const auto print = [&](Site part, double spread, std::optional<Routing> routing) {
+    const std::string name = fmt::format("{}{}", name_of(part), routing ? fmt::format(" ({})", name_of(*routing)) : "");
+    if (!effort.wants("resolution for " + name)) return;
     const Calibration result = calibrate(part, spread, effort.first_seed, effort.trials, effort.largest, routing);
-    fmt::print("| {}{} | {:g}% | {:.1f}% | {:.1f}% | {:.1f}% |\n", name_of(part),
-               routing ? fmt::format(" ({})", name_of(*routing)) : "", 100 * spread, 100 * result.resolution,
+    for (const auto& [seed, account] : result.misses)
+      fmt::print(stderr, "# MISS, seed {}: the resolution for {}\n{}\n", seed, name, account);
+    fmt::print("| {} | {:g}% | {:.1f}% | {:.1f}% | {:.1f}% |\n", name, 100 * spread, 100 * result.resolution,
                100 * result.failed, 100 * result.failed_at_half);
     std::fflush(stdout);
   };
@@ -90,8 +94,8 @@ void benchmark(int argc, char** argv) {
   add("trials", "Clusters for each row", cxxopts::value(effort.trials)->default_value("200"), "N");
   add("largest", "The most nodes in a cluster", cxxopts::value(effort.largest)->default_value("1024"), "NODES");
   add("seed", "The first trial's seed", cxxopts::value(effort.first_seed)->default_value("1"), "N");
-  add("only", "The claims whose name has this text; 'resolution' for the second table", cxxopts::value(effort.only),
-      "TEXT");
+  add("only", "The claims whose name has this text; the second table's begin 'resolution for'",
+      cxxopts::value(effort.only), "TEXT");
   add("h,help", "Show this help");
   const cxxopts::ParseResult given = options.parse(argc, argv);
   if (given.count("help") > 0) return fmt::print("{}", options.help());
@@ -106,7 +110,7 @@ void benchmark(int argc, char** argv) {
       "and spread unless stated. A slow part has lost up to 80% of its speed, and costs some transfer 15% or more.\n\n",
       effort.largest);
   print_rates(effort);
-  if (effort.wants("resolution")) print_resolutions(effort);
+  print_resolutions(effort);
 }
 
 }  // namespace

@@ -304,6 +304,16 @@ Claim healthy(double noise, double spread) {
           1};
 }
 
+Claim healthy_fabric(Routing routing) {
+  Claim claim = healthy(0.01, 0.01);
+  claim.name = fmt::format("a sound fabric ({}) raises nothing", name_of(routing));
+  claim.plant = [=](Trial& trial, Random&) {
+    trial.cluster.routing = routing;
+    return trial.cluster.groups() > 1;
+  };
+  return claim;
+}
+
 std::ptrdiff_t failed_faults(const Trial& trial) {
   return std::count_if(trial.cluster.faults.begin(), trial.cluster.faults.end(), [&](const Fault& fault) {
     return names_fault(trial.cluster, trial.verdict, fault, Severity::fail);
@@ -331,7 +341,12 @@ Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int tr
       Cluster cluster = trial.cluster;
       Random random(seed, Stream::part);
       while (cluster.faults.empty()) plant_somewhere(cluster, part, 1 - size * loss, random);
-      if (names_fault(cluster, accept(cluster).verdict, cluster.faults.at(0), Severity::fail)) *share += 1.0 / trials;
+      Trial faulty{.cluster = cluster, .verdict = accept(cluster).verdict, .objection = "it was not failed"};
+      if (names_fault(cluster, faulty.verdict, cluster.faults.at(0), Severity::fail)) {
+        *share += 1.0 / trials;
+      } else if (size == 1) {
+        result.misses.emplace_back(seed, account_of(faulty));
+      }
     }
   }
   result.resolution = median(std::move(stated));

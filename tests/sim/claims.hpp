@@ -30,6 +30,7 @@ Claim half_pcie_everywhere();
 Claim slow_rail();
 /// From one node up, in any suite.
 Claim healthy(double noise, double spread);
+Claim healthy_fabric(Routing routing);
 
 /// How many of the trial's faults a failure names.
 std::ptrdiff_t failed_faults(const Trial& trial);
@@ -39,6 +40,8 @@ struct Calibration {
   double resolution = 0;  ///< The median.
   double failed = 0;
   double failed_at_half = 0;
+  std::vector<std::pair<std::uint64_t, std::string>>
+      misses;  ///< By seed: the clusters in which that loss did not fail.
 };
 /// `part` is one of kLinks, or the uplinks; for those, clusters whose verdict states no resolution are passed over.
 Calibration calibrate(Site part, double spread, std::uint64_t first_seed, int trials, int largest,

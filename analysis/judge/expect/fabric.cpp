@@ -184,8 +184,9 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
       if (leaf >= 0) fullest = std::max(fullest, ++below[leaf]);
     }
   }
-  design_gbps_ = std::min(offered_gbps, fullest * free_gbps / ratio);
-  find_rates(flows, free_gbps, fullest * free_gbps / ratio);
+  leaf_gbps_ = fullest * free_gbps / ratio;
+  design_gbps_ = std::min(offered_gbps, leaf_gbps_);
+  find_rates(flows, free_gbps);
   full_share_ = every_path_ ? 1 - thresholds::kEveryPath.fail : hashed ? thresholds::kFullBisection : 1 - criteria.fail;
   limited_ = carried < (hashed ? full_share_ : 1 - criteria.warn) * offered_gbps && have_nothing_in_common(leaves);
   const double shown = fullest * free_gbps / carried;
@@ -199,14 +200,14 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   }
 }
 
-/// A leaf counts by its best round, and by its slower way. `leaf_gbps` is a full leaf's design.
-void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gbps, double leaf_gbps) {
+/// A leaf counts by its best round, and by its slower way.
+void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gbps) {
   std::map<int, std::array<UplinkRate, 2>> of_leaf;
   std::map<int, std::map<int, UplinkRate>> sent;  // By moment and leaf.
   for (const Reading* flow : flows) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
       const int leaf = index_->machine().part(hop->part).index;
-      const UplinkRate rate{index_->machine().leaves()[leaf], hop->gbps, std::min(hop->flows * free_gbps, leaf_gbps)};
+      const UplinkRate rate{index_->machine().leaves()[leaf], hop->gbps, std::min(hop->flows * free_gbps, leaf_gbps_)};
       UplinkRate& best = of_leaf[leaf].at(static_cast<std::size_t>(hop->way));
       if (!(best.gbps >= rate.gbps)) best = rate;
       if (hop->way == topology::Way::out) sent[flow->moment][leaf] = rate;
@@ -227,8 +228,39 @@ void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gb
   }
 }
 
+/// Between two leaves, the flows over every path all cross the same uplinks, and so are no peers of each other. They
+/// should get what such flows do inside a leaf, as far as the design lets that through where paths fill unevenly.
+void Fabric::hold_to_the_design(Readings& of_peers) const {
+  const auto kind_of = [&](const Reading& flow) {
+    Case what = index_->task(flow.row).what;
+    what.queue_pairs = -1;
+    return what;
+  };
+  std::map<Case, double> inside;
+  for (const Reading* flow : flows_) {
+    if (index_->machine().crosses_leaves(index_->task(flow->row))) continue;
+    double& slowest = inside.try_emplace(kind_of(*flow), flow->expected).first->second;
+    slowest = std::min(slowest, flow->expected);
+  }
+  const Criteria& criteria = index_->criteria();
+  for (Reading& reading : of_peers) {
+    if (!takes_every_path(index_->task(reading.row).what) || index_->on_software_port(reading.row)) continue;
+    const std::vector<const Hop*> hops = shared_uplinks(reading, index_->machine());
+    const auto free = inside.find(kind_of(reading));
+    if (hops.empty() || free == inside.end()) continue;
+    reading.expected = std::min(free->second, (1 - thresholds::kEveryPath.warn) * leaf_gbps_ / hops.front()->flows);
+    reading.ratio = reading.measured / reading.expected;
+    reading.warn_below = 1 - thresholds::kLoadedFactor * criteria.warn;
+    reading.fail_below = 1 - thresholds::kLoadedFactor * criteria.fail;
+    reading.may_fail = reading.may_fail && criteria.states_oversubscription;
+  }
+}
+
 void Fabric::allow_for(Readings& readings) const {
-  if (index_->machine().leaves().size() < 2) return;
+  const std::size_t leaves = index_->machine().leaves().size();
+  if (leaves < 2) return;
+  if (leaves == 2 && leaf_gbps_ > 0 && !readings.empty() && readings.front().by == Yardstick::peers)
+    hold_to_the_design(readings);
   for (Reading& reading : readings) {
     // Which uplinks a library takes is not known, and so neither is its share. The links alone have allowed for it.
     if (reading.path->opaque && reading.by != Yardstick::links_alone && !std::isinf(uplink_gbps_)) {

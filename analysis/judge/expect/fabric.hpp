@@ -37,13 +37,15 @@ class Fabric {
   [[nodiscard]] std::vector<const Reading*> telling_flows() const;
   [[nodiscard]] double free_flow_gbps(Engine engine) const;
   void find_limit(const std::vector<const Reading*>& flows);
-  void find_rates(const std::vector<const Reading*>& flows, double free_gbps, double leaf_gbps);
+  void find_rates(const std::vector<const Reading*>& flows, double free_gbps);
+  void hold_to_the_design(Readings& of_peers) const;
   [[nodiscard]] Finding shortage() const;
 
   const RunIndex* index_;
   std::vector<const Reading*> flows_;
   std::vector<std::array<double, 2>> ends_;                       ///< By end: its best ratio out, and in.
   double uplink_gbps_ = std::numeric_limits<double>::infinity();  ///< What one leaf's uplinks are to carry.
+  double leaf_gbps_ = kUnknown;    ///< What those of a full leaf carry at the stated ratio.
   double design_gbps_ = kUnknown;  ///< What the busiest leaf's flows offer, as far as the stated ratio lets it through.
   double full_share_ = 1;          ///< Of that, the least that healthy uplinks carry.
   double busiest_flows_ = 0;

@@ -139,12 +139,10 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
   }
   // The rounds that load a leaf least may not fill even a bad cable.
   const auto are_held_back = [&](const std::vector<const Reading*>& flows) {
-    const auto count_under = [&](double loss) {
-      return 4 * std::ranges::count_if(
-                     flows, [&](const Reading* flow) { return flow->ratio < (1 - loss) * fabric.ends_allow(*flow); });
+    const auto is_low = [&](const Reading* flow) {
+      return flow->ratio < (1 - thresholds::kEveryPath.warn / 2) * fabric.ends_allow(*flow);
     };
-    return count_under(thresholds::kEveryPath.warn / 2) >= 3 * std::ssize(flows) &&
-           count_under(thresholds::kEveryPath.warn) >= std::ssize(flows) &&
+    return 4 * std::ranges::count_if(flows, is_low) >= 3 * std::ssize(flows) &&
            std::ranges::any_of(flows, &Reading::falls_short);
   };
   const auto leaves_of = [&](const Reading* flow) {

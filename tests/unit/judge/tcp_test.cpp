@@ -12,8 +12,8 @@ namespace {
 constexpr double kLinkGbps = 0.0125;
 constexpr int kSeeds = 150;
 
-/// Nodes of two ranks behind one port. Flows on a link trade speed from sample to sample, and their rates can add up to
-/// more than it has. What a lossy node receives is about a tenth slower, and often waits for a timeout.
+/// Nodes of two ranks behind one port. Flows on a link trade speed from sample to sample, and on a slow one their rates
+/// can add up to more than it has. What a lossy node receives is about a tenth slower, and often waits for a timeout.
 class TcpLinks : public Executor {
  public:
   TcpLinks(std::vector<double> shares, int lossy, int seed)
@@ -40,9 +40,11 @@ class TcpLinks : public Executor {
       const bool loses = nodes.second == lossy_;
       const double rate = kLinkGbps * std::min(shares_[nodes.first], shares_[nodes.second]) *
                           (loses ? 0.89 * random_.around_one(0.03) : random_.around_one(0.01));
+      const bool shared = flows.size() > 1;
+      const double excess = shared && shares_[nodes.first] * shares_[nodes.second] < 1 ? random_.uniform() : 0;
       for (int sample = 0; sample < 5; ++sample) {
-        const double total = rate * (loses && random_.uniform() < 0.3 ? 0.3 : 1);
-        const double tilt = flows.size() == 1 ? 0 : 0.8 * (random_.uniform() - 0.5);
+        const double total = rate * (1 + 0.2 * std::pow(excess, 4)) * (loses && random_.uniform() < 0.3 ? 0.3 : 1);
+        const double tilt = shared ? 1.2 * (random_.uniform() - 0.5) : 0;
         for (const std::size_t flow : flows) {
           const double gbps = total / static_cast<double>(flows.size()) * (flow == flows.front() ? 1 + tilt : 1 - tilt);
           rows[flow].samples_us.push_back(static_cast<float>(rows[flow].task.what.bytes) /
