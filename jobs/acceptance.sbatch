@@ -2,7 +2,7 @@
 # The acceptance suite as a Slurm job, one rank per GPU.
 #
 #   sbatch -N 16 jobs/acceptance.sbatch [OPTION...]
-#   sbatch -N 16 --gpus-per-node=4 --ntasks-per-node=4 jobs/acceptance.sbatch     nodes with four GPUs
+#   sbatch -N 72 --segment=18 jobs/acceptance.sbatch                              four NVL72 racks, by block topology
 #   sbatch -N 4 -w NODES jobs/acceptance.sbatch --retest FIRST.h5                 as a failed run's verdict prints it
 #
 # The options go to `fabricvet run` and override those below. The job ends with the verdict's exit code.
@@ -10,11 +10,11 @@
 # If nodes are lost, the run is resumed without them, at most $FABRICVET_RESTARTS (3) times. They stay failed.
 # The program is $FABRICVET, else the one on PATH, else the one installed with this script, else this checkout's.
 #
-# Use --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and peer copies need to see them.
+# The job asks for whole nodes with at least one GPU, and uses as many on each as its first node has. For fewer, give
+# --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and peer copies need to see them.
 #SBATCH --job-name=fabricvet
 #SBATCH --output=fabricvet-%j.out
-#SBATCH --gpus-per-node=8
-#SBATCH --ntasks-per-node=8
+#SBATCH --gpus-per-node=1
 #SBATCH --exclusive
 #SBATCH --no-kill
 #SBATCH --mem=0
@@ -81,6 +81,19 @@ analyse() {
 
 lost_nodes() { analyse check "$output" --lost 2>/dev/null || true; }
 
+# An exclusive job holds all GPUs of its nodes, but its steps get only as many as it asked for.
+use_every_gpu() {
+  local gpus=${SLURM_GPUS_PER_NODE:-1} tasks=${SLURM_NTASKS_PER_NODE:-}
+  if [[ $gpus == 1 && $tasks != 1 && -n ${SLURM_GPUS_ON_NODE:-} ]]; then
+    gpus=$SLURM_GPUS_ON_NODE
+    export SLURM_GPUS_PER_NODE=$gpus
+  fi
+  gpus=${gpus##*:}
+  [[ -z $tasks && -z ${SLURM_NTASKS:-} && $gpus -gt 1 ]] || return 0
+  export SLURM_NTASKS_PER_NODE=$gpus SLURM_NTASKS=$((gpus * SLURM_JOB_NUM_NODES))
+  export SLURM_TASKS_PER_NODE="$gpus(x$SLURM_JOB_NUM_NODES)"
+}
+
 # The tasks of each node, a line each. Slurm writes them as 8(x3),4.
 tasks_by_node() {
   local group times
@@ -137,6 +150,7 @@ if [[ ! $most_restarts =~ ^(0|[1-9][0-9]{0,3})$ ]]; then
   exit 2
 fi
 read_options "$@"
+use_every_gpu
 
 # So that --resume and --retest can tell these from what the user asks for. The other scripts add theirs.
 defaults=(--backend cuda --suite acceptance)

@@ -8,8 +8,7 @@
 # Otherwise it works like acceptance.sbatch, which it calls and which must be in the same folder.
 #SBATCH --job-name=fabricvet
 #SBATCH --output=fabricvet-%j.out
-#SBATCH --gpus-per-node=8
-#SBATCH --ntasks-per-node=8
+#SBATCH --gpus-per-node=1
 #SBATCH --exclusive
 #SBATCH --no-kill
 #SBATCH --mem=0

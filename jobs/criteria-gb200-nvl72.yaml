@@ -1,6 +1,6 @@
 # Criteria for the acceptance suite on GB200 NVL72 racks: trays of 4 GPUs on C2C, with 4 NICs of 400 Gb/s.
 #
-#   sbatch -N 18 jobs/rack.sbatch --criteria jobs/criteria-gb200-nvl72.yaml
+#   sbatch -N 18 jobs/acceptance.sbatch --criteria jobs/criteria-gb200-nvl72.yaml
 #
 # An example to adapt to your contract. Each limit applies to every row that it selects. A limit that selects no row
 # makes the verdict incomplete. The comments give what others have published for healthy machines.

@@ -48,8 +48,8 @@ inline constexpr double kInRackReach = 0.02;
 /// A lost switch tray costs every GPU 11%, and healthy systems differ by 3%.
 inline constexpr Tolerance kBetweenRacks{0.05, 0.08};
 /// Large reads alone gave 798 and 821 of 900 GB/s on two healthy GB200 systems, in NVIDIA's guide to its GPU
-/// operator and in a user's log. This is the lower.
-inline constexpr double kRackReadShare = 0.89;
+/// operator and in a user's log. This is the higher, since the tolerances allow for the difference.
+inline constexpr double kRackReadShare = 0.912;
 /// Those were of 512 MiB. From half of that, the start-up costs under 1%.
 inline constexpr std::int64_t kRackReadBytes = 256 * kMiB;
 /// From so many ranks and bytes, NCCL's model prefers NVLS to a ring for all_reduce wherever it has it.

@@ -12,7 +12,6 @@
 namespace fabricvet::cli {
 namespace {
 
-constexpr int kScriptsRanks = 8;  ///< What the job scripts ask for on each node.
 constexpr double kScriptsSoakSeconds = 3600;
 constexpr double kSpareMinutes = 30;
 
@@ -40,9 +39,7 @@ std::string sbatch_for(const Run& run, const std::vector<std::string>& nodes) {
     text += " -p " + shell_quoted(partition);
   std::string gpus = recorded(run, "env.SLURM_GPUS_PER_NODE");
   if (gpus.empty()) gpus = std::to_string(run.source == Source::cpu ? 0 : run.share_gpu ? 1 : ranks);
-  if (gpus != std::to_string(kScriptsRanks)) text += " --gpus-per-node=" + shell_quoted(gpus);
-  if (ranks != kScriptsRanks) text += fmt::format(" --ntasks-per-node={}", ranks);
-  return text;
+  return text + fmt::format(" --gpus-per-node={} --ntasks-per-node={}", shell_quoted(gpus), ranks);
 }
 
 std::string as_word(const std::filesystem::path& path) {

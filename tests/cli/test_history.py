@@ -34,7 +34,8 @@ class Merging(HistoryTest):
 
     def test_every_command_reads_the_merged_file_which_needs_no_other(self):
         self.assertIn(
-            "-N 3 -w 'node[0001-0003]' jobs/acceptance.sbatch --retest first.h5 -o first-retest.h5\n",
+            "-N 3 -w 'node[0001-0003]' --gpus-per-node=8 --ntasks-per-node=8 jobs/acceptance.sbatch"
+            " --retest first.h5 -o first-retest.h5\n",
             self.start("check", "first.h5").stdout,
         )
         self.succeed("merge", self.second, self.first, "-o", "all.h5")

@@ -8,7 +8,7 @@ from support.case import ProgramTest
 from support.launch import CHECKOUT, program, transcript
 from testbed import Testbed
 
-ALLOCATION = ("-N", "4", "--gpus-per-node=2", "--ntasks-per-node=2")
+ALLOCATION = ("-N", "4")
 
 
 class Verdicts(ProgramTest):

@@ -10,7 +10,7 @@ from support.case import ProgramTest
 from support.launch import CHECKOUT, program, transcript
 from testbed import Testbed
 
-ALL_NODES = ("-N", "6", "--gpus-per-node=2", "--ntasks-per-node=2", CHECKOUT / "jobs/acceptance.sbatch")
+ALL_NODES = ("-N", "6", CHECKOUT / "jobs/acceptance.sbatch")
 CONTRACT = """\
 expect: {nodes: 6, gpus_per_node: 2, tests: [net, collective]}
 limits:

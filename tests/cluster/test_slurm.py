@@ -112,6 +112,20 @@ class Script(SlurmTest):
         self.assertIn("8|ring|0,1|run|--backend|cuda|--suite|acceptance|-o|two words.h5|", job.log)
         self.assertEqual(job.exit_code, 3, job.log)
 
+    def test_each_script_takes_all_gpus_of_its_nodes_unless_told_otherwise(self):
+        env = {"FABRICVET": str(self.stand_in(self.folder / "program", 0))}
+        for options, script, start in (
+            ((), "acceptance", "6|ring|0,1|"),
+            ((), "soak", "6|ring|0,1|"),
+            ((), "compare", "6|ring|0,1|"),
+            (("--ntasks-per-node=4",), "acceptance", "12|ring|0,1|"),
+            (("--gpus-per-node=2",), "acceptance", "6|ring|0,1|"),
+            (("--gpus-per-node=1", "--ntasks-per-node=1"), "acceptance", "3|ring|0|"),
+        ):
+            path = SCRIPT.with_stem(script)
+            job = self.cluster.wait(self.cluster.submit("-N", "3", *options, path, cwd=self.folder, env=env))
+            self.assertIn(f"{start}run|", job.log, (options, script))
+
     def test_finds_the_build_of_a_checkout_that_it_was_not_submitted_from(self):
         if shutil.which("fabricvet"):
             self.skipTest("an installed fabricvet comes before the checkout's")

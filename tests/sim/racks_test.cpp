@@ -122,6 +122,13 @@ TEST(Racks, MakeOneFindingOfALostSwitchTray) {
   });
 }
 
+TEST(Racks, WarnOfALoneOneThatHasLostSixPercent) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    const Verdict verdict = accept(racks(1, seed, {{.part = Site::nvswitch, .rack = 0, .factor = 0.94}})).verdict;
+    EXPECT_THAT(rack_lines(verdict), ElementsAre(testing::EndsWith(" slow-rack rack01"))) << seed;
+  }
+}
+
 TEST(Racks, TellLostLinksFromTheSwitchTrayBesideThem) {
   const Verdict verdict = accept(racks(1, 1,
                                        {{.part = Site::nvswitch, .rack = 0, .factor = kOneSwitchTrayLost},

@@ -56,6 +56,10 @@ TEST(Verdicts, StateAResolutionThatHolds) {
   }
 }
 
+TEST(Verdicts, StateAResolutionThatHoldsForHashedUplinks) {
+  EXPECT_GT(calibrate(Site::uplink, 0.01, 1, 10, 16, Routing::ecmp).failed, 0.89);
+}
+
 TEST(Verdicts, NameAVisibleFault) {
   for (const Site part : kLinks) expect_holds(visible_fault(part), 4);
 }
@@ -122,6 +126,23 @@ TEST(Verdicts, FollowUpALoneSlowPathWhoseEndHadNoOtherPartner) {
                         .seed = 666071272,
                         .faults = {{.part = Site::cable, .leaf = 21, .spine = 4, .factor = 0.322}}};
   EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf22"));
+}
+
+TEST(Verdicts, NameAMildLossBetweenTwoHashedLeaves) {
+  Cluster cluster{.nodes = 13, .nodes_per_leaf = 8, .spines = 4, .routing = Routing::ecmp};
+  EXPECT_THAT(alarms_on(cluster), testing::IsEmpty());
+  cluster.faults = {{.part = Site::cable, .leaf = 1, .spine = 3, .factor = 0.5}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre(testing::StartsWith("slow-switch leaf")));
+}
+
+TEST(Verdicts, SpareRailsWhoseCollectivesCollide) {
+  const Cluster cluster{.node_type = NodeType::hgx_h100_4nic,
+                        .nodes = 3,
+                        .nodes_per_leaf = 2,
+                        .spines = 8,
+                        .routing = Routing::ecmp,
+                        .seed = 3185963106};
+  EXPECT_THAT(alarms_on(cluster), testing::IsEmpty());
 }
 
 TEST(Verdicts, SpareALeafWhoseRoundWithASlowOneWasRepeated) {

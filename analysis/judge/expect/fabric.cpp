@@ -261,12 +261,12 @@ void Fabric::allow_for(Readings& readings) const {
   if (leaves < 2) return;
   if (leaves == 2 && leaf_gbps_ > 0 && !readings.empty() && readings.front().by == Yardstick::peers)
     hold_to_the_design(readings);
+  const bool hashed = collision_noise_ > 0 || every_path_;
   for (Reading& reading : readings) {
     // Which uplinks a library takes is not known, and so neither is its share. The links alone have allowed for it.
     if (reading.path->opaque && reading.by != Yardstick::links_alone && !std::isinf(uplink_gbps_)) {
       const Task& task = index_->task(reading.row);
-      reading.collides =
-          index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && collision_noise_ > 0);
+      reading.collides = index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && hashed);
     }
     for (const Hop* hop : shared_uplinks(reading, index_->machine())) {
       const double share = uplink_gbps_ / hop->flows / (reading.measured / reading.ratio);
@@ -276,7 +276,7 @@ void Fabric::allow_for(Readings& readings) const {
         reading.uplink_share *= static_cast<float>(share);
       }
       reading.shares_uplinks = true;
-      reading.collides = (collision_noise_ > 0 || every_path_) && !takes_every_path(index_->task(reading.row).what);
+      reading.collides = hashed && !takes_every_path(index_->task(reading.row).what);
       // What took the rest of these uplinks has no reading, so collisions with it cannot be seen.
       reading.collides = reading.collides || beside_wrong_data_.contains({reading.moment, hop->part});
       reading.may_fail = reading.may_fail && hop->gbps < maybe_design_gbps_;
