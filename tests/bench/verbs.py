@@ -42,6 +42,7 @@ seconds() { local began=$EPOCHREALTIME; "${@:2}" >/dev/null 2>&1; echo "$began $
 all_ports() { for from in 1 2 3 4 5 6 7 8; do peer $from $(((from + 3) % 8 + 1)) ib_write_bw -s 1048576 -n 5; done; }
 # pair NAME "OUR OPTIONS" TOOL OPTION...
 pair() {
+  [[ " $figures " == *" $1 "* ]] || return 0
   ((turn % 2)) || ours $2 -o "$1.$turn.h5"
   peer 1 2 "${@:3}" >"$1.$turn.txt"
   ((turn % 2 == 0)) || ours $2 -o "$1.$turn.h5"
@@ -53,9 +54,17 @@ for turn in $(seq "$turns"); do
   for port in $(seq 8); do shape $port 20; done
   pair shaped "--op copy --sizes 1M" ib_write_bw -s 1048576 -n 8 --report_gbits --output=bandwidth
 done
+[[ $figures == *ports* ]] || exit 0
 seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy
 seconds peer.time all_ports
 """
+
+TARGETS = {
+    "shaped": Target("Write, shaped to 20 Mbit, Mbit/s", 0.98, 1.02),
+    "unshaped": Target("Write, unshaped, Mbit/s", 0.97),
+    "latency": Target("Write latency, us", 0.9, 1.1),
+}
+FIGURES = [*TARGETS, "ports"]
 
 
 def our_figure(program: Path, file: Path) -> float:
@@ -74,26 +83,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fabricvet", type=Path, required=True)
     parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--figures", nargs="+", choices=FIGURES, default=FIGURES)
     options = parser.parse_args()
     if reason := rdma_vm.why_not():
         sys.exit(reason)
     program = options.fabricvet.resolve()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        settings = f"program={shlex.quote(str(program))} turns={options.turns}"
+        settings = f"program={shlex.quote(str(program))} turns={options.turns} figures='{' '.join(options.figures)}'"
         result = rdma_vm.run(8, folder, settings + SCRIPT, 200 + 100 * options.turns)
         if result.returncode != 0:
             sys.exit(result.stdout)
         print(paired.HEAD)
-        for case, target in (
-            ("shaped", Target("Write, shaped to 20 Mbit, Mbit/s", 0.98, 1.02)),
-            ("unshaped", Target("Write, unshaped, Mbit/s", 0.97)),
-            ("latency", Target("Write latency, us", 0.9, 1.1)),
-        ):
+        for case, target in TARGETS.items():
+            if case not in options.figures:
+                continue
             files = folder.glob(f"{case}.*.h5")
             pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
             # perftest prints 0 or inf when it has failed to time its own clock.
             print(target.row([pair for pair in pairs if 0 < pair[1] < math.inf]))
+        if "ports" not in options.figures:
+            return
         marks = [[float(word) for word in (folder / f"{tool}.time").read_text().split()] for tool in ("ours", "peer")]
         ours_s, peer_s = (end - began for began, end in marks)
         print(Target("All eight ports, each alone, s").row([(ours_s, peer_s)]))

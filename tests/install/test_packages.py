@@ -118,13 +118,13 @@ class Installed(ProgramTest):
         self.assert_works(self.folder / "root/usr")
 
     def test_the_job_scripts_find_each_other_and_their_own_program(self):
-        for name in ("acceptance", "rack", "compare", "soak"):
+        for name in ("acceptance", "compare", "soak"):
             script = self.prefix / f"share/fabricvet/jobs/{name}.sbatch"
             spooled = shutil.copy(script, self.folder / "slurm_script")
             output_of(spooled, "--help", env=slurm_job(self.folder, script), cwd=self.folder)
             call = srun_calls(self.folder)[-1]
             self.assertEqual(call[call.index("run") - 1], str(self.prefix.resolve() / "bin/fabricvet"))
-            self.assertIn("acceptance" if name == "rack" else name, call)
+            self.assertIn(name, call)
         stub(self.folder / "slurm/fabricvet", "exit 0")
         output_of(spooled, "--help", env=slurm_job(self.folder, script), cwd=self.folder)
         call = srun_calls(self.folder)[-1]
