@@ -11,7 +11,7 @@ from support.launch import Result, Word, program, transcript
 from support.results import export
 from testbed import Testbed
 
-ALLOCATION = ("-N", "4")
+ALLOCATION = ("-N", "4", "--gpus-per-node=2", "--ntasks-per-node=2")
 SRUN = ("srun", *ALLOCATION, "--mpi=pmix", "-K", "--cpu-bind=none")
 # From the first line to the coverage, because the findings and the closing reminder begin with the same words.
 VERDICT = re.compile(r"^(PASS|FAIL|INCOMPLETE)\b.*?^Coverage: ", re.MULTILINE | re.DOTALL)
