@@ -317,7 +317,7 @@ TEST(Diff, AFindingIsFixedOnlyByARunThatClearsIt) {
 }
 
 TEST(Diff, APartIsOneFaultWhetherItsPeersOrALimitShowedIt) {
-  const Results by_peers = with_slow_nic();
+  const Results& by_peers = with_slow_nic();
   Results by_limit = simulated({.faults = "{part: nic, node: node0001, gpu: 3, factor: 0.93}"});
   by_limit.criteria = "limits: [{test: net, engine: verbs, op: copy, load: alone, min_of_median: 95%}]";
   ASSERT_EQ(outcome_of(by_limit), kNicFails) << account_of(by_limit);
