@@ -135,6 +135,27 @@ TEST(Verdicts, NameAMildLossBetweenTwoHashedLeaves) {
   EXPECT_THAT(alarms_on(cluster), testing::ElementsAre(testing::StartsWith("slow-switch leaf")));
 }
 
+TEST(Verdicts, NameSlowMemoryWhoseNodeHasOnePartnerOnItsLeaf) {
+  const Cluster cluster{.node_type = NodeType::pcie_dual_socket,
+                        .nodes = 13,
+                        .nodes_per_leaf = 2,
+                        .spines = 2,
+                        .oversubscription = 2,
+                        .seed = 3360728272,
+                        .faults = {{.part = Site::memory, .node = 2, .gpu = 6, .factor = 0.698}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre(testing::StartsWith("slow-host")));
+}
+
+TEST(Verdicts, BlameNoPairForPathsThatFillUnevenly) {
+  const Cluster cluster{.nodes = 53,
+                        .nodes_per_leaf = 4,
+                        .wiring = Cabling::rail,
+                        .spines = 4,
+                        .routing = Routing::ecmp,
+                        .seed = 2695206282};
+  EXPECT_THAT(alarms_on(cluster), testing::IsEmpty());
+}
+
 TEST(Verdicts, SpareRailsWhoseCollectivesCollide) {
   const Cluster cluster{.node_type = NodeType::hgx_h100_4nic,
                         .nodes = 3,

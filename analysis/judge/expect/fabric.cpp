@@ -276,7 +276,8 @@ void Fabric::allow_for(Readings& readings) const {
         reading.uplink_share *= static_cast<float>(share);
       }
       reading.shares_uplinks = true;
-      reading.collides = hashed && !takes_every_path(index_->task(reading.row).what);
+      reading.on_every_path = takes_every_path(index_->task(reading.row).what);
+      reading.collides = hashed && !reading.on_every_path;
       // What took the rest of these uplinks has no reading, so collisions with it cannot be seen.
       reading.collides = reading.collides || beside_wrong_data_.contains({reading.moment, hop->part});
       reading.may_fail = reading.may_fail && hop->gbps < maybe_design_gbps_;

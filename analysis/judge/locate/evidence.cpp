@@ -65,13 +65,14 @@ Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* co
       carried_(&carried),
       explained_(&explained),
       starts_(machine.parts() + 2) {
+  const auto hops_of = [](const Reading* each) { return each->path->hops.subspan(each->on_every_path ? 1 : 0); };
   for (const Reading* each : readings) {
-    for (const Hop& hop : each->path->hops) ++starts_[hop.part + 2];
+    for (const Hop& hop : hops_of(each)) ++starts_[hop.part + 2];
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   crossings_.resize(starts_.back());
   for (int i = 0; i < std::ssize(readings); ++i) {
-    for (const Hop& hop : readings[i]->path->hops) crossings_[starts_[hop.part + 1]++] = {i, &hop};
+    for (const Hop& hop : hops_of(readings[i])) crossings_[starts_[hop.part + 1]++] = {i, &hop};
   }
 }
 
@@ -234,7 +235,11 @@ void Evidence::complete(Hypothesis& hypothesis) const {
        hypothesis.members.empty() ? std::vector{hypothesis.part} : machine_->part(hypothesis.part).members) {
     for (const Crossing& each : crossings_of(part)) {
       const auto accounts = [&](const Level& level) {
-        return level.typical->collides >= reading(each).collides && level.accounts_for(reading(each), each.hop);
+        // Uplinks that a library may have shared would hardly have left it just what the part gives elsewhere.
+        const Reading& own = reading(each);
+        const bool matches = own.path->opaque && own.case_id == level.typical->case_id &&
+                             std::abs(own.ratio / level.keeps - 1) < thresholds::kClearedBy;
+        return (level.typical->collides >= own.collides || matches) && level.accounts_for(own, each.hop);
       };
       if (reading(each).falls_short() && std::any_of(levels.begin(), levels.end(), accounts))
         hypothesis.explains.push_back(each.reading);
