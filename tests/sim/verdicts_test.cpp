@@ -156,6 +156,16 @@ TEST(Verdicts, BlameNoPairForPathsThatFillUnevenly) {
   EXPECT_THAT(alarms_on(cluster), testing::IsEmpty());
 }
 
+TEST(Verdicts, SpareTheOnlyLeafThatLoadsABadOne) {
+  const Cluster cluster{.nodes = 41,
+                        .nodes_per_leaf = 20,
+                        .spines = 4,
+                        .routing = Routing::ecmp,
+                        .seed = 3894399356,
+                        .faults = {{.part = Site::cable, .leaf = 0, .spine = 2, .factor = 0.5}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf01"));
+}
+
 TEST(Verdicts, SpareRailsWhoseCollectivesCollide) {
   const Cluster cluster{.node_type = NodeType::hgx_h100_4nic,
                         .nodes = 3,

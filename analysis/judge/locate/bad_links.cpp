@@ -137,11 +137,11 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
     if (!series.insert(flow->series).second) continue;
     for (const bool source : {true, false}) at_leaf[machine.leaf_of(task.end(source))].push_back(flow);
   }
+  const auto is_low = [&](const Reading* flow) {
+    return flow->ratio < (1 - thresholds::kEveryPath.warn / 2) * fabric.ends_allow(*flow);
+  };
   // The rounds that load a leaf least may not fill even a bad cable.
   const auto are_held_back = [&](const std::vector<const Reading*>& flows) {
-    const auto is_low = [&](const Reading* flow) {
-      return flow->ratio < (1 - thresholds::kEveryPath.warn / 2) * fabric.ends_allow(*flow);
-    };
     return 4 * std::ranges::count_if(flows, is_low) >= 3 * std::ssize(flows) &&
            std::ranges::any_of(flows, &Reading::falls_short);
   };
@@ -159,8 +159,10 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
     std::erase_if(flows, [&](const Reading* flow) {
       return std::ranges::any_of(leaves_of(flow), [&](int each) { return held_back_.contains(each); });
     });
-    std::set<int> met;
-    for (const Reading* flow : flows) met.merge(leaves_of(flow));
+    std::set<int> met;  // While it is slow with only one other leaf, it may be that one.
+    for (const Reading* flow : flows) {
+      if (is_low(flow)) met.merge(leaves_of(flow));
+    }
     if (met.size() > 2 && are_held_back(flows)) held_back_[leaf] = std::move(flows);
   }
   if (4 * held_back_.size() > std::max<std::size_t>(4, at_leaf.size())) held_back_.clear();
