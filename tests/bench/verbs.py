@@ -32,7 +32,10 @@ peer() {
   shift 2
   "$@" -d "rxe$to" -x 1 -F -u 20 >/dev/null 2>&1 &
   server=$!
-  until ss -Hltn 'sport = 18515' | grep -q .; do sleep 0.05; done
+  until ss -Hltn 'sport = 18515' | grep -q .; do
+    kill -0 $server 2>/dev/null || { echo "$1 ended before it listened. Is perftest installed?" >&2 && exit 2; }
+    sleep 0.05
+  done
   "$@" -d "rxe$from" -x 1 -F -u 20 127.0.0.1 2>&1
   wait $server
 }
