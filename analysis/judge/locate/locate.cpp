@@ -29,6 +29,19 @@ bool is_in_doubt(const std::vector<const Hypothesis*>& twins, const Machine& mac
   return node >= 0 && std::any_of(twins.begin(), twins.end(), is_outside);
 }
 
+/// A group says nothing that its members do not, where they are candidates themselves.
+std::vector<const Hypothesis*> without_needless_groups(const std::vector<const Hypothesis*>& twins,
+                                                       const Machine& machine) {
+  std::vector<const Hypothesis*> needed;
+  for (const Hypothesis* twin : twins) {
+    const auto is_member = [&](const Hypothesis* other) {
+      return other != twin && machine.group_of(other->part, machine.part(twin->part).extent) == twin->part;
+    };
+    if (std::none_of(twins.begin(), twins.end(), is_member)) needed.push_back(twin);
+  }
+  return needed;
+}
+
 /// The gravest comes first; of two as grave, the earlier.
 void add_level(Culprit& culprit, const Level& level) {
   const bool graver =
@@ -230,6 +243,8 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
        {topology::Extent::node, topology::Extent::rack, topology::Extent::position, topology::Extent::cluster}) {
     for (const Hop& hop : example->path->hops) consider(machine_->group_of(hop.part, extent));
   }
+  // What did not fail leaves no trace among stalls, so nothing would clear a group's other members.
+  if (failures_) twins = without_needless_groups(twins, *machine_);
   // A route that explains more has had more rounds to be unlikely in, and is no worse for that.
   const auto likelihood = [&](const Hypothesis* twin) {
     return machine_->part(twin->part).is_route() && twin->explains.size() > hypothesis.explains.size()
@@ -346,12 +361,8 @@ void Locator::convict(const std::vector<const Hypothesis*>& twins, const std::ve
   culprit.members = named.members;
   culprit.slow_moments = named.slow_moments;
   culprit.moments = named.moments;
-  for (const Hypothesis* twin : std::span(twins).subspan(1)) {
-    // A group says nothing that its members do not, where they are candidates themselves.
-    const auto is_member = [&](const Hypothesis* other) {
-      return other != twin && machine_->group_of(other->part, machine_->part(twin->part).extent) == twin->part;
-    };
-    if (std::none_of(twins.begin(), twins.end(), is_member)) culprit.alternatives.push_back(twin->part);
+  for (const Hypothesis* twin : without_needless_groups(twins, *machine_)) {
+    if (twin != &named) culprit.alternatives.push_back(twin->part);
   }
 }
 

@@ -106,6 +106,26 @@ TEST(Stalls, TwoPartnersPointAtTheNode) {
   EXPECT_THAT(told(stalled({net_stall(8, 16, 40), net_stall(24, 8, 90)})), ElementsAre("fail stall node0002 0"));
 }
 
+TEST(Stalls, WhateverIsSeenOfOneNodesOutageNamesThatNode) {
+  constexpr int kCut = 16;
+  std::vector<Stall> possible{net_stall(kCut, 0, 40, true)};
+  for (const int partner : {0, 8, 24}) {
+    possible.push_back(net_stall(kCut, partner, 40));
+    possible.push_back(net_stall(partner, kCut, 40));
+  }
+  Record run = soaked();
+  for (unsigned seen = 1; seen < 1U << possible.size(); ++seen) {
+    run.stalls.clear();
+    std::set<int> ends;
+    for (std::size_t i = 0; i < possible.size(); ++i) {
+      if ((seen >> i & 1U) == 0) continue;
+      run.stalls.push_back(possible[i]);
+      ends.insert({possible[i].src, possible[i].dst});
+    }
+    EXPECT_THAT(told(run), ElementsAre(HasSubstr(ends.size() > 2 ? "fail stall node0003 0" : "node0003"))) << seen;
+  }
+}
+
 TEST(Stalls, AllNodesAtOnceAreTheClusterUnlessAllWaitForTheFirst) {
   EXPECT_THAT(told(stalled({net_stall(0, 8, 40), net_stall(16, 24, 40)})), ElementsAre("fail stall"));
   EXPECT_THAT(told(stalled({net_stall(0, 8, 40), net_stall(16, 0, 40, true), net_stall(24, 0, 40, true)})),
