@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/incident.hpp"
+
 namespace fabricvet::measure {
 namespace {
 
@@ -25,20 +27,24 @@ std::uint64_t whole(double count, double lowest, double highest) {
 
 }  // namespace
 
+bool is_stall(double seconds, double usual_s) {
+  return seconds > 3 * usual_s && seconds - usual_s >= kShortestStallSeconds;
+}
+
 Burst Pacer::next_burst(double operation_s) const {
   Burst burst;
   if (bursts_ == 0) return burst;
   burst.gated = broken_gates_ < kMostBrokenGates;
   const bool is_lone = !last_.several_teams && !last_.several_ranks && !last_.by_threads;
   const double sample_s = is_lone ? effort_.lone_sample_s : effort_.sample_s;
-  const double window = std::max(last_.slowest_s, std::min(sample_s, kMostTimed * last_.fastest_s));
+  const double window = std::max(covered_s_, std::min(sample_s, kMostTimed * last_.fastest_s));
   const bool long_operations = last_.slowest_s > kLongOperationSeconds;
   if (!long_operations && (last_.several_teams || last_.several_ranks)) {
     burst.lead = whole(std::ceil(kSkewSeconds / operation_s), 1, kMostLead);
   }
   burst.timed = whole(window / operation_s + 0.05, 1, kMostTimed);
   if (last_.several_teams) {
-    const double longest_lead = std::min(kMostLead * last_.slowest_s, kSkewSeconds + last_.slowest_s);
+    const double longest_lead = std::min(kMostLead * covered_s_, kSkewSeconds + covered_s_);
     const double last_stop = (long_operations ? 0 : longest_lead) + window;
     const double horizon = last_stop * ((long_operations && !last_.contending ? 0.96 : 1.15) + extra_cover_);
     burst.tail = whole(std::ceil(horizon / operation_s) - static_cast<double>(burst.lead + burst.timed), 0, 1e6);
@@ -48,6 +54,8 @@ Burst Pacer::next_burst(double operation_s) const {
 
 bool Pacer::accept(const BarrierGroupState& state) {
   const bool gated = broken_gates_ < kMostBrokenGates;
+  const bool doubted = covered_s_ < last_.slowest_s;
+  covered_s_ = is_stall(state.slowest_s, last_.slowest_s) ? last_.slowest_s : state.slowest_s;
   last_ = state;
   if (bursts_++ == 0) return false;
   if (state.gate_broke) {
@@ -55,6 +63,7 @@ bool Pacer::accept(const BarrierGroupState& state) {
     return false;
   }
   const bool overlapped = !state.several_teams || state.first_idle_s >= 0.9 * state.last_stop_s;
+  if (!overlapped && doubted) return false;
   if (!overlapped) extra_cover_ = std::min(extra_cover_ + 0.25, 1.0);
   if (!warm_) {
     warm_up_s_ += state.burst_s;

@@ -14,6 +14,9 @@ struct Effort {
   double sampling_s = 0.25;      ///< Sampling ends after this, settled or not.
 };
 
+/// Whether something that took so long stood still for a while, rather than being slow.
+bool is_stall(double seconds, double usual_s);
+
 /// The least that still measures and verifies: for ranks that share a GPU, whose speeds mean nothing.
 inline constexpr Effort kFunctionalEffort{0.001, 0.001, 0, 0};
 
@@ -54,6 +57,9 @@ class Pacer {
  private:
   Effort effort_;
   BarrierGroupState last_;
+  /// The time per operation that all teams keep going for. It is the slowest team's, unless that may have stalled: the
+  /// others would then be given as long a burst as the outage was, and might not end it within the timeout.
+  double covered_s_ = 0;
   int bursts_ = 0;
   int samples_ = 0;
   int broken_gates_ = 0;

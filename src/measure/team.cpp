@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "measure/pacing.hpp"
 #include "model/statistics.hpp"
 
 namespace fabricvet::measure {
@@ -14,7 +15,7 @@ Lap worst_overrun(const std::vector<Lap>& laps) {
   Lap worst;
   for (const Lap& lap : laps) {
     const double expected_s = usual_s * static_cast<double>(lap.operations);
-    if (lap.seconds > 3 * expected_s && lap.seconds - expected_s > worst.seconds)
+    if (is_stall(lap.seconds, expected_s) && lap.seconds - expected_s > worst.seconds)
       worst = {lap.began_s, lap.seconds - expected_s};
   }
   return worst;

@@ -18,8 +18,8 @@ struct Lap {
   std::uint64_t operations = 1;
 };
 
-/// The lap that overran the usual time per operation most, with the excess as its seconds. Those are 0 unless it took
-/// three times as long as it should.
+/// The lap that overran the usual time per operation most, with the excess as its seconds. Those are 0 unless it
+/// stalled.
 Lap worst_overrun(const std::vector<Lap>& laps);
 
 /// This rank's state in one team during a round.

@@ -91,6 +91,25 @@ TEST(Pacer, InEverySampleAllTeamsCoverTheSlowestInterval) {
   }
 }
 
+TEST(Pacer, AnOutageOfOneTeamDoesNotLengthenTheNextBurstOfTheOthers) {
+  for (int bursts_before = 0; bursts_before < 4; ++bursts_before) {
+    Pacer pacer(Effort{});
+    for (int i = 0; i < bursts_before; ++i) pacer.accept(play(pacer, {1e-4, 0.05}));
+    BarrierGroupState outage = play(pacer, {1e-4, 0.05});
+    outage.slowest_s = outage.last_stop_s = outage.burst_s = 60;
+    pacer.accept(outage);
+    EXPECT_LT(static_cast<double>(pacer.next_burst(1e-4).total()) * 1e-4, 0.1) << bursts_before;
+  }
+}
+
+TEST(Pacer, ATeamThatIsAsSlowAgainIsCovered) {
+  Pacer pacer(Effort{});
+  int bursts = 0;
+  for (; !pacer.finished(); ++bursts) pacer.accept(play(pacer, {0.01, 5}));
+  EXPECT_TRUE(pacer.clean());
+  EXPECT_EQ(bursts, 5) << "the pilot, its repeat and three samples";
+}
+
 TEST(Pacer, EndsWhateverTheBurstsShow) {
   std::mt19937 random(3);
   for (int trial = 0; trial < 500; ++trial) {
