@@ -18,6 +18,9 @@ constexpr double kLongOperationSeconds = 0.02;
 constexpr int kFewestSamples = 3;
 constexpr int kUsualSamples = 5;
 constexpr int kMostSamples = 60;
+// A team that twice needs seconds for an operation, and so many times what another needs, is slow beyond doubt. The
+// others were sampled for all that time, and a retest takes it alone.
+constexpr double kStraggling = 4;
 // A profiler or CUDA_LAUNCH_BLOCKING breaks every gate. After this many the round goes on without.
 constexpr int kMostBrokenGates = 2;
 
@@ -56,6 +59,8 @@ bool Pacer::accept(const BarrierGroupState& state) {
   const bool gated = broken_gates_ < kMostBrokenGates;
   const bool doubted = covered_s_ < last_.slowest_s;
   covered_s_ = is_stall(state.slowest_s, last_.slowest_s) ? last_.slowest_s : state.slowest_s;
+  const bool straggles =
+      std::min(state.slowest_s, last_.slowest_s) > std::max(kShortestStallSeconds, kStraggling * state.fastest_s);
   last_ = state;
   if (bursts_++ == 0) return false;
   if (state.gate_broke) {
@@ -76,7 +81,7 @@ bool Pacer::accept(const BarrierGroupState& state) {
   clean_ = clean_ && overlapped && gated;
   ++samples_;
   const bool out_of_time = sampling_s_ >= effort_.sampling_s;
-  finished_ = samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
+  finished_ = straggles || samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
               (samples_ >= kFewestSamples && out_of_time);
   return true;
 }

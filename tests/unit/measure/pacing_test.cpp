@@ -102,12 +102,18 @@ TEST(Pacer, AnOutageOfOneTeamDoesNotLengthenTheNextBurstOfTheOthers) {
   }
 }
 
-TEST(Pacer, ATeamThatIsAsSlowAgainIsCovered) {
-  Pacer pacer(Effort{});
-  int bursts = 0;
-  for (; !pacer.finished(); ++bursts) pacer.accept(play(pacer, {0.01, 5}));
-  EXPECT_TRUE(pacer.clean());
-  EXPECT_EQ(bursts, 5) << "the pilot, its repeat and three samples";
+TEST(Pacer, AStragglerIsCoveredOnceAndSlowTeamsAlikeGetTheirSamples) {
+  const auto samples_of = [](const std::vector<double>& operations_s) {
+    Pacer pacer(Effort{});
+    int samples = 0;
+    while (!pacer.finished()) samples += pacer.accept(play(pacer, operations_s)) ? 1 : 0;
+    EXPECT_TRUE(pacer.clean());
+    return samples;
+  };
+  EXPECT_EQ(samples_of({0.4, 5}), 1);
+  EXPECT_EQ(samples_of({0.01, 1}), 3);
+  EXPECT_EQ(samples_of({3, 5}), 3);
+  EXPECT_EQ(samples_of({5}), 3);
 }
 
 TEST(Pacer, EndsWhateverTheBurstsShow) {
