@@ -1,4 +1,4 @@
-fabricvet_layer(judge USES model cabling input topology
+fabricvet_layer(judge USES model cabling input topology LINKS Threads::Threads
   SOURCES coverage.cpp criteria.cpp judge.cpp limits.cpp narrowing.cpp not_covered.cpp resolution.cpp run_index.cpp
           checks/baseline.cpp checks/consistency.cpp checks/counters.cpp checks/link_states.cpp
           checks/logs.cpp checks/losses.cpp checks/modules.cpp checks/moments.cpp checks/nvls.cpp checks/ports.cpp

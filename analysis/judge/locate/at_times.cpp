@@ -30,12 +30,20 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
   float slow_gbps = HUGE_VALF;
   // A transfer that was fast under a lighter load shows no change in the part.
   const auto like = [&](const Crossing& each) { return std::pair(reading(each).series, each.hop->flows); };
-  std::map<std::pair<int, float>, const Reading*> best_of_series;
+  std::map<std::pair<int, float>, const Reading*> best_of_series;  // Of those with a lapse.
   for (const Crossing& each : crossings_of(part)) {
-    if (!(*explained_)[each.reading] && reading(each).is_lapse()) slow_gbps = std::min(slow_gbps, each.hop->gbps);
-    const Reading*& best = best_of_series[like(each)];
-    if (best == nullptr || reading(each).ratio > best->ratio) best = &reading(each);
+    if ((*explained_)[each.reading] || !reading(each).is_lapse()) continue;
+    slow_gbps = std::min(slow_gbps, each.hop->gbps);
+    best_of_series[like(each)] = nullptr;
   }
+  bool may_vary = failures;
+  for (const Crossing& each : crossings_of(part)) {
+    const auto series = best_of_series.find(like(each));
+    if (series == best_of_series.end()) continue;
+    if (series->second == nullptr || reading(each).ratio > series->second->ratio) series->second = &reading(each);
+    may_vary = may_vary || reading(each).ratio >= reading(each).warn_below;
+  }
+  if (!may_vary) return std::nullopt;
   std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
   for (const Crossing& each : crossings_of(part)) {
     const Reading& own = reading(each);

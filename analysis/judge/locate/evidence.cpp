@@ -1,8 +1,10 @@
 #include "judge/locate/evidence.hpp"
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 #include <set>
+#include <thread>
 
 #include "judge/thresholds.hpp"
 #include "model/pattern.hpp"
@@ -16,8 +18,7 @@ using topology::Hop;
 using topology::Way;
 
 /// Of values that rise, the highest that is no fluke.
-template <class Value>
-const Value& nearly_best(const std::vector<Value>& sorted) {
+const auto& nearly_best(const auto& sorted) {
   return sorted[sorted.size() - 1 - sorted.size() / thresholds::kFlukeEvery];
 }
 
@@ -64,7 +65,8 @@ Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* co
       readings_(readings),
       carried_(&carried),
       explained_(&explained),
-      starts_(machine.parts() + 2) {
+      starts_(machine.parts() + 2),
+      levels_(machine.parts()) {
   const auto hops_of = [](const Reading* each) { return each->path->hops.subspan(each->on_every_path ? 1 : 0); };
   for (const Reading* each : readings) {
     for (const Hop& hop : hops_of(each)) ++starts_[hop.part + 2];
@@ -154,14 +156,20 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     return std::pair(keeps(a), a.reading) < std::pair(keeps(b), b.reading);
   });
   // Each series has one voice, so that repeats with a slow partner cannot outvote a good one.
-  std::map<int, std::vector<double>> of_series;
+  std::vector<std::pair<int, double>> by_series;
+  by_series.reserve(crossings.size());
   std::set<int> retested;  // A retest that is slower still confirms its series too.
   for (const Crossing& each : crossings) {
-    of_series[reading(each).series].push_back(keeps(each));
+    by_series.emplace_back(reading(each).series, keeps(each));
     if (reading(each).repeated) retested.insert(reading(each).series);
   }
+  std::sort(by_series.begin(), by_series.end());
   std::vector<double> bests;
-  for (const auto& [series, ratios] : of_series) bests.push_back(nearly_best(ratios));
+  bests.reserve(crossings.size());
+  for (auto first = by_series.begin(); first != by_series.end();) {
+    const auto last = std::upper_bound(first, by_series.end(), std::pair(first->first, HUGE_VAL));
+    bests.push_back(nearly_best(std::span(std::exchange(first, last), last)).second);
+  }
   std::sort(bests.begin(), bests.end());
   const double best = nearly_best(bests);
   std::erase_if(crossings, [&](const Crossing& each) { return keeps(each) < best * (1 - kAlike); });
@@ -214,8 +222,9 @@ std::optional<Level> Evidence::level_under_collisions(std::vector<Crossing> cros
 }
 
 const std::vector<Level>& Evidence::levels_of(PartId part) const {
-  const auto [entry, is_new] = levels_.try_emplace(part);
-  if (!is_new) return entry->second;
+  std::optional<std::vector<Level>>& known = levels_[part];
+  if (known) return *known;
+  std::vector<Level>& levels = known.emplace();
   const bool in_fabric = machine_->part(part).is_in_fabric();
   std::map<std::tuple<int, Way, bool>, std::vector<Crossing>> cases;
   for (const Crossing& each : crossings_of(part))
@@ -223,9 +232,23 @@ const std::vector<Level>& Evidence::levels_of(PartId part) const {
   for (auto& [key, crossings] : cases) {
     const std::optional<Level> level =
         std::get<bool>(key) ? level_under_collisions(std::move(crossings)) : level_among(std::move(crossings));
-    if (level && !(level->typical->collides && level->cleared)) entry->second.push_back(*level);
+    if (level && !(level->typical->collides && level->cleared)) levels.push_back(*level);
   }
-  return entry->second;
+  return levels;
+}
+
+/// On a large cluster with many faults this is most of the judge's work, and no part's levels depend on another's.
+void Evidence::find_levels_of(const std::vector<PartId>& parts) const {
+  constexpr std::size_t kPartsPerThread = 2000;
+  const std::size_t threads =
+      std::min<std::size_t>(parts.size() / kPartsPerThread, std::thread::hardware_concurrency());
+  std::vector<std::future<void>> shares;
+  for (std::size_t first = 0; first < threads; ++first) {
+    shares.push_back(std::async([&, first] {
+      for (std::size_t i = first; i < parts.size(); i += threads) std::ignore = levels_of(parts[i]);
+    }));
+  }
+  for (std::future<void>& share : shares) share.get();
 }
 
 void Evidence::complete(Hypothesis& hypothesis) const {
@@ -316,7 +339,9 @@ std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
 std::vector<Hypothesis> Evidence::steady() const {
   std::vector<Hypothesis> hypotheses;
   std::map<PartId, int> in_group;
-  for (const PartId part : suspect_parts()) {
+  const std::vector<PartId> suspects = suspect_parts();
+  find_levels_of(suspects);
+  for (const PartId part : suspects) {
     Hypothesis hypothesis{part, levels_of(part)};
     std::erase_if(hypothesis.levels, [](const Level& level) { return !level.typical->falls_short(); });
     const auto collides = [](const Level& level) { return level.typical->collides; };

@@ -91,6 +91,7 @@ class Evidence {
   void drop_rounds_with_room(std::vector<Crossing>& crossings) const;
   [[nodiscard]] std::optional<Level> level_under_collisions(std::vector<Crossing> crossings) const;
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
+  void find_levels_of(const std::vector<PartId>& parts) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
   [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, int lapses, int all) const;
   void drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const;
@@ -102,7 +103,7 @@ class Evidence {
   const std::vector<bool>* explained_;
   std::vector<std::size_t> starts_;  ///< Of each part's crossings.
   std::vector<Crossing> crossings_;
-  mutable std::map<PartId, std::vector<Level>> levels_;
+  mutable std::vector<std::optional<std::vector<Level>>> levels_;  ///< By part.
   mutable std::map<PartId, int> jobs_;
   mutable bool has_jobs_ = false;  ///< They have been looked for. A live run has none.
 };
