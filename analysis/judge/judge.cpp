@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <set>
 
 #include "cabling/audit.hpp"
@@ -180,14 +181,16 @@ void sort_worst_first(std::vector<Finding>& findings) {
 }
 
 /// Holds every speed against each yardstick, and puts the shortfalls on parts.
-void judge_speeds(const RunIndex& index, const Readings& of_criteria, Judgement& judgement) {
+void judge_speeds(const RunIndex& index, const Readings& of_criteria, const std::vector<PartId>& failed,
+                  Judgement& judgement) {
   Verdict& verdict = judgement.verdict;
   const Readings of_soak = against_soak_start(index);
-  Readings of_peers = against_peers(index);
-  hold_to_other_runs(index, of_peers);
+  std::future<Readings> among_peers = std::async(against_peers, std::cref(index));
   Readings of_floors = against_floors(index);
   Readings of_links = against_links_alone(index);
   Readings of_baseline = against_baseline(index);
+  Readings of_peers = among_peers.get();
+  hold_to_other_runs(index, of_peers);
   const Fabric fabric(index, of_peers);
   for (Readings* readings : {&of_peers, &of_floors, &of_links, &of_baseline}) fabric.allow_for(*readings);
   if (of_baseline.empty()) note_idle_baseline(index, verdict);
@@ -206,6 +209,7 @@ void judge_speeds(const RunIndex& index, const Readings& of_criteria, Judgement&
   check_ports(index, states);
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
+  for (const PartId part : failed) locator.distrust(part);
   const BadLinks bad_links(index, fabric);
   bad_links.presume_in(locator);
   explain_in_stages(index, yardsticks, locator);
@@ -247,10 +251,10 @@ Examination examine(const RunIndex& index) {
   const Run& run = index.run();
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
-  locate_failures(index, verdict.findings, judgement.suspects);
+  const std::vector<PartId> failed = locate_failures(index, verdict.findings, judgement.suspects);
   HeldLimits limits = hold_limits(index);
   verdict.gaps = std::move(limits.gaps);
-  judge_speeds(index, limits.readings, judgement);
+  judge_speeds(index, limits.readings, failed, judgement);
   for (const auto check : {check_counters, check_settings, check_consistency, check_sweeps, check_baseline_parts,
                            check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
     check(index, verdict.findings);

@@ -50,6 +50,9 @@ class Campaign {
       judge::Judgement judgement = judge::judge(*run_, criteria);
       if (!whole || judgement.suspects.empty() || attempt > kMostRetests) return std::move(judgement.verdict);
       std::vector<Round> rounds = plan::retest_rounds(*run_, judgement.suspects, attempt);
+      const auto is_set_aside = [&](const Task& task) { return conductor_.quarantine().explains(task); };
+      for (Round& round : rounds) std::erase_if(round.tasks, is_set_aside);
+      std::erase_if(rounds, [](const Round& round) { return round.tasks.empty(); });
       if (rounds.empty()) return std::move(judgement.verdict);
       run_->complete = false;
       for (Round& round : rounds) add_to_plan(round);

@@ -116,9 +116,10 @@ void tell_of_stalls(Finding& finding, const std::vector<std::uint32_t>& own, con
 
 }  // namespace
 
-void locate_failures(const RunIndex& index, std::vector<Finding>& findings, std::vector<Suspect>& suspects) {
+std::vector<PartId> locate_failures(const RunIndex& index, std::vector<Finding>& findings,
+                                    std::vector<Suspect>& suspects) {
   const std::vector<Measurement>& rows = index.run().measurements;
-  if (std::none_of(rows.begin(), rows.end(), has_failed)) return;
+  if (std::none_of(rows.begin(), rows.end(), has_failed)) return {};
   const Machine& machine = index.machine();
   // A collective that fails at one size has failed, however it does at the others.
   std::set<std::pair<Scope, int>> failed_groups;
@@ -144,6 +145,9 @@ void locate_failures(const RunIndex& index, std::vector<Finding>& findings, std:
   stages.explain_by(locator);
   for (Finding& finding : findings_for(locator.culprits(), machine, index)) findings.push_back(std::move(finding));
   add_suspects(locator, index, suspects);
+  std::vector<PartId> parts;
+  for (const Culprit& culprit : locator.culprits()) parts.push_back(culprit.part);
+  return parts;
 }
 
 void locate_stalls(const RunIndex& index, std::vector<Finding>& findings) {

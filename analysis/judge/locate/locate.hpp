@@ -3,6 +3,7 @@
 // From shortfalls to parts. It knows no type of part: all that it has of the machine is which parts each row crossed.
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -44,6 +45,9 @@ class Locator {
   /// A part that is known to be bad explains whatever it may have slowed.
   void presume(PartId part);
 
+  /// A part that has failed outright is named before any route that no row tells from it.
+  void distrust(PartId part) { distrusted_.insert(part); }
+
   /// Call it first for the readings that depend on the fewest parts. The parts found so far explain what they can. The
   /// readings must outlive the locator.
   void explain(std::span<const Reading* const> readings);
@@ -71,6 +75,7 @@ class Locator {
   std::vector<Culprit> culprits_;
   std::map<PartId, std::size_t> places_;
   std::map<int, std::vector<std::size_t>> in_node_;  ///< The culprits that touch each node; under -1, the wide ones.
+  std::set<PartId> distrusted_;
   std::vector<Doubt> doubts_;
   std::vector<const Reading*> lapses_;
   std::span<const Reading* const> readings_;  ///< Those being explained, as is the next.
@@ -90,8 +95,11 @@ void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& inde
 /// The retests that would confirm the culprits, tell them from their alternatives, and show whether a lapse recurs.
 void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects);
 
-/// Wrong data, errors and hangs, whatever came after; and links that stood still and went on.
-void locate_failures(const RunIndex& index, std::vector<Finding>& findings, std::vector<Suspect>& suspects);
+/// Wrong data, errors and hangs, whatever came after. Returns the parts to blame.
+std::vector<PartId> locate_failures(const RunIndex& index, std::vector<Finding>& findings,
+                                    std::vector<Suspect>& suspects);
+
+/// Links that stood still and went on.
 void locate_stalls(const RunIndex& index, std::vector<Finding>& findings);
 
 }  // namespace fabricvet::judge

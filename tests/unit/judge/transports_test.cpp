@@ -114,6 +114,18 @@ TEST(Transports, APortThatGoesBadAfterVerbsHaveRunIsNoSoftware) {
   EXPECT_THAT(told(run), ElementsAre(testing::EndsWith("slow-nic node0002 3")));
 }
 
+TEST(Verbs, APortThatIsSlowOnceAndThenFailsTakesNoPartnerWithIt) {
+  bool was_measured = false;
+  const Record run = accepted(4, [&](Measurement& row) {
+    if (row.task.what.engine != Engine::verbs || row.task.src != 11 || row.task.dst == 11 || row.task.round < 0) return;
+    if (!std::exchange(was_measured, true)) return slow_down(row, 0.1);
+    row = {.task = row.task, .status = Status::error, .reason = "no answer"};
+  });
+  EXPECT_THAT(told(run), ElementsAre("fail error node0002 3", "warn slow-nic node0002 3"));
+  for (const Measurement& row : run.measurements)
+    EXPECT_FALSE(row.task.attempt > 0 && row.status == Status::skipped) << "what is set aside cannot be retested";
+}
+
 TEST(Verbs, WarnUnderTheirFloorAndAreHeldOnlyToLimitsThatNameThem) {
   const auto at_share = [](double share) {
     return accepted(1, [=](Measurement& row) { slow_down(row, row.task.what.engine == Engine::verbs ? share : 1); });
