@@ -305,7 +305,8 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
     if (for_routes != nullptr) {
       std::erase(twins, &next);
       twins.insert(twins.begin(), &next);
-      std::ranges::stable_partition(twins, [&](const Hypothesis* twin) { return distrusted_.contains(twin->part); });
+      std::stable_partition(twins.begin(), twins.end(),
+                            [&](const Hypothesis* twin) { return distrusted_.contains(twin->part); });
       const Reading& typical = *next.levels.front().typical;
       if (!failures_ && twins.size() == 1 && !for_routes->stands_out(typical, places_)) continue;
       // A faulty end is the likelier cause of a route's bad moments, in either direction.
