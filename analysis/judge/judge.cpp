@@ -180,10 +180,11 @@ void sort_worst_first(std::vector<Finding>& findings) {
                    [&](const Finding& a, const Finding& b) { return order(a) < order(b); });
 }
 
-/// Holds every speed against each yardstick, and puts the shortfalls on parts.
-void judge_speeds(const RunIndex& index, const Readings& of_criteria, const std::vector<PartId>& failed,
-                  Judgement& judgement) {
+/// Holds every speed against each yardstick, and puts the shortfalls and the failures on parts.
+void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& judgement) {
   Verdict& verdict = judgement.verdict;
+  Failures failures = locate_failures(index, {});
+  judgement.suspects = std::move(failures.suspects);
   const Readings of_soak = against_soak_start(index);
   std::future<Readings> among_peers = std::async(against_peers, std::cref(index));
   Readings of_floors = against_floors(index);
@@ -209,7 +210,7 @@ void judge_speeds(const RunIndex& index, const Readings& of_criteria, const std:
   check_ports(index, states);
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
-  for (const PartId part : failed) locator.distrust(part);
+  for (const PartId part : failures.parts) locator.distrust(part);
   const BadLinks bad_links(index, fabric);
   bad_links.presume_in(locator);
   explain_in_stages(index, yardsticks, locator);
@@ -223,6 +224,8 @@ void judge_speeds(const RunIndex& index, const Readings& of_criteria, const std:
       hardware.push_back(culprit);
     }
   }
+  if (!failures.parts.empty() && !hardware.empty()) failures = locate_failures(index, hardware);
+  verdict.findings.insert(verdict.findings.begin(), failures.findings.begin(), failures.findings.end());
   for (Finding& finding : findings_for(hardware, index.machine(), index))
     verdict.findings.push_back(std::move(finding));
   add_unless_told(index, verdict.findings, std::move(states));
@@ -251,10 +254,9 @@ Examination examine(const RunIndex& index) {
   const Run& run = index.run();
   Judgement judgement;
   Verdict& verdict = judgement.verdict;
-  const std::vector<PartId> failed = locate_failures(index, verdict.findings, judgement.suspects);
   HeldLimits limits = hold_limits(index);
   verdict.gaps = std::move(limits.gaps);
-  judge_speeds(index, limits.readings, failed, judgement);
+  judge_rows(index, limits.readings, judgement);
   for (const auto check : {check_counters, check_settings, check_consistency, check_sweeps, check_baseline_parts,
                            check_losses, check_unusable_gpus, locate_stalls, check_modules}) {
     check(index, verdict.findings);

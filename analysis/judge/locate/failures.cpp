@@ -116,8 +116,7 @@ void tell_of_stalls(Finding& finding, const std::vector<std::uint32_t>& own, con
 
 }  // namespace
 
-std::vector<PartId> locate_failures(const RunIndex& index, std::vector<Finding>& findings,
-                                    std::vector<Suspect>& suspects) {
+Failures locate_failures(const RunIndex& index, const std::vector<Culprit>& slow) {
   const std::vector<Measurement>& rows = index.run().measurements;
   if (std::none_of(rows.begin(), rows.end(), has_failed)) return {};
   const Machine& machine = index.machine();
@@ -142,12 +141,14 @@ std::vector<PartId> locate_failures(const RunIndex& index, std::vector<Finding>&
     }
   }
   Locator locator(machine, true);
+  for (const Culprit& culprit : slow) {
+    if (!culprit.levels.empty() && culprit.telling().severity > Severity::info) locator.distrust(culprit.part);
+  }
   stages.explain_by(locator);
-  for (Finding& finding : findings_for(locator.culprits(), machine, index)) findings.push_back(std::move(finding));
-  add_suspects(locator, index, suspects);
-  std::vector<PartId> parts;
-  for (const Culprit& culprit : locator.culprits()) parts.push_back(culprit.part);
-  return parts;
+  Failures failures{.findings = findings_for(locator.culprits(), machine, index)};
+  add_suspects(locator, index, failures.suspects);
+  for (const Culprit& culprit : locator.culprits()) failures.parts.push_back(culprit.part);
+  return failures;
 }
 
 void locate_stalls(const RunIndex& index, std::vector<Finding>& findings) {

@@ -352,7 +352,7 @@ void Locator::convict(const std::vector<const Hypothesis*>& twins, const std::ve
   Culprit& culprit = culprit_for(named.part);
   const bool is_new = culprit.levels.empty();
   for (Level level : levels) {
-    if (is_in_doubt(twins, *machine_)) level.severity = std::min(level.severity, Severity::warn);
+    if (!failures_ && is_in_doubt(twins, *machine_)) level.severity = std::min(level.severity, Severity::warn);
     add_level(culprit, level);
   }
   for (const int i : named.explains) {

@@ -45,7 +45,7 @@ class Locator {
   /// A part that is known to be bad explains whatever it may have slowed.
   void presume(PartId part);
 
-  /// A part that has failed outright is named before any route that no row tells from it.
+  /// A part that is faulty in another way is named before any route that no row tells from it.
   void distrust(PartId part) { distrusted_.insert(part); }
 
   /// Call it first for the readings that depend on the fewest parts. The parts found so far explain what they can. The
@@ -95,9 +95,14 @@ void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& inde
 /// The retests that would confirm the culprits, tell them from their alternatives, and show whether a lapse recurs.
 void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects);
 
-/// Wrong data, errors and hangs, whatever came after. Returns the parts to blame.
-std::vector<PartId> locate_failures(const RunIndex& index, std::vector<Finding>& findings,
-                                    std::vector<Suspect>& suspects);
+struct Failures {
+  std::vector<PartId> parts;
+  std::vector<Finding> findings;
+  std::vector<Suspect> suspects;
+};
+
+/// Wrong data, errors and hangs, whatever came after. A part that is `slow` is the likelier cause of one on its route.
+Failures locate_failures(const RunIndex& index, const std::vector<Culprit>& slow);
 
 /// Links that stood still and went on.
 void locate_stalls(const RunIndex& index, std::vector<Finding>& findings);

@@ -126,6 +126,23 @@ TEST(Verbs, APortThatIsSlowOnceAndThenFailsTakesNoPartnerWithIt) {
     EXPECT_FALSE(row.task.attempt > 0 && row.status == Status::skipped) << "what is set aside cannot be retested";
 }
 
+TEST(Verbs, AFailureOnOneRouteIsThatOfTheEndWhichIsSlowWithOtherPartnersToo) {
+  const auto with_port_at = [](double share) {
+    int partner = -1;
+    return accepted(4, [&](Measurement& row) {
+      if (row.task.what.engine != Engine::verbs || row.task.src != 11 || row.task.dst == 11) return;
+      if (partner < 0 && row.task.round >= 0) partner = row.task.dst;
+      if (row.task.dst != partner) return slow_down(row, share);
+      row = {.task = row.task, .status = Status::error, .reason = "no answer"};
+    });
+  };
+  EXPECT_THAT(told(with_port_at(0.5)),
+              testing::UnorderedElementsAre("fail error node0002 3", "fail slow-nic node0002 3"));
+  const Verdict of_sound_ends = verdict_of(with_port_at(1));
+  EXPECT_EQ(of_sound_ends.decision, Decision::fail);
+  EXPECT_THAT(of_sound_ends.exclude, IsEmpty());
+}
+
 TEST(Verbs, WarnUnderTheirFloorAndAreHeldOnlyToLimitsThatNameThem) {
   const auto at_share = [](double share) {
     return accepted(1, [=](Measurement& row) { slow_down(row, row.task.what.engine == Engine::verbs ? share : 1); });
