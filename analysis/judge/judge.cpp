@@ -184,6 +184,7 @@ void sort_worst_first(std::vector<Finding>& findings) {
 void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& judgement) {
   Verdict& verdict = judgement.verdict;
   Failures failures = locate_failures(index, {});
+  // Both ends of a failed route are retested, even if one of them turns out slow and takes the blame below.
   judgement.suspects = std::move(failures.suspects);
   const Readings of_soak = against_soak_start(index);
   std::future<Readings> among_peers = std::async(against_peers, std::cref(index));
