@@ -17,6 +17,7 @@ namespace fabricvet::mpi {
 namespace {
 
 constexpr double kListenSeconds = 0.02;
+constexpr double kPauseSeconds = 0.25;
 // mpirun allows one second between its SIGTERM and its SIGKILL, and the results must be saved in it too.
 constexpr double kRollCallSeconds = 0.45;
 
@@ -33,7 +34,7 @@ struct Heartbeat::Message {
 };
 
 Heartbeat::Heartbeat(Mailbox& mailbox, int rank, int size, const HeartbeatTimes& times)
-    : mailbox_(&mailbox), rank_(rank), size_(size), times_(times) {
+    : mailbox_(&mailbox), rank_(rank), size_(size), times_(times), lags_(times.period_s, times.silence_s) {
   if (rank != 0) partners_[0];
   for (int partner = 1; rank == 0 && partner < size; ++partner) partners_[partner];
 }
@@ -56,22 +57,22 @@ void Heartbeat::beat() {
   // While this rank was not listening, nobody else was silent: after a long call, or a suspension of the whole job.
   if (deaf_s > 1) {
     for (auto& entry : partners_) entry.second.heard_at_s += deaf_s;
-    // What has piled up may take the library several calls to deliver.
-    while (clock_.seconds() < now_s + kListenSeconds) listen(deaf_s);
   }
-  listen(deaf_s);
+  if (deaf_s > kPauseSeconds) lags_.note_pause(now_s - deaf_s, now_s);
+  listen();
   check_silence();
   check_roll_call();
 }
 
-void Heartbeat::listen(double deaf_s) {
+void Heartbeat::listen() {
   while (const auto received = mailbox_->take_any(Channel::heartbeat)) {
     const auto message = decode<Message>(received->second);
     const auto partner = partners_.find(received->first);
     if (partner == partners_.end()) continue;
     partner->second.heard_at_s = clock_.seconds();
     if (message.word == Word::signalled) partner->second.signalled = others_signalled_ = true;
-    if (message.word == Word::alive && rank_ == 0) note_lag(partner->first, partner->second, message.sent_at_s, deaf_s);
+    if (message.word == Word::alive && rank_ == 0)
+      lags_.note_heartbeat(partner->first, message.sent_at_s, clock_.seconds());
     if (message.word == Word::roll_call && !closed_) {
       mailbox_->send(partner->first, Channel::heartbeat, encode(Message{Word::alive, clock_.seconds()}));
     }
@@ -82,18 +83,6 @@ void Heartbeat::listen(double deaf_s) {
     }
     if (message.word == Word::last) partners_.erase(partner);
   }
-}
-
-void Heartbeat::note_lag(int rank, Partner& partner, double sent_at_s, double deaf_s) {
-  const double now_s = clock_.seconds();
-  const double lag_s = now_s - sent_at_s;
-  // The two clocks drift apart, by far less than this for each heartbeat.
-  const double least_s = std::min(partner.least_lag_s.value_or(lag_s) + 1e-3 * times_.period_s, lag_s);
-  partner.least_lag_s = least_s;
-  const double delay_s = lag_s - least_s - deaf_s;
-  if (delay_s < kShortestStallSeconds || now_s - delay_s < partner.delayed_until_s) return;
-  partner.delayed_until_s = now_s;
-  delays_.push_back({Test::net, rank, 0, true, now_s - deaf_s - delay_s, delay_s});
 }
 
 void Heartbeat::check_silence() const {
@@ -148,10 +137,7 @@ void Heartbeat::announce_end() {
 
 bool Heartbeat::signalled() const { return caught_signal() != 0 || others_signalled_; }
 
-std::vector<Stall> Heartbeat::take_delays() {
-  for (Stall& delay : delays_) delay.at_s -= clock_.seconds();
-  return std::exchange(delays_, {});
-}
+std::vector<Stall> Heartbeat::take_delays() { return lags_.take(clock_.seconds()); }
 
 void Heartbeat::close() {
   if (!std::exchange(closed_, true)) send_to_partners(Word::last);

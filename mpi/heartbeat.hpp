@@ -6,6 +6,7 @@
 
 #include "measure/stopwatch.hpp"
 #include "model/incident.hpp"
+#include "mpi/lags.hpp"
 #include "mpi/mailbox.hpp"
 
 namespace fabricvet::mpi {
@@ -55,14 +56,11 @@ class Heartbeat {
   struct Message;
   struct Partner {
     double heard_at_s = 0;
-    std::optional<double> least_lag_s;  ///< Between the two ranks' clocks, with the quickest delivery so far.
-    double delayed_until_s = 0;
     bool signalled = false;
   };
 
   void send_to_partners(Word word);
-  void listen(double deaf_s);
-  void note_lag(int rank, Partner& partner, double sent_at_s, double deaf_s);
+  void listen();
   void check_silence() const;
   void check_roll_call();
 
@@ -77,7 +75,7 @@ class Heartbeat {
   bool closed_ = false;
   bool others_signalled_ = false;
   std::map<int, Partner> partners_;  ///< Those that have not closed.
-  std::vector<Stall> delays_;
+  Lags lags_;
 };
 
 }  // namespace fabricvet::mpi

@@ -1,1 +1,1 @@
-fabricvet_unit_test(mpi SOURCES watchdog_test.cpp)
+fabricvet_unit_test(mpi SOURCES lags_test.cpp watchdog_test.cpp)
