@@ -266,7 +266,8 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
   return twins;
 }
 
-/// Whether a part in a node is accused only by transfers with one other node, in which the fault may as well lie.
+/// Whether a part is accused only by transfers between two nodes, so that the fault may as well lie between them. That
+/// is no excuse for uplinks, unless they fail that pair and carry others.
 bool Locator::rests_on_one_partner(const Hypothesis& hypothesis, const std::vector<int>& covers) const {
   std::set<int> nodes;
   for (const int each : hypothesis.explains) {
@@ -275,7 +276,8 @@ bool Locator::rests_on_one_partner(const Hypothesis& hypothesis, const std::vect
     if (machine_->part(hops.front().part).node >= 0 || nodes.size() > 3) return false;
     for (const Hop& hop : hops) nodes.insert(machine_->part(hop.part).node);
   }
-  return machine_->part(hypothesis.part).node >= 0 && nodes.size() - nodes.count(-1) == 2;
+  const bool carries_others = failures_ && hypothesis.slow_moments < hypothesis.moments;
+  return (machine_->part(hypothesis.part).node >= 0 || carries_others) && nodes.size() - nodes.count(-1) == 2;
 }
 
 /// Takes the hypothesis that explains most of what is open, until none explains any. Routes are taken only if there is

@@ -117,6 +117,23 @@ TEST(Quarantine, ABlackholedPairCostsTwoTimeoutsAndNoOtherPair) {
   }
 }
 
+TEST(Quarantine, APairThatIsCutMidRunIsNamedWhateverItCarriedBefore) {
+  const plan::Request request{.tests = {Kind::net}, .all_node_pairs = true, .repeat = 2};
+  for (const int per_leaf : {2, 4}) {
+    const Inventory inventory = plan::cluster({2, 2, 2, 2}, per_leaf);
+    for (std::size_t sound_rounds = 0; sound_rounds < plan::make_plan(inventory, request).size(); ++sound_rounds) {
+      fabricvet::Run run{.inventory = inventory};
+      BrokenCluster cluster(run.inventory);
+      cluster.cut = [&](int a, int b) { return cluster.rounds.size() > sound_rounds && a / 2 == 1 && b / 2 == 3; };
+      const Verdict verdict = carry_out(run, request, cluster);
+      if (cluster.timeouts == 0) continue;
+      EXPECT_THAT(failed_nodes(verdict), testing::ElementsAre("node1", "node3"))
+          << per_leaf << " " << sound_rounds << ": " << verdict.findings.at(0).summary;
+      EXPECT_THAT(verdict.exclude, testing::IsEmpty()) << per_leaf << " " << sound_rounds;
+    }
+  }
+}
+
 TEST(Quarantine, ADeadNicCostsTwoTimeoutsAndSparesTheOtherRail) {
   fabricvet::Run run{.inventory = plan::cluster({2, 2, 2, 2})};
   BrokenCluster cluster(run.inventory);
