@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "model/hostlist.hpp"
+#include "report/slurm.hpp"
 #include "report/text.hpp"
 
 namespace fabricvet::cli {
@@ -34,12 +35,10 @@ std::string sbatch_for(const Run& run, const std::vector<std::string>& nodes) {
   for (const Rank& rank : run.inventory.ranks) {
     if (chosen.contains(run.inventory.nodes[rank.node].name)) ranks = std::max(ranks, ++ranks_on[rank.node]);
   }
-  std::string text = fmt::format("sbatch -N {} -w {}", chosen.size(), shell_quoted(compress_hostlist(nodes)));
-  if (const std::string partition = recorded(run, "slurm_partition"); !partition.empty())
-    text += " -p " + shell_quoted(partition);
   std::string gpus = recorded(run, "env.SLURM_GPUS_PER_NODE");
   if (gpus.empty()) gpus = std::to_string(run.source == Source::cpu ? 0 : run.share_gpu ? 1 : ranks);
-  return text + fmt::format(" --gpus-per-node={} --ntasks-per-node={}", shell_quoted(gpus), ranks);
+  return fmt::format("sbatch {} --gpus-per-node={} --ntasks-per-node={}", report::slurm_options_for(run, nodes),
+                     shell_quoted(gpus), ranks);
 }
 
 std::string as_word(const std::filesystem::path& path) {

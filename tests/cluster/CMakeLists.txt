@@ -1,4 +1,5 @@
 fabricvet_end_to_end_test(cluster slurm 900)
+fabricvet_end_to_end_test(cluster blocks 600)
 fabricvet_end_to_end_test(cluster acceptance 900)
 fabricvet_end_to_end_test(cluster slow_nodes 1800)
 fabricvet_end_to_end_test(cluster fabric 1200)

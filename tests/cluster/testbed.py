@@ -40,9 +40,14 @@ def why_unavailable() -> str | None:
 
 
 class Testbed:
-    """Hosts head and node1 to nodeN, each node with 4 CPUs and 2 pretended GPUs. Skips where it cannot be built."""
+    """Hosts head and node1 to nodeN, each node with 4 CPUs and 2 pretended GPUs, or 4 in `blocks`.
 
-    def __init__(self, nodes: int, *, slurm: bool = True, leaves_and_spines: tuple[int, ...] = ()) -> None:
+    Skips where it cannot be built.
+    """
+
+    def __init__(
+        self, nodes: int, *, slurm: bool = True, blocks: bool = False, leaves_and_spines: tuple[int, ...] = ()
+    ) -> None:
         if reason := why_unavailable():
             raise unittest.SkipTest(reason)
         self.nodes = nodes
@@ -51,7 +56,7 @@ class Testbed:
         try:
             self._control("up", nodes, *leaves_and_spines)
             if slurm:
-                self._control("slurm")
+                self._control("slurm", "blocks" if blocks else "tree")
         except BaseException:
             self._control("down")  # The logs stay.
             raise

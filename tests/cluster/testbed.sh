@@ -6,6 +6,7 @@
 #   testbed.sh up N                         hosts head and node1 to nodeN
 #   testbed.sh up N LEAVES SPINES           the same on routed switches that hash each connection onto one spine
 #   testbed.sh slurm                        Slurm: 4 CPUs and 2 pretended GPUs a node, on two leaf switches
+#   testbed.sh slurm blocks                 the same with 4 GPUs a node, in two blocks; needs Slurm 24.05 on PATH
 #   testbed.sh on HOST COMMAND...           runs there, with the settings for Slurm and Open MPI
 #   testbed.sh mpirun PER_NODE COMMAND...   starts ranks on every node without Slurm
 #   testbed.sh shape I MBIT                 limits node I's link, both ways
@@ -143,14 +144,15 @@ IP
 }
 
 configure_slurm() {
-  local n=$1
+  local n=$1 gpus=2 plugin=tree gpu
+  [[ $2 != blocks ]] || gpus=4 plugin=block
   cat >"$state/slurm.conf" <<CONF
 ClusterName=testbed
 SlurmctldHost=head
 SlurmUser=root
 AuthType=auth/munge
 CredType=cred/munge
-AuthInfo=socket=$state/munge.sock
+AuthInfo=socket=$state/munge/socket
 StateSaveLocation=$state/controller
 SlurmdSpoolDir=$state/spool/%n
 TmpFS=$state/tmp/%n
@@ -168,20 +170,26 @@ ReturnToService=2
 MailProg=/bin/true
 KillWait=5
 GresTypes=gpu
-TopologyPlugin=topology/tree
-NodeName=node[1-$n] CPUs=4 RealMemory=2000 Gres=gpu:2
+TopologyPlugin=topology/$plugin
+NodeName=node[1-$n] CPUs=4 RealMemory=2000 Gres=gpu:$gpus
 PartitionName=gpu Nodes=ALL Default=YES MaxTime=120 State=UP
 CONF
   # The cgroup/v2 plugin wants systemd, though no cgroup is used here.
   echo CgroupPlugin=cgroup/v1 >"$state/cgroup.conf"
   # Slurm hands out only GPUs whose device files exist.
-  mknod "$state/gpu0" c 1 3
-  mknod "$state/gpu1" c 1 3
-  echo "NodeName=node[1-$n] Name=gpu File=$state/gpu[0-1]" >"$state/gres.conf"
+  for gpu in $(seq 0 $((gpus - 1))); do mknod "$state/gpu$gpu" c 1 3; done
+  echo "NodeName=node[1-$n] Name=gpu File=$state/gpu[0-$((gpus - 1))]" >"$state/gres.conf"
   cat >"$state/topology.conf" <<CONF
 SwitchName=leaf0 Nodes=node[1-$((n / 2))]
 SwitchName=leaf1 Nodes=node[$((n / 2 + 1))-$n]
 SwitchName=spine Switches=leaf[0-1]
+CONF
+  [[ $plugin == block ]] || return 0
+  echo CgroupPlugin=disabled >"$state/cgroup.conf"
+  cat >"$state/topology.conf" <<CONF
+BlockName=rack0 Nodes=node[1-$((n / 2))]
+BlockName=rack1 Nodes=node[$((n / 2 + 1))-$n]
+BlockSizes=$((n / 2))
 CONF
 }
 
@@ -189,12 +197,16 @@ all_idle() { [[ $(on head sinfo --noheader --format='%D %t' 2>/dev/null) == "$(c
 
 slurm() {
   local node
-  configure_slurm "$(count)"
+  configure_slurm "$(count)" "${1:-}"
   chmod 755 "$state" # munged insists that everyone can reach its socket.
-  mkdir "$state/controller"
+  mkdir "$state/controller" "$state/munge"
   (umask 077 && head -c 1024 /dev/urandom >"$state/munge.key")
-  on head munged --socket "$state/munge.sock" --key-file "$state/munge.key" --pid-file "$state/munge.pid" \
-    --log-file "$state/munge.log" --seed-file "$state/munge.seed"
+  # One munged for all would take a step's credential for a replay at its second node.
+  for node in head $(seq -f node%g "$(count)"); do
+    on "$node" mount -t tmpfs -o mode=755 tmpfs "$state/munge"
+    on "$node" munged --socket "$state/munge/socket" --key-file "$state/munge.key" --pid-file "$state/munge/pid" \
+      --log-file "$state/munge-$node.log" --seed-file "$state/munge/seed"
+  done
   on head slurmctld
   for node in $(seq -f node%g "$(count)"); do
     mkdir -p "$state"/{spool,tmp}/"$node"
@@ -264,7 +276,7 @@ case ${1:-} in
     exit
     ;;
   wire | route | host | slurm | on | agent | mpirun | shape | shape-pair | shape-uplink | lose | blackhole | heal) ;;
-  *) sed -n '2,17s/^# \?//p' "$self" >&2 && exit 2 ;;
+  *) sed -n '2,18s/^# \?//p' "$self" >&2 && exit 2 ;;
 esac
 
 # The hosts' process ids are those of the cluster's PID namespace, so the other commands run inside it.

@@ -11,6 +11,7 @@
 #include "model/hostlist.hpp"
 #include "model/recorded_options.hpp"
 #include "model/units.hpp"
+#include "report/slurm.hpp"
 #include "report/text.hpp"
 
 namespace fabricvet::report {
@@ -106,11 +107,9 @@ std::string RepeatCommands::launcher_for(const std::vector<int>& nodes) const {
     return fmt::format("mpirun -n {} -H {} --bind-to none", ranks * nodes.size(),
                        shell_quoted(fmt::to_string(fmt::join(names, ","))));
   }
-  std::string text = fmt::format("srun --mpi=pmix -K --cpu-bind=none --exclusive -N {} -w {} --ntasks-per-node={}",
-                                 nodes.size(), shell_quoted(compress_hostlist(names)), ranks);
+  std::string text = fmt::format("srun --mpi=pmix -K --cpu-bind=none --exclusive {} --ntasks-per-node={}",
+                                 slurm_options_for(*run_, names), ranks);
   if (run_->source != Source::cpu) text += fmt::format(" --gpus-per-node={}", run_->share_gpu ? 1 : ranks);
-  if (const auto partition = run_->provenance.find("slurm_partition"); partition != run_->provenance.end())
-    text += " -p " + shell_quoted(partition->second);
   return text;
 }
 
