@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <limits>
 #include <map>
 
@@ -26,23 +27,30 @@ Enum known_word(const Input& input, std::string_view word) {
   throw Problem(fmt::format("{} holds the unknown word '{}'. A newer fabricvet may know it", input.name(), shown));
 }
 
-/// Puts each value of the input in cell(row).
-void load(const Input& input, auto cell) {
-  using T = std::remove_reference_t<decltype(cell(0))>;
+/// Puts each value of the input in cell(row), which holds `usual`. Rows lie far apart in memory, so to leave most cells
+/// alone saves much time.
+template <class T>
+void load(const Input& input, const T& usual, auto cell) {
   if constexpr (std::is_enum_v<T>) {
     T last{};
     input.texts([&](std::size_t row, std::string_view word) {
       if (word != name_of(last)) last = known_word<T>(input, word);
-      cell(row) = last;
+      if (last != usual) cell(row) = last;
     });
   } else if constexpr (std::is_integral_v<T>) {
     const auto values = input.integers(std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
-    for (std::size_t row = 0; row < values.size(); ++row) cell(row) = static_cast<T>(values[row]);
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (static_cast<T>(values[row]) != usual) cell(row) = static_cast<T>(values[row]);
+    }
   } else if constexpr (std::is_floating_point_v<T>) {
     const auto values = input.doubles();
-    for (std::size_t row = 0; row < values.size(); ++row) cell(row) = values[row];
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      if (!std::isnan(values[row]) || !std::isnan(usual)) cell(row) = values[row];
+    }
   } else {
-    input.texts([&](std::size_t row, std::string_view text) { cell(row) = text; });
+    input.texts([&](std::size_t row, std::string_view text) {
+      if (text != usual) cell(row) = text;
+    });
   }
 }
 
@@ -82,12 +90,13 @@ void get_table(hid_t file, const std::string& group, std::vector<Row>& rows, std
     throw Problem(fmt::format("columns of unequal length: {} has {} rows and {} has {}", first.name(), first.rows(),
                               column.name(), column.rows()));
   }
-  rows.resize(first.rows());
+  Row usual{};
+  rows.assign(first.rows(), usual);
   for_each_column<Row>([&](const char* name, const char*, auto member) {
     const auto found = columns.extract(name);
     if (found)
       load(
-          found.mapped(), [&](std::size_t row) -> auto& { return member(rows[row]); });
+          found.mapped(), member(usual), [&](std::size_t row) -> auto& { return member(rows[row]); });
   });
 }
 
@@ -214,7 +223,7 @@ Run head_in(hid_t file, const std::string& group) {
   Run::fields(run, [&](const char* name, auto& value, const char*) {
     if (has_attribute(*owner, name)) {
       load(
-          Input::attribute(*owner, name), [&](std::size_t) -> auto& { return value; });
+          Input::attribute(*owner, name), value, [&](std::size_t) -> auto& { return value; });
     } else if (is_listed(kEssentialAttributes, name)) {
       throw Problem(fmt::format("the attribute {} is missing", name));
     }
