@@ -20,7 +20,7 @@ constexpr int kUsualSamples = 5;
 constexpr int kMostSamples = 60;
 // A team that twice needs seconds for an operation, and so many times what another needs, is slow beyond doubt. The
 // others were sampled for all that time, and a retest takes it alone.
-constexpr double kStraggling = 4;
+constexpr double kStraggling = 3;
 // A profiler or CUDA_LAUNCH_BLOCKING breaks every gate. After this many the round goes on without.
 constexpr int kMostBrokenGates = 2;
 
@@ -68,6 +68,10 @@ bool Pacer::accept(const BarrierGroupState& state) {
     return false;
   }
   const bool overlapped = !state.several_teams || state.first_idle_s >= 0.9 * state.last_stop_s;
+  if (straggles) {
+    clean_ = clean_ && overlapped && gated;
+    return finished_ = true;
+  }
   if (!overlapped && doubted) return false;
   if (!overlapped) extra_cover_ = std::min(extra_cover_ + 0.25, 1.0);
   if (!warm_) {
@@ -81,7 +85,7 @@ bool Pacer::accept(const BarrierGroupState& state) {
   clean_ = clean_ && overlapped && gated;
   ++samples_;
   const bool out_of_time = sampling_s_ >= effort_.sampling_s;
-  finished_ = straggles || samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
+  finished_ = samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
               (samples_ >= kFewestSamples && out_of_time);
   return true;
 }
