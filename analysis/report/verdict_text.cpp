@@ -101,12 +101,13 @@ void write_exclude(const Run& run, const Verdict& verdict, std::ostream& out) {
 }
 
 /// For each node that a failure lies inside, what failed: "slow-nic GPU 3".
-std::map<std::string, std::vector<std::string>> causes_by_node(const Verdict& verdict) {
+std::map<std::string, std::vector<std::string>> causes_by_node(const Run& run, const Verdict& verdict) {
   std::map<std::string, std::vector<std::string>> causes;
   for (const Finding& finding : verdict.findings) {
     if (finding.severity != Severity::fail || !lies_in_nodes(finding)) continue;
     std::string cause = finding.code;
-    if (!finding.gpus.empty()) cause += fmt::format(" GPU {}", fmt::join(finding.gpus, ","));
+    if (!finding.gpus.empty())
+      cause += fmt::format(" {} {}", run.source == Source::cpu ? "rank" : "GPU", fmt::join(finding.gpus, ","));
     for (const std::string& node : finding.nodes) {
       std::vector<std::string>& known = causes[node];
       if (known.size() < kMostCausesInReason && std::find(known.begin(), known.end(), cause) == known.end()) {
@@ -118,7 +119,7 @@ std::map<std::string, std::vector<std::string>> causes_by_node(const Verdict& ve
 }
 
 void write_drains(const Run& run, const Verdict& verdict, Detail detail, std::ostream& out) {
-  auto causes = causes_by_node(verdict);
+  auto causes = causes_by_node(run, verdict);
   out << "To drain them (fabricvet never does)" << caution_of(run) << ":\n";
   const std::size_t shown = shown_of(verdict.exclude.size(), kMostDrains, detail);
   for (std::size_t i = 0; i < shown; ++i) {
