@@ -41,6 +41,7 @@ std::vector<std::array<float, 2>> carried_in(const RunIndex& index) {
 /// inside a node, and what it does across nodes.
 void explain_in_stages(const RunIndex& index, std::span<const Readings* const> yardsticks, Locator& locator) {
   const auto stage_of = [&](const Reading& reading) {
+    if (reading.on_every_path) return 1;
     if (!reading.path->opaque)
       return reading.by == Yardstick::floor || index.steadiness(reading.row) <= Steadiness::loaded ? 0 : 1;
     return index.machine().part(reading.path->hops.front().part).node >= 0 ? 2 : 3;
@@ -236,11 +237,12 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   fabric.report(verdict);
   state_resolution(index, yardsticks, locator.culprits(), verdict);
 
-  add_suspects(locator, index, judgement.suspects);
+  add_suspects(locator, index, judgement.suspects, failures.parts);
   bad_links.add_suspects(judgement.suspects);
   const auto unconfirmed =
-      std::count_if(locator.culprits().begin(), locator.culprits().end(), [](const Culprit& culprit) {
-        return !culprit.levels.empty() && !culprit.presumed && culprit.telling().unconfirmed;
+      std::count_if(locator.culprits().begin(), locator.culprits().end(), [&](const Culprit& culprit) {
+        return !culprit.levels.empty() && !culprit.presumed && culprit.telling().unconfirmed &&
+               std::ranges::count(failures.parts, culprit.part) == 0;
       });
   // The suspects of a merged file are those of its runs.
   judgement.has_unconfirmed = unconfirmed > 0 && index.has_plan() && !index.is_soak() && index.run().history.empty();

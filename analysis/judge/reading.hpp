@@ -50,7 +50,7 @@ struct Reading {
   bool sampled = true;
   bool plain = false;
   bool shares_uplinks = false;
-  bool on_every_path = false;    ///< It is spread over all paths of the fabric, and so has no route of its own.
+  bool on_every_path = false;    ///< It is spread over all paths of the fabric, and tells of the uplinks alone.
   bool collides = false;         ///< It shares a fabric that hashes its flows, so other flows decide its speed.
   const Limit* limit = nullptr;  ///< For the criteria: what was asked, and of which figure.
   const Bound* bound = nullptr;

@@ -109,6 +109,8 @@ inline constexpr double kFullBisection = 0.8;
 /// Flows over every path load the cables unevenly: with 128 on each, the fullest has up to a quarter more than its
 /// share.
 inline constexpr Tolerance kEveryPath{0.2, 0.3};
+/// Those fail a cable that has lost half only if they offer this share of what their leaf's uplinks are to carry.
+inline constexpr double kLoadForCables = 0.5 / (1 - kEveryPath.fail);
 /// Designs of up to so many to one are usual. Between two leaves, such a ratio may as well be design as a fault.
 inline constexpr double kMostUsualRatio = 4;
 /// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.

@@ -178,6 +178,8 @@ struct Suspect {
   bool dst_in_doubt = false;
   /// Whether each of its two leaves is to meet other leaves, one transfer at a time, which tells whose uplink is slow.
   bool leaves_in_doubt = false;
+  /// Suspects of one group are to run together, one way, with nothing else on their leaves' uplinks. -1: none.
+  int group = -1;
 };
 
 /// 0, 3 or 4.

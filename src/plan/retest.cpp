@@ -242,6 +242,33 @@ void add_probes(const Run& run, const Machine& machine, const Rails& rails, cons
   }
 }
 
+/// The suspects' groups, in the order of their numbers, as far as they fit into a few rounds.
+void add_groups(const Run& run, const Machine& machine, const std::vector<Suspect>& suspects,
+                std::vector<Round>& rounds) {
+  constexpr std::size_t kMostBins = 16;
+  std::map<int, std::vector<Task>> groups;
+  for (const Suspect& suspect : suspects) {
+    if (suspect.group >= 0) groups[suspect.group].emplace_back(run.measurements[suspect.row].task).what.duplex = false;
+  }
+  std::vector<Round> bins;
+  std::vector<std::set<int>> busy;  // Leaves, by bin.
+  for (const auto& [group, tasks] : groups) {
+    std::set<int> leaves;
+    for (const Task& task : tasks) leaves.insert({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))});
+    std::size_t bin = 0;
+    const auto is_taken = [&](int leaf) { return busy[bin].contains(leaf); };
+    while (bin < bins.size() &&
+           (bins[bin].tasks.front().what != tasks.front().what || std::ranges::any_of(leaves, is_taken)))
+      ++bin;
+    if (bin == kMostBins) continue;
+    bins.resize(std::max(bins.size(), bin + 1));
+    busy.resize(bins.size());
+    busy[bin].merge(leaves);
+    bins[bin].tasks.insert(bins[bin].tasks.end(), tasks.begin(), tasks.end());
+  }
+  rounds.insert(rounds.end(), bins.begin(), bins.end());
+}
+
 void add_partners(const Run& run, const Machine& machine, const AllRails& rails, const std::vector<Suspect>& suspects,
                   Packer& packer) {
   const Layout& layout = machine.layout();
@@ -326,6 +353,7 @@ std::vector<Round> retest_rounds(const Run& run, const std::vector<Suspect>& sus
     for (Round& round : repeats(run, machine.layout(), chosen)) rounds.push_back(std::move(round));
   }
   packer.move_to(rounds);
+  add_groups(run, machine, suspects, rounds);
   rounds.resize(std::min(rounds.size(), kMostRounds));
   int number = 0;
   for (const Task& task : run.plan) number = std::max(number, task.round + 1);

@@ -135,6 +135,52 @@ TEST(Verdicts, NameAMildLossBetweenTwoHashedLeaves) {
   EXPECT_THAT(alarms_on(cluster), testing::ElementsAre(testing::StartsWith("slow-switch leaf")));
 }
 
+TEST(Verdicts, NameACableOfALeafThatTheJobCannotFill) {
+  // The first has cables of four and a half ports, and the second of one.
+  for (Cluster cluster : {Cluster{.node_type = NodeType::hgx_b200,
+                         .nodes = 20,
+                         .nodes_per_leaf = 9,
+                         .spines = 2,
+                         .seed = 2568095023,
+                         .faults = {{.part = Site::cable, .leaf = 18, .spine = 1, .factor = 0.237}}},
+                          Cluster{.nodes = 14,
+                          .nodes_per_leaf = 2,
+                          .spines = 8,
+                          .oversubscription = 2,
+                          .seed = 506822685,
+                          .faults = {{.part = Site::cable, .leaf = 12, .spine = 5, .factor = 0.477}}}}) {
+    cluster.wiring = Cabling::rail;
+    cluster.routing = Routing::ecmp;
+    EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch " + leaf_name(cluster.faults[0].leaf)));
+    cluster.faults.clear();
+    EXPECT_THAT(alarms_on(cluster), testing::IsEmpty());
+  }
+}
+
+TEST(Verdicts, SpareALightLeafThatMeetsAFullOneWithABadCable) {
+  const Cluster cluster{.node_type = NodeType::hgx_a100,
+                        .nodes = 25,
+                        .nodes_per_leaf = 17,
+                        .wiring = Cabling::rail,
+                        .spines = 2,
+                        .routing = Routing::ecmp,
+                        .seed = 3074648739,
+                        .faults = {{.part = Site::cable, .leaf = 1, .spine = 1, .factor = 0.453}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre("slow-switch leaf02"));
+}
+
+TEST(Verdicts, BlameNoPartOfANodeForWhatOnlyFlowsOverEveryPathLack) {
+  const Cluster cluster{.nodes = 42,
+                        .nodes_per_leaf = 30,
+                        .spines = 2,
+                        .oversubscription = 2,
+                        .routing = Routing::ecmp,
+                        .seed = 922656174,
+                        .faults = {{.part = Site::cable, .leaf = 1, .spine = 1, .factor = 0.076}}};
+  EXPECT_THAT(alarms_on(cluster), testing::ElementsAre(testing::StartsWith("slow-switch leaf")));
+  EXPECT_EQ(accept(cluster).verdict.decision, Decision::fail);
+}
+
 TEST(Verdicts, NameSlowMemoryWhoseNodeHasOnePartnerOnItsLeaf) {
   const Cluster cluster{.node_type = NodeType::pcie_dual_socket,
                         .nodes = 13,

@@ -254,8 +254,9 @@ class ExpectationHolder {
     TermTally result = tally(fmt::format("the uplinks' rate at {:g}:1", term_->value), "GB/s");
     std::set<std::string> failed;
     for (Finding& finding : verdict_->findings) {
-      if (finding.severity != Severity::fail || (finding.code != "oversubscribed" && finding.code != "slow-switch"))
-        continue;
+      const bool of_uplinks =
+          finding.code == "oversubscribed" || finding.code == "slow-switch" || finding.code == "slow-spine";
+      if (finding.severity != Severity::fail || !of_uplinks) continue;
       failed.insert(finding.leaf);
       if (finding.term.empty()) finding.term = term_->text;
     }

@@ -186,6 +186,7 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
   }
   leaf_gbps_ = fullest * free_gbps / ratio;
   design_gbps_ = std::min(offered_gbps, leaf_gbps_);
+  flows_per_leaf_ = (criteria.states_oversubscription ? leaf_gbps_ : carried) / free_gbps;
   find_rates(flows, free_gbps);
   full_share_ = every_path_ ? 1 - thresholds::kEveryPath.fail : hashed ? thresholds::kFullBisection : 1 - criteria.fail;
   limited_ = carried < (hashed ? full_share_ : 1 - criteria.warn) * offered_gbps && have_nothing_in_common(leaves);

@@ -28,6 +28,8 @@ class Fabric {
   [[nodiscard]] bool has_slow_spine() const;
   /// The large transfers between nodes whose paths are known.
   [[nodiscard]] const std::vector<const Reading*>& flows() const { return flows_; }
+  /// How many flows a leaf's uplinks carry at full rate, by the stated ratio or else as the best have. NaN if unknown.
+  [[nodiscard]] double flows_per_leaf() const { return flows_per_leaf_; }
   /// The share of a healthy rate that the flow's slower end has reached at best.
   [[nodiscard]] double ends_allow(const Reading& flow) const;
 
@@ -49,6 +51,7 @@ class Fabric {
   double design_gbps_ = kUnknown;  ///< What the busiest leaf's flows offer, as far as the stated ratio lets it through.
   double full_share_ = 1;          ///< Of that, the least that healthy uplinks carry.
   double busiest_flows_ = 0;
+  double flows_per_leaf_ = kUnknown;
   bool every_path_ = false;  ///< The telling flows took every path.
   bool limited_ = false;     ///< Several leaves show one limit.
   /// Uplinks that carry this much are as good as any other has been, at a usual ratio that the criteria do not state.

@@ -52,9 +52,10 @@ void join_as_spine(std::vector<Finding>& findings, std::size_t leaves) {
 }  // namespace
 
 BadLinks::BadLinks(const RunIndex& index, const Fabric& fabric)
-    : index_(&index), spine_is_told_(fabric.has_slow_spine()) {
+    : index_(&index), light_leaves_(index, fabric), spine_is_told_(fabric.has_slow_spine()) {
   find_slow_paths(fabric);
   if (!spine_ && !spine_is_told_) find_slow_leaves(fabric);
+  if (!spine_ && !spine_is_told_) find_slow_light_leaves();
 }
 
 void BadLinks::find_slow_paths(const Fabric& fabric) {
@@ -177,6 +178,34 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
   }
 }
 
+void BadLinks::find_slow_light_leaves() {
+  auto slow = light_leaves_.slow_with_room();
+  const auto drop_flows_of = [&](int leaf) {
+    std::erase_if(slow, [&](const auto& each) {
+      const Task& task = index_->task(each.second->row);
+      return index_->machine().leaf_of(task.end(true)) == leaf || index_->machine().leaf_of(task.end(false)) == leaf;
+    });
+  };
+  for (const int leaf : leaves_) drop_flows_of(leaf);
+  for (const LeafPair& pair : leaves_.empty() ? std::vector<LeafPair>() : open_) drop_flows_of(pair.second);
+  while (!slow.empty()) {
+    std::map<int, std::vector<const Reading*>> at_leaf;
+    for (const auto& [pair, flow] : slow) {
+      at_leaf[pair.first].push_back(flow);
+      if (pair.second >= 0) at_leaf[pair.second].push_back(flow);
+    }
+    const auto& [leaf, flows] =
+        *std::ranges::max_element(at_leaf, {}, [](const auto& each) { return each.second.size(); });
+    std::erase_if(open_, [leaf = leaf](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; });
+    for (const auto& [other, others] : at_leaf) {
+      if (other != leaf && others == flows) open_.emplace_back(leaf, other);
+    }
+    leaves_.push_back(leaf);
+    with_room_[leaf] = flows;
+    drop_flows_of(leaf);
+  }
+}
+
 /// A leaf is at fault if it is slow with two others. What a few such leaves do not explain lies in a spine.
 void BadLinks::choose_leaves(bool all_are_short) {
   while (!open_.empty()) {
@@ -226,7 +255,9 @@ Finding BadLinks::finding_for(int leaf) const {
   const topology::Machine& machine = index_->machine();
   std::vector<const Reading*> paths = lone_paths_at(leaf);
   const bool alone = !paths.empty();
-  if (!alone) std::ranges::copy_if(held_back_.at(leaf), std::back_inserter(paths), &Reading::falls_short);
+  const bool had_room = !alone && with_room_.contains(leaf);
+  if (had_room) paths = with_room_.at(leaf);
+  if (!alone && !had_room) std::ranges::copy_if(held_back_.at(leaf), std::back_inserter(paths), &Reading::falls_short);
   std::stable_sort(paths.begin(), paths.end(), [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
   const Reading& typical = *paths[paths.size() / 2];
   Finding finding{.severity = std::max(Severity::warn, typical.level()),
@@ -238,10 +269,18 @@ Finding BadLinks::finding_for(int leaf) const {
                   .expected = typical.expected,
                   .unit = "GB/s",
                   .row = typical.row};
-  finding.summary = fmt::format(
-      "{} is slow: {} GB/s for a transfer {}, where others give {} GB/s.",
-      leaf < 0 ? "A spine switch" : "An uplink of switch " + finding.leaf, format_figure(typical.measured),
-      alone ? "that crosses it alone" : "over all of its uplinks under load", format_figure(typical.expected));
+  if (had_room) {
+    // How wide a cable is meant to be is known only from a stated ratio.
+    const bool is_sure = light_leaves_.flows_per_cable() == 1 || index_->criteria().states_oversubscription;
+    finding.severity = is_sure && typical.ratio < typical.fail_below ? Severity::fail : Severity::warn;
+  }
+  finding.summary =
+      fmt::format("{} is slow: {} GB/s for a transfer {}, where others give {} GB/s.",
+                  leaf < 0 ? "A spine switch" : "An uplink of switch " + finding.leaf, format_figure(typical.measured),
+                  alone      ? "that crosses it alone"
+                  : had_room ? "that crosses it under a light load"
+                             : "over all of its uplinks under load",
+                  format_figure(typical.expected));
   for (const Reading* path : std::span(paths).first(std::min(paths.size(), kPathsShown))) {
     const Task& task = index_->task(path->row);
     finding.evidence.push_back(fmt::format(
@@ -252,6 +291,9 @@ Finding BadLinks::finding_for(int leaf) const {
   if (alone)
     add_remark(finding, fmt::format("{} stayed slow with no other traffic on {} leaves.",
                                     counted(std::ssize(paths), "transfer"), paths.size() == 1 ? "its" : "their"));
+  if (had_room)
+    add_remark(finding, fmt::format("{} stayed slow at a load that one sound uplink carries: {} at a time.",
+                                    counted(std::ssize(paths), "transfer"), light_leaves_.flows_per_cable()));
   if (std::string ports = leaf < 0 ? "" : uplinks_in_words(machine, leaf); !ports.empty())
     add_remark(finding, std::move(ports));
   for (const LeafPair& pair : open_) {
@@ -266,13 +308,28 @@ Finding BadLinks::finding_for(int leaf) const {
 
 void BadLinks::report(std::vector<Finding>& findings) const {
   if (spine_is_told_ && !spine_) return;
-  for (const int leaf : spine_ ? std::vector{-1} : leaves_) findings.push_back(finding_for(leaf));
+  std::set<std::string> faulty;
+  for (const Finding& each : findings) {
+    if (each.severity > Severity::info && each.code.starts_with("slow-") && lies_in_nodes(each))
+      faulty.insert(each.nodes.begin(), each.nodes.end());
+  }
+  // A few flows are weak evidence, and a part that is slow at times explains them as well.
+  const auto has_faulty_end = [&](const Reading* flow) {
+    const Task& task = index_->task(flow->row);
+    return faulty.contains(index_->node_of(task.src).name) || faulty.contains(index_->node_of(task.dst).name);
+  };
+  for (const int leaf : spine_ ? std::vector{-1} : leaves_) {
+    if (!with_room_.contains(leaf) || !std::ranges::all_of(with_room_.at(leaf), has_faulty_end))
+      findings.push_back(finding_for(leaf));
+  }
   join_as_spine(findings, index_->machine().leaves().size());
 }
 
 void BadLinks::add_suspects(std::vector<Suspect>& suspects) const {
-  if (open_.empty() || index_->is_soak() || !index_->has_plan()) return;
-  suspects.push_back({.row = slow_.at(open_.front()).front()->row, .repeats = 0, .leaves_in_doubt = true});
+  if (index_->is_soak() || !index_->has_plan()) return;
+  if (!spine_ && !spine_is_told_) light_leaves_.add_suspects(suspects);
+  if (!open_.empty() && slow_.contains(open_.front()))
+    suspects.push_back({.row = slow_.at(open_.front()).front()->row, .repeats = 0, .leaves_in_doubt = true});
 }
 
 std::string uplinks_in_words(const topology::Machine& machine, int leaf) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "judge/expect/fabric.hpp"
+#include "judge/locate/light_leaves.hpp"
 #include "judge/locate/locate.hpp"
 
 namespace fabricvet::judge {
@@ -28,6 +29,7 @@ class BadLinks {
 
   void find_slow_paths(const Fabric& fabric);
   void find_slow_leaves(const Fabric& fabric);
+  void find_slow_light_leaves();
   void choose_leaves(bool all_are_short);
   [[nodiscard]] Finding finding_for(int leaf) const;
   [[nodiscard]] std::vector<const Reading*> lone_paths_at(int leaf) const;
@@ -39,6 +41,9 @@ class BadLinks {
   std::vector<LeafPair> open_;                            ///< Those of `slow_` in which either leaf may be.
   /// The transfers over every path of each leaf at which all of those fall short.
   std::map<int, std::vector<const Reading*>> held_back_;
+  LightLeaves light_leaves_;
+  /// Of each light leaf that is at fault, the flows that show it.
+  std::map<int, std::vector<const Reading*>> with_room_;
   bool spine_ = false;
   bool spine_is_told_ = false;  ///< By Fabric.
 };

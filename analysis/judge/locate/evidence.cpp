@@ -67,14 +67,18 @@ Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* co
       explained_(&explained),
       starts_(machine.parts() + 2),
       levels_(machine.parts()) {
-  const auto hops_of = [](const Reading* each) { return each->path->hops.subspan(each->on_every_path ? 1 : 0); };
+  const auto tells_of = [&](const Reading* each, const Hop& hop) {
+    return !each->on_every_path || machine.part(hop.part).is_in_fabric();
+  };
   for (const Reading* each : readings) {
-    for (const Hop& hop : hops_of(each)) ++starts_[hop.part + 2];
+    for (const Hop& hop : each->path->hops) starts_[hop.part + 2] += tells_of(each, hop) ? 1 : 0;
   }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   crossings_.resize(starts_.back());
   for (int i = 0; i < std::ssize(readings); ++i) {
-    for (const Hop& hop : hops_of(readings[i])) crossings_[starts_[hop.part + 1]++] = {i, &hop};
+    for (const Hop& hop : readings[i]->path->hops) {
+      if (tells_of(readings[i], hop)) crossings_[starts_[hop.part + 1]++] = {i, &hop};
+    }
   }
 }
 

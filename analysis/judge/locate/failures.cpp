@@ -187,14 +187,18 @@ void locate_stalls(const RunIndex& index, std::vector<Finding>& findings) {
   }
   Locator locator(machine, true);
   // A port that is known to be bad is the likelier cause of a stall than its partner.
+  std::map<PartId, Finding> bad_ports;
   for (int node = 0; node < machine.layout().nodes(); ++node) {
     const auto is_of_port = [&](const Finding& finding) {
       return finding.part == PartKind::nic && finding.severity > Severity::info &&
              finding.nodes == std::vector{index.inventory().nodes[node].name};
     };
-    if (std::any_of(findings.begin(), findings.end(), is_of_port))
-      locator.presume(
-          machine.group_of(machine.part_at(machine.layout().on_node(node).front(), PartType::port), Extent::node));
+    const auto bad = std::ranges::find_if(findings, is_of_port);
+    if (bad == findings.end()) continue;
+    const PartId ports =
+        machine.group_of(machine.part_at(machine.layout().on_node(node).front(), PartType::port), Extent::node);
+    locator.presume(ports);
+    bad_ports.emplace(ports, *bad);
   }
   stages.explain_by(locator);
   for (const Culprit& culprit : locator.culprits()) {
@@ -204,6 +208,10 @@ void locate_stalls(const RunIndex& index, std::vector<Finding>& findings) {
     for (const Reading* reading : culprit.readings) own.push_back(reading->row);
     const std::string subject = finding.part == PartKind::cluster ? "Nearly every node at once" : finding.summary;
     tell_of_stalls(finding, own, subject, index.run());
+    if (const auto bad = bad_ports.find(culprit.part); bad != bad_ports.end()) {
+      finding.nics = bad->second.nics;
+      finding.gpus = bad->second.gpus;
+    }
     findings.push_back(std::move(finding));
   }
 }

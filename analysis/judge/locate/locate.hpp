@@ -92,8 +92,10 @@ void join_common_causes(const Run& run, std::vector<Finding>& findings);
 /// Says that some figures were slow once, if any were.
 void note_lapses(const std::vector<const Reading*>& lapses, const RunIndex& index, std::vector<Finding>& findings);
 
-/// The retests that would confirm the culprits, tell them from their alternatives, and show whether a lapse recurs.
-void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects);
+/// The retests that would confirm the culprits, tell them from their alternatives, and show whether a lapse recurs. A
+/// part that has `failed` outright needs none.
+void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects,
+                  const std::vector<PartId>& failed = {});
 
 struct Failures {
   std::vector<PartId> parts;

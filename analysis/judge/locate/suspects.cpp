@@ -74,7 +74,8 @@ std::set<std::size_t> transfers_beneath(const Reading& opaque, const RunIndex& i
 
 }  // namespace
 
-void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects) {
+void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects,
+                  const std::vector<PartId>& failed) {
   if (index.is_soak() || !index.has_plan()) return;
   const topology::Machine& machine = index.machine();
   std::map<int, int> retests;  // By series.
@@ -87,9 +88,9 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
   std::set<std::size_t> separating;
   std::set<const Reading*> widely_explained;
   for (const Culprit& culprit : locator.culprits()) {
-    if (culprit.levels.empty()) continue;
-    const Level& level = culprit.telling();
     const topology::Part& part = machine.part(culprit.part);
+    if (culprit.levels.empty() || (part.node >= 0 && std::ranges::count(failed, culprit.part) > 0)) continue;
+    const Level& level = culprit.telling();
     if (part.node < 0 && !culprit.members.empty())
       widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
     if (culprit.moments > 0 && level.typical->path->opaque && level.typical->ratio > 0 && ambiguous++ < kMostFollowedUp)

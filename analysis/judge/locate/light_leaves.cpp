@@ -1,0 +1,145 @@
+#include "judge/locate/light_leaves.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "judge/thresholds.hpp"
+
+namespace fabricvet::judge {
+namespace {
+
+/// The most flows that the transfer met on either of its leaves' uplinks, itself included. 0 inside a leaf.
+float most_flows_beside(const Reading& flow, const topology::Machine& machine) {
+  float most = 0;
+  for (const topology::Hop& hop : flow.path->hops) {
+    if (machine.part(hop.part).is_in_fabric()) most = std::max(most, hop.flows);
+  }
+  return most;
+}
+
+/// The most uplinks that any leaf has; 0 unless the description tells each one apart.
+std::size_t cables_per_leaf(const topology::Machine& machine) {
+  std::size_t most = 0;
+  for (int leaf = 0; leaf < std::ssize(machine.leaves()); ++leaf) {
+    for (const fabric::SwitchLink& link : machine.uplinks_of(leaf)) {
+      if (link.here->port.empty() || machine.inventory().cables[link.cable].source == CableSource::excerpt) return 0;
+    }
+    most = std::max(most, machine.uplinks_of(leaf).size());
+  }
+  return most;
+}
+
+}  // namespace
+
+LightLeaves::LightLeaves(const RunIndex& index, const Fabric& fabric)
+    : index_(&index), leaves_(index.machine().leaves().size(), Leaf::light) {
+  if (!(fabric.flows_per_leaf() > 0) || !index.machine().has_verbs()) return;
+  find_light_leaves(fabric);
+  if (std::ranges::count(leaves_, Leaf::light) > 0) follow_trails(fabric);
+}
+
+std::pair<int, int> LightLeaves::leaves_of(const Reading& flow) const {
+  const Task& task = index_->task(flow.row);
+  return {index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))};
+}
+
+void LightLeaves::find_light_leaves(const Fabric& fabric) {
+  const topology::Machine& machine = index_->machine();
+  // No uplink is narrower than a port.
+  const auto cables = static_cast<double>(cables_per_leaf(machine));
+  const double capacity = std::max(fabric.flows_per_leaf(), cables);
+  if (cables > 0) flows_per_cable_ = static_cast<int>((1 + thresholds::kAlike) * capacity / cables);
+  for (const Reading* flow : fabric.flows()) {
+    for (const topology::Hop& hop : flow->path->hops) {
+      if (!machine.part(hop.part).is_in_fabric() || hop.flows < thresholds::kLoadForCables * capacity) continue;
+      Leaf& leaf = leaves_[machine.part(hop.part).index];
+      leaf = std::max(leaf, !flow->on_every_path  ? Leaf::filled
+                            : flow->falls_short() ? Leaf::short_of_rate
+                                                  : Leaf::sound);
+    }
+  }
+}
+
+void LightLeaves::follow_trails(const Fabric& fabric) {
+  const topology::Machine& machine = index_->machine();
+  const auto is_slow = [&](const Reading* flow, double ratio) {
+    return ratio < std::min<double>(flow->warn_below, std::exp(-flow->spread)) * fabric.ends_allow(*flow);
+  };
+  std::set<End> unsteady;  // Ports that were slow at times where no uplink can have been the cause.
+  std::vector<const Reading*> flows;
+  for (const Reading* flow : fabric.flows()) {
+    const Task& task = index_->task(flow->row);
+    if (task.src_port < 0) continue;
+    if (!machine.crosses_leaves(task)) {
+      if (is_slow(flow, flow->ratio)) unsteady.insert({task.end(true), task.end(false)});
+      continue;
+    }
+    const auto [from, to] = leaves_of(*flow);
+    const bool on_one_path = task.what.queue_pairs == 1 && task.what.initiator == Initiator::src;
+    const bool is_explained = leaves_[from] == Leaf::short_of_rate || leaves_[to] == Leaf::short_of_rate;
+    if (task.what.load == Load::together && on_one_path && (is_light(from) || is_light(to)) && !is_explained)
+      flows.push_back(flow);
+  }
+  std::ranges::sort(flows, {}, &Reading::row);
+  for (const Reading* flow : flows) {
+    const Task& task = index_->task(flow->row);
+    if (unsteady.contains(task.end(true)) || unsteady.contains(task.end(false))) continue;
+    const std::tuple path(task.end(true), task.end(false), task.flow_label);
+    const bool had_room = task.attempt > 0 && !task.what.duplex &&
+                          most_flows_beside(*flow, machine) <= static_cast<float>(flows_per_cable_);
+    retested_ = retested_ || had_room;
+    if (!is_slow(flow, flow->ratio)) {
+      if (had_room && trails_.contains(path)) trails_[path].cleared = true;
+    } else if (had_room || task.attempt == 0) {
+      Trail& trail = trails_[path];
+      trail.latest_slow = flow;
+      trail.slow_with_room += int{had_room};
+    }
+  }
+}
+
+std::multimap<std::pair<int, int>, const Reading*> LightLeaves::slow_with_room() const {
+  std::multimap<std::pair<int, int>, const Reading*> slow;
+  for (const auto& [path, trail] : trails_) {
+    if (trail.cleared || trail.slow_with_room < 2) continue;
+    const auto [from, to] = leaves_of(*trail.latest_slow);
+    const int light = is_light(from) ? from : to;
+    const int other = is_light(from) ? to : from;
+    slow.emplace(std::pair(light, leaves_[other] == Leaf::sound ? -1 : other), trail.latest_slow);
+  }
+  return slow;
+}
+
+/// Flows that met on one cable were slow at one moment, one way through one leaf, and equally so.
+void LightLeaves::add_suspects(std::vector<Suspect>& suspects) const {
+  std::map<std::tuple<int, int, bool>, std::vector<const Reading*>> meetings;
+  for (const auto& [path, trail] : trails_) {
+    if (trail.cleared || trail.slow_with_room != (retested_ ? 1 : 0)) continue;
+    const auto [from, to] = leaves_of(*trail.latest_slow);
+    meetings[{trail.latest_slow->moment, is_light(from) ? from : to, is_light(from)}].push_back(trail.latest_slow);
+  }
+  std::vector<std::vector<const Reading*>> groups;
+  for (auto& [key, flows] : meetings) {
+    std::ranges::stable_sort(flows, {}, &Reading::measured);
+    const std::size_t first = groups.size();
+    for (const Reading* flow : flows) {
+      if (groups.size() == first || std::ssize(groups.back()) == flows_per_cable_ ||
+          groups.back().back()->measured < (1 - thresholds::kAlike) * flow->measured)
+        groups.emplace_back();
+      groups.back().push_back(flow);
+    }
+  }
+  // The likeliest come first: many flows, which got little.
+  const auto loss_in = [](const std::vector<const Reading*>& group) {
+    double loss = 0;
+    for (const Reading* flow : group) loss += 1 - flow->ratio;
+    return loss;
+  };
+  std::ranges::stable_sort(groups, std::greater(), loss_in);
+  for (int group = 0; group < std::ssize(groups); ++group) {
+    for (const Reading* flow : groups[group]) suspects.push_back({.row = flow->row, .repeats = 0, .group = group});
+  }
+}
+
+}  // namespace fabricvet::judge

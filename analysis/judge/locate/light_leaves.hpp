@@ -1,0 +1,48 @@
+#pragma once
+
+// A leaf with few of the job's ports cannot fill its uplinks, so a bad cable there slows only the flows that happen to
+// meet on it, and looks like a collision. Those flows are taken again, no more at a time than one sound cable carries.
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "judge/expect/fabric.hpp"
+
+namespace fabricvet::judge {
+
+class LightLeaves {
+ public:
+  LightLeaves(const RunIndex& index, const Fabric& fabric);
+
+  /// The flows that stayed slow although any one uplink had room for all, by the leaves that may be at fault. The
+  /// second is -1 if only one may.
+  [[nodiscard]] std::multimap<std::pair<int, int>, const Reading*> slow_with_room() const;
+  /// How many flows one sound uplink carries at full rate.
+  [[nodiscard]] int flows_per_cable() const { return flows_per_cable_; }
+  void add_suspects(std::vector<Suspect>& suspects) const;
+
+ private:
+  /// Of a leaf that the job does fill: flows over every path have shown it sound or short of its rate, if any ran.
+  enum class Leaf : std::uint8_t { light, filled, short_of_rate, sound };
+
+  /// What is known of the path that a pair of ports and a flow label take.
+  struct Trail {
+    const Reading* latest_slow = nullptr;
+    int slow_with_room = 0;
+    bool cleared = false;
+  };
+
+  void find_light_leaves(const Fabric& fabric);
+  void follow_trails(const Fabric& fabric);
+  [[nodiscard]] bool is_light(int leaf) const { return leaves_[leaf] == Leaf::light; }
+  [[nodiscard]] std::pair<int, int> leaves_of(const Reading& flow) const;
+
+  const RunIndex* index_;
+  int flows_per_cable_ = 1;
+  std::vector<Leaf> leaves_;
+  std::map<std::tuple<End, End, int>, Trail> trails_;  ///< Of those that were slow at a light leaf.
+  bool retested_ = false;
+};
+
+}  // namespace fabricvet::judge
