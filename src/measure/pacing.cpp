@@ -68,11 +68,11 @@ bool Pacer::accept(const BarrierGroupState& state) {
     return false;
   }
   const bool overlapped = !state.several_teams || state.first_idle_s >= 0.9 * state.last_stop_s;
+  if (!overlapped && doubted) return false;
   if (straggles) {
     clean_ = clean_ && overlapped && gated;
     return finished_ = true;
   }
-  if (!overlapped && doubted) return false;
   if (!overlapped) extra_cover_ = std::min(extra_cover_ + 0.25, 1.0);
   if (!warm_) {
     warm_up_s_ += state.burst_s;
