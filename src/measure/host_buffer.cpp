@@ -61,7 +61,7 @@ void in_stretches(std::uint64_t bytes, const std::function<void(std::uint64_t, s
       bytes >= 2 * kShortest && sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   const auto threads = static_cast<int>(std::clamp<std::uint64_t>(bytes / kShortest, 1, std::min(cores, 8)));
   const auto edge = [&](int thread) { return thread == threads ? bytes : bytes / 8 * thread / threads * 8; };
-  time_in_parallel(threads, {}, [&](int thread) { work(edge(thread), edge(thread + 1) - edge(thread)); });
+  time_in_parallel(threads, [&](int thread) { work(edge(thread), edge(thread + 1) - edge(thread)); });
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ class HostCopyTransfer : public ThreadTransfer {
   double copy(std::uint64_t first, std::uint64_t count) {
     const Slots& slots = leg_.placed_task.slots;
     const bool by_memmove = leg_.placed_task.task.what.op == Op::memmove;
-    return time_in_parallel(threads_, {}, [&](int thread) {
+    return time_in_parallel(threads_, [&](int thread) {
       const std::uint64_t start = slots.bytes * thread / threads_;
       const std::uint64_t bytes = slots.bytes * (thread + 1) / threads_ - start;
       for (std::uint64_t operation = first; operation < first + count && !given_up(); ++operation) {

@@ -11,18 +11,11 @@
 
 namespace fabricvet::measure {
 
-double time_in_parallel(int threads, const std::function<void()>& prepare, const std::function<void(int)>& work) {
+double time_in_parallel(int threads, const std::function<void(int)>& work) {
   std::atomic<int> ready = 0;
   const Stopwatch clock;
   const auto one = [&](int thread) {
-    std::exception_ptr failure;
-    try {
-      if (prepare) prepare();
-    } catch (const std::exception&) {
-      failure = std::current_exception();  // The others must not wait for this thread for ever.
-    }
     for (++ready; ready < threads;) std::this_thread::yield();
-    if (failure) std::rethrow_exception(failure);
     const double start_s = clock.seconds();
     work(thread);
     return std::pair(start_s, clock.seconds());

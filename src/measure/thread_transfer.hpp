@@ -34,8 +34,8 @@ class ThreadTransfer : public Transfer {
   std::future<Timing> running_;
 };
 
-/// Runs `work(0)` to `work(threads - 1)` side by side, and returns the seconds from when all threads stood ready, after
-/// `prepare` (which may be empty), until the last had finished.
-double time_in_parallel(int threads, const std::function<void()>& prepare, const std::function<void(int)>& work);
+/// Runs `work(0)` to `work(threads - 1)` side by side, and returns the seconds from when all threads stood ready until
+/// the last had finished. The first is the caller's.
+double time_in_parallel(int threads, const std::function<void(int)>& work);
 
 }  // namespace fabricvet::measure

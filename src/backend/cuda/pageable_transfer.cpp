@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <vector>
+#include <stop_token>
+#include <thread>
 
-#include "measure/chunks.hpp"
+#include "measure/staging_ring.hpp"
 #include "measure/stopwatch.hpp"
 #include "measure/thread_transfer.hpp"
 
@@ -61,72 +62,87 @@ class DriverTransfer : public measure::ThreadTransfer {
   cudaStream_t stream_;
 };
 
-/// Each thread has two pinned chunks, and copies one by the CPU while the GPU copies the other.
-class ChunkedTransfer : public measure::ThreadTransfer {
+/// Threads copy between pageable memory and a pinned ring. The first also keeps the link busy.
+class RingTransfer : public measure::ThreadTransfer {
  public:
-  ChunkedTransfer(Gpu& gpu, const Assignment& assignment)
+  RingTransfer(Gpu& gpu, const Assignment& assignment)
       : leg_(assignment.legs.front()),
         ordinal_(gpu.ordinal()),
-        workers_(std::max(1, leg_.placed_task.task.what.threads)),
-        chunk_bytes_(measure::Chunks::largest(workers_.size())),
-        pinned_(measure::Mapping::anonymous(workers_.size() * 2 * chunk_bytes_)) {}
+        stream_(gpu.station(assignment.transfer).stream.get()),
+        to_gpu_(leg_.placed_task.task.what.op == Op::h2d),
+        pinned_(measure::Mapping::anonymous(StagingRing::kBytes)) {}
 
  private:
-  struct Worker {
-    Stream stream = make_stream();
-    std::array<Event, 2> copied{make_event(cudaEventDisableTiming), make_event(cudaEventDisableTiming)};
-  };
-  struct Piece {
-    std::uint64_t offset = 0;
-    std::uint64_t bytes = 0;
-  };
+  using StagingRing = measure::StagingRing;
+  using Stretch = StagingRing::Stretch;
 
   double operate(std::uint64_t first, std::uint64_t count) override {
-    const Slots& slots = leg_.placed_task.slots;
-    measure::Chunks chunks(count, slots.bytes, workers_.size(), leg_.placed_task.task.what.op == Op::h2d);
-    const auto take = [&]() -> Piece {
-      const measure::Chunks::Chunk chunk = chunks.next();
-      return {slot_offset(slots, first + chunk.operation) + chunk.offset, chunk.bytes};
+    first_ = first;
+    StagingRing ring(count, leg_.placed_task.slots.bytes, to_gpu_);
+    std::stop_source link_failed;
+    const auto work = [&](int thread) {
+      try {
+        while ((ring.has_more_for_cpu() || (thread == 0 && ring.has_more_for_link())) &&
+               !link_failed.stop_requested()) {
+          if (thread == 0) serve_link(ring);
+          if (!copy_slice(ring)) std::this_thread::yield();
+        }
+      } catch (const std::exception&) {
+        link_failed.request_stop();
+        throw;
+      }
     };
-    return measure::time_in_parallel(
-        static_cast<int>(workers_.size()), [&] { FABRICVET_CUDA(cudaSetDevice(ordinal_)); },
-        [&](int worker) { work(worker, take); });
+    return measure::time_in_parallel(std::max(1, leg_.placed_task.task.what.threads), work);
   }
 
-  void work(std::size_t index, const std::function<Piece()>& take) {
-    const Worker& worker = workers_[index];
-    const bool to_gpu = leg_.placed_task.task.what.op == Op::h2d;
-    std::array<Piece, 2> in_flight{};
-    for (std::size_t side = 0, idle = 0; idle < 2; side ^= 1U) {
-      std::byte* chunk = pinned_.data() + (2 * index + side) * chunk_bytes_;
-      Piece& piece = in_flight.at(side);
-      if (piece.bytes > 0) FABRICVET_CUDA(cudaEventSynchronize(worker.copied.at(side).get()));
-      if (!to_gpu) std::memcpy(leg_.destination + piece.offset, chunk, piece.bytes);
-      piece = take();
-      if (piece.bytes == 0) {
-        ++idle;
-        continue;
-      }
-      if (to_gpu) std::memcpy(chunk, leg_.source + piece.offset, piece.bytes);
-      FABRICVET_CUDA(cudaMemcpyAsync(to_gpu ? leg_.destination + piece.offset : chunk,
-                                     to_gpu ? chunk : leg_.source + piece.offset, piece.bytes, cudaMemcpyDefault,
-                                     worker.stream.get()));
-      FABRICVET_CUDA(cudaEventRecord(worker.copied.at(side).get(), worker.stream.get()));
+  void start_thread() override { FABRICVET_CUDA(cudaSetDevice(ordinal_)); }
+
+  [[nodiscard]] std::uint64_t offset_of(const Stretch& stretch) const {
+    return slot_offset(leg_.placed_task.slots, first_ + stretch.operation) + stretch.offset;
+  }
+
+  bool copy_slice(StagingRing& ring) {
+    const std::optional<Stretch> slice = ring.take_for_cpu();
+    if (!slice) return false;
+    std::byte* staged = pinned_.data() + slice->in_ring;
+    std::memcpy(to_gpu_ ? staged : leg_.destination + offset_of(*slice),
+                to_gpu_ ? leg_.source + offset_of(*slice) : staged, slice->bytes);
+    ring.finish_by_cpu(*slice);
+    return true;
+  }
+
+  void serve_link(StagingRing& ring) {
+    while (completed_ < issued_ && reached(copied_.at(completed_ % 2)))
+      ring.finish_by_link(queued_.at(completed_++ % 2));
+    while (issued_ < completed_ + 2) {
+      const std::optional<Stretch> stretch = ring.take_for_link();
+      if (!stretch) return;
+      std::byte* staged = pinned_.data() + stretch->in_ring;
+      FABRICVET_CUDA(cudaMemcpyAsync(to_gpu_ ? leg_.destination + offset_of(*stretch) : staged,
+                                     to_gpu_ ? staged : leg_.source + offset_of(*stretch), stretch->bytes,
+                                     cudaMemcpyDefault, stream_));
+      FABRICVET_CUDA(cudaEventRecord(copied_.at(issued_ % 2).get(), stream_));
+      queued_.at(issued_++ % 2) = *stretch;
     }
   }
 
   Leg leg_;
   int ordinal_;
-  std::vector<Worker> workers_;
-  std::uint64_t chunk_bytes_;
+  cudaStream_t stream_;
+  bool to_gpu_;
   PinnedMemory pinned_;
+  std::uint64_t first_ = 0;  ///< The first operation of those under way.
+  std::array<Event, 2> copied_{make_event(cudaEventDisableTiming), make_event(cudaEventDisableTiming)};
+  std::array<Stretch, 2> queued_;
+  std::uint64_t issued_ = 0;
+  std::uint64_t completed_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Transfer> make_pageable_transfer(Gpu& gpu, const Assignment& assignment) {
   if (assignment.legs.front().placed_task.task.what.memory == Memory::staged)
-    return std::make_unique<ChunkedTransfer>(gpu, assignment);
+    return std::make_unique<RingTransfer>(gpu, assignment);
   return std::make_unique<DriverTransfer>(gpu, assignment);
 }
 
