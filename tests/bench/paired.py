@@ -10,7 +10,10 @@ from dataclasses import dataclass
 Pairs = Sequence[tuple[float, float]]
 """Ours and the peer's, taken next to each other."""
 
-HEAD = "| Figure | fabricvet | Peer | Pairs | Ratio (95%) | Target | Outcome |\n|---|--:|--:|--:|--:|---|---|"
+HEAD = (
+    "| Figure | fabricvet | Peer | Spreads | Pairs | Ratio (95%) | Target | Outcome |\n"
+    "|---|--:|--:|--:|--:|--:|---|---|"
+)
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float]:
@@ -22,6 +25,12 @@ def median_interval(values: Sequence[float]) -> tuple[float, float]:
         rank += 1
         chance += math.comb(count, rank) / 2**count
     return ordered[rank], ordered[-1 - rank]
+
+
+def spread(values: Sequence[float]) -> float:
+    """From run to run: the range of the middle half, as a share of the median."""
+    low, middle, high = statistics.quantiles(values, method="inclusive") if len(values) > 1 else (0, 1, math.nan)
+    return (high - low) / middle
 
 
 def digits(value: float) -> str:
@@ -48,12 +57,14 @@ class Target:
         bounds = (("≥", self.least), ("≤", self.most))
         target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if math.isfinite(bound))
         if not pairs:
-            return f"| {self.figure} | | | 0 | | {target} | not measured |"
+            return f"| {self.figure} | | | | 0 | | {target} | not measured |"
         ratios = [ours / peer for ours, peer in pairs]
         low, high = median_interval(ratios)
         ratio = f"{statistics.median(ratios):.3f}" + (f" ({low:.3f} to {high:.3f})" if math.isfinite(low) else "")
         ours, peer = (digits(statistics.median(side)) for side in zip(*pairs, strict=True))
-        return f"| {self.figure} | {ours} | {peer} | {len(pairs)} | {ratio} | {target} | {self.outcome(pairs)} |"
+        spreads = ", ".join(f"{spread(side):.1%}" for side in zip(*pairs, strict=True))
+        cells = (self.figure, ours, peer, spreads, str(len(pairs)), ratio, target, self.outcome(pairs))
+        return f"| {' | '.join(cells)} |"
 
 
 class NoFigureError(Exception):

@@ -26,6 +26,10 @@ def outcome_of(contest):
 
 
 class Paired(unittest.TestCase):
+    def test_a_row_gives_each_side_its_own_spread(self):
+        row = Target("rate").row([(98, 50), (99, 50), (100, 50), (101, 50), (102, 50)])
+        self.assertIn("| 100 | 50 | 2.0%, 0.0% | 5 |", row)
+
     def test_the_interval_is_that_of_the_sign_test(self):
         for count, ranks in ((6, (1, 6)), (9, (2, 8)), (12, (3, 10)), (100, (40, 61))):
             self.assertEqual(paired.median_interval(range(count, 0, -1)), ranks)
