@@ -237,6 +237,8 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   fabric.report(verdict);
   state_resolution(index, yardsticks, locator.culprits(), verdict);
 
+  // A waiver for the failure would not cover the part's speed.
+  if (!index.criteria().waivers.empty()) failures.parts.clear();
   add_suspects(locator, index, judgement.suspects, failures.parts);
   bad_links.add_suspects(judgement.suspects);
   const auto unconfirmed =

@@ -13,17 +13,19 @@ namespace fabricvet::measure {
 
 double time_in_parallel(int threads, const std::function<void(int)>& work) {
   std::atomic<int> ready = 0;
+  std::atomic<bool> all_started = true;
   const Stopwatch clock;
   const auto one = [&](int thread) {
     for (++ready; ready < threads;) std::this_thread::yield();
     const double start_s = clock.seconds();
-    work(thread);
+    if (all_started) work(thread);
     return std::pair(start_s, clock.seconds());
   };
   std::vector<std::future<std::pair<double, double>>> others;
   try {
     for (int thread = 1; thread < threads; ++thread) others.push_back(std::async(std::launch::async, one, thread));
   } catch (const std::system_error&) {
+    all_started = false;
     ready = threads;
     throw;
   }

@@ -255,7 +255,8 @@ void add_groups(const Run& run, const Machine& machine, const std::vector<Suspec
   for (const auto& [group, tasks] : groups) {
     std::set<int> leaves;
     for (const Task& task : tasks) leaves.insert({machine.leaf_of(task.end(true)), machine.leaf_of(task.end(false))});
-    std::size_t bin = 0;
+    // What is to confirm a slow retest runs by itself, since groups may meet above the spines.
+    std::size_t bin = tasks.front().attempt > 0 ? bins.size() : 0;
     const auto is_taken = [&](int leaf) { return busy[bin].contains(leaf); };
     while (bin < bins.size() &&
            (bins[bin].tasks.front().what != tasks.front().what || std::ranges::any_of(leaves, is_taken)))

@@ -181,10 +181,7 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
 void BadLinks::find_slow_light_leaves() {
   auto slow = light_leaves_.slow_with_room();
   const auto drop_flows_of = [&](int leaf) {
-    std::erase_if(slow, [&](const auto& each) {
-      const Task& task = index_->task(each.second->row);
-      return index_->machine().leaf_of(task.end(true)) == leaf || index_->machine().leaf_of(task.end(false)) == leaf;
-    });
+    std::erase_if(slow, [&](const auto& each) { return each.first.first == leaf || each.first.second == leaf; });
   };
   for (const int leaf : leaves_) drop_flows_of(leaf);
   for (const LeafPair& pair : leaves_.empty() ? std::vector<LeafPair>() : open_) drop_flows_of(pair.second);
@@ -192,10 +189,11 @@ void BadLinks::find_slow_light_leaves() {
     std::map<int, std::vector<const Reading*>> at_leaf;
     for (const auto& [pair, flow] : slow) {
       at_leaf[pair.first].push_back(flow);
-      if (pair.second >= 0) at_leaf[pair.second].push_back(flow);
+      at_leaf[pair.second].push_back(flow);
     }
-    const auto& [leaf, flows] =
-        *std::ranges::max_element(at_leaf, {}, [](const auto& each) { return each.second.size(); });
+    const auto& [leaf, flows] = *std::ranges::max_element(at_leaf, {}, [&](const auto& each) {
+      return std::pair(each.second.size(), light_leaves_.is_light(each.first));
+    });
     std::erase_if(open_, [leaf = leaf](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; });
     for (const auto& [other, others] : at_leaf) {
       if (other != leaf && others == flows) open_.emplace_back(leaf, other);
@@ -270,8 +268,9 @@ Finding BadLinks::finding_for(int leaf) const {
                   .unit = "GB/s",
                   .row = typical.row};
   if (had_room) {
-    // How wide a cable is meant to be is known only from a stated ratio.
-    const bool is_sure = light_leaves_.flows_per_cable() == 1 || index_->criteria().states_oversubscription;
+    // One path may have met another job's traffic, and only a stated ratio tells how wide a cable is meant to be.
+    const bool is_sure =
+        paths.size() > 1 && (light_leaves_.flows_per_cable() == 1 || index_->criteria().states_oversubscription);
     finding.severity = is_sure && typical.ratio < typical.fail_below ? Severity::fail : Severity::warn;
   }
   finding.summary =
@@ -308,15 +307,18 @@ Finding BadLinks::finding_for(int leaf) const {
 
 void BadLinks::report(std::vector<Finding>& findings) const {
   if (spine_is_told_ && !spine_) return;
-  std::set<std::string> faulty;
+  std::set<std::pair<std::string, int>> slow_gpus;
   for (const Finding& each : findings) {
-    if (each.severity > Severity::info && each.code.starts_with("slow-") && lies_in_nodes(each))
-      faulty.insert(each.nodes.begin(), each.nodes.end());
+    if (each.severity == Severity::info || (each.code != "slow-nic" && each.code != "slow-pcie")) continue;
+    for (const int gpu : each.nodes.size() == 1 ? each.gpus : std::vector<int>()) slow_gpus.emplace(each.nodes[0], gpu);
   }
-  // A few flows are weak evidence, and a part that is slow at times explains them as well.
+  // A few flows are weak evidence, and a part on their way that is slow at times explains them as well.
   const auto has_faulty_end = [&](const Reading* flow) {
     const Task& task = index_->task(flow->row);
-    return faulty.contains(index_->node_of(task.src).name) || faulty.contains(index_->node_of(task.dst).name);
+    const auto is_slow = [&](int rank) {
+      return slow_gpus.contains({index_->node_of(rank).name, index_->rank(rank).gpu});
+    };
+    return is_slow(task.src) || is_slow(task.dst);
   };
   for (const int leaf : spine_ ? std::vector{-1} : leaves_) {
     if (!with_room_.contains(leaf) || !std::ranges::all_of(with_room_.at(leaf), has_faulty_end))

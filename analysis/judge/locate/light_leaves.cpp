@@ -30,11 +30,26 @@ std::size_t cables_per_leaf(const topology::Machine& machine) {
   return most;
 }
 
+/// Infinite unless the rates are known.
+double ports_per_slowest_uplink(const topology::Machine& machine) {
+  const Inventory& inventory = machine.inventory();
+  int port_gbit = 0;
+  for (const Nic& nic : inventory.nics) port_gbit = std::max(port_gbit, nic.rate_gbit);
+  double ports = HUGE_VAL;
+  for (int leaf = 0; leaf < std::ssize(machine.leaves()) && port_gbit > 0; ++leaf) {
+    for (const fabric::SwitchLink& link : machine.uplinks_of(leaf)) {
+      const double gbit = inventory.cables[link.cable].rate_gbit;
+      if (gbit > 0) ports = std::min(ports, gbit / port_gbit);
+    }
+  }
+  return ports;
+}
+
 }  // namespace
 
 LightLeaves::LightLeaves(const RunIndex& index, const Fabric& fabric)
     : index_(&index), leaves_(index.machine().leaves().size(), Leaf::light) {
-  if (!(fabric.flows_per_leaf() > 0) || !index.machine().has_verbs()) return;
+  if (!(fabric.flows_per_leaf() > 0) || !index.machine().has_verbs() || fabric.is_short()) return;
   find_light_leaves(fabric);
   if (std::ranges::count(leaves_, Leaf::light) > 0) follow_trails(fabric);
 }
@@ -49,22 +64,27 @@ void LightLeaves::find_light_leaves(const Fabric& fabric) {
   // No uplink is narrower than a port.
   const auto cables = static_cast<double>(cables_per_leaf(machine));
   const double capacity = std::max(fabric.flows_per_leaf(), cables);
-  if (cables > 0) flows_per_cable_ = static_cast<int>((1 + thresholds::kAlike) * capacity / cables);
+  if (cables > 0) {
+    const double width = std::min(capacity / cables, ports_per_slowest_uplink(machine));
+    flows_per_cable_ = std::max(1, static_cast<int>((1 + thresholds::kAlike) * width));
+  }
+  std::map<std::pair<int, topology::Way>, int> lead;  // Of the short flows over every path, if three in four are.
   for (const Reading* flow : fabric.flows()) {
     for (const topology::Hop& hop : flow->path->hops) {
       if (!machine.part(hop.part).is_in_fabric() || hop.flows < thresholds::kLoadForCables * capacity) continue;
-      Leaf& leaf = leaves_[machine.part(hop.part).index];
-      leaf = std::max(leaf, !flow->on_every_path  ? Leaf::filled
-                            : flow->falls_short() ? Leaf::short_of_rate
-                                                  : Leaf::sound);
+      leaves_[machine.part(hop.part).index] = Leaf::filled;
+      if (flow->on_every_path) lead[{machine.part(hop.part).index, hop.way}] += flow->falls_short() ? 1 : -3;
     }
+  }
+  for (const auto& [uplinks, count] : lead) {
+    if (count >= 0) leaves_[uplinks.first] = Leaf::short_of_rate;
   }
 }
 
 void LightLeaves::follow_trails(const Fabric& fabric) {
   const topology::Machine& machine = index_->machine();
-  const auto is_slow = [&](const Reading* flow, double ratio) {
-    return ratio < std::min<double>(flow->warn_below, std::exp(-flow->spread)) * fabric.ends_allow(*flow);
+  const auto is_slow = [&](const Reading& flow) {
+    return flow.ratio < std::min<double>(flow.warn_below, std::exp(-flow.spread)) * fabric.ends_allow(flow);
   };
   std::set<End> unsteady;  // Ports that were slow at times where no uplink can have been the cause.
   std::vector<const Reading*> flows;
@@ -72,7 +92,7 @@ void LightLeaves::follow_trails(const Fabric& fabric) {
     const Task& task = index_->task(flow->row);
     if (task.src_port < 0) continue;
     if (!machine.crosses_leaves(task)) {
-      if (is_slow(flow, flow->ratio)) unsteady.insert({task.end(true), task.end(false)});
+      if (is_slow(*flow)) unsteady.insert({task.end(true), task.end(false)});
       continue;
     }
     const auto [from, to] = leaves_of(*flow);
@@ -89,11 +109,18 @@ void LightLeaves::follow_trails(const Fabric& fabric) {
     const bool had_room = task.attempt > 0 && !task.what.duplex &&
                           most_flows_beside(*flow, machine) <= static_cast<float>(flows_per_cable_);
     retested_ = retested_ || had_room;
-    if (!is_slow(flow, flow->ratio)) {
-      if (had_room && trails_.contains(path)) trails_[path].cleared = true;
+    // The few flows of a retest may have had no peers but each other.
+    Reading judged = *flow;
+    const auto known = trails_.find(path);
+    if (had_room && known != trails_.end() && known->second.latest_slow.expected > judged.expected) {
+      judged.expected = known->second.latest_slow.expected;
+      judged.ratio = judged.measured / judged.expected;
+    }
+    if (!is_slow(judged)) {
+      if (had_room && known != trails_.end()) known->second.cleared = true;
     } else if (had_room || task.attempt == 0) {
       Trail& trail = trails_[path];
-      trail.latest_slow = flow;
+      trail.latest_slow = judged;
       trail.slow_with_room += int{had_room};
     }
   }
@@ -103,10 +130,8 @@ std::multimap<std::pair<int, int>, const Reading*> LightLeaves::slow_with_room()
   std::multimap<std::pair<int, int>, const Reading*> slow;
   for (const auto& [path, trail] : trails_) {
     if (trail.cleared || trail.slow_with_room < 2) continue;
-    const auto [from, to] = leaves_of(*trail.latest_slow);
-    const int light = is_light(from) ? from : to;
-    const int other = is_light(from) ? to : from;
-    slow.emplace(std::pair(light, leaves_[other] == Leaf::sound ? -1 : other), trail.latest_slow);
+    const auto [from, to] = leaves_of(trail.latest_slow);
+    slow.emplace(is_light(from) ? std::pair(from, to) : std::pair(to, from), &trail.latest_slow);
   }
   return slow;
 }
@@ -116,8 +141,8 @@ void LightLeaves::add_suspects(std::vector<Suspect>& suspects) const {
   std::map<std::tuple<int, int, bool>, std::vector<const Reading*>> meetings;
   for (const auto& [path, trail] : trails_) {
     if (trail.cleared || trail.slow_with_room != (retested_ ? 1 : 0)) continue;
-    const auto [from, to] = leaves_of(*trail.latest_slow);
-    meetings[{trail.latest_slow->moment, is_light(from) ? from : to, is_light(from)}].push_back(trail.latest_slow);
+    const auto [from, to] = leaves_of(trail.latest_slow);
+    meetings[{trail.latest_slow.moment, is_light(from) ? from : to, is_light(from)}].push_back(&trail.latest_slow);
   }
   std::vector<std::vector<const Reading*>> groups;
   for (auto& [key, flows] : meetings) {

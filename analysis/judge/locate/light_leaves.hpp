@@ -15,27 +15,26 @@ class LightLeaves {
  public:
   LightLeaves(const RunIndex& index, const Fabric& fabric);
 
-  /// The flows that stayed slow although any one uplink had room for all, by the leaves that may be at fault. The
-  /// second is -1 if only one may.
+  /// The flows that stayed slow although any one uplink had room for all, by their two leaves. The first is light.
   [[nodiscard]] std::multimap<std::pair<int, int>, const Reading*> slow_with_room() const;
+  [[nodiscard]] bool is_light(int leaf) const { return leaves_[leaf] == Leaf::light; }
   /// How many flows one sound uplink carries at full rate.
   [[nodiscard]] int flows_per_cable() const { return flows_per_cable_; }
   void add_suspects(std::vector<Suspect>& suspects) const;
 
  private:
-  /// Of a leaf that the job does fill: flows over every path have shown it sound or short of its rate, if any ran.
-  enum class Leaf : std::uint8_t { light, filled, short_of_rate, sound };
+  /// A leaf that the job fills is `short_of_rate` if that holds back the flows over every path.
+  enum class Leaf : std::uint8_t { light, filled, short_of_rate };
 
   /// What is known of the path that a pair of ports and a flow label take.
   struct Trail {
-    const Reading* latest_slow = nullptr;
+    Reading latest_slow;
     int slow_with_room = 0;
     bool cleared = false;
   };
 
   void find_light_leaves(const Fabric& fabric);
   void follow_trails(const Fabric& fabric);
-  [[nodiscard]] bool is_light(int leaf) const { return leaves_[leaf] == Leaf::light; }
   [[nodiscard]] std::pair<int, int> leaves_of(const Reading& flow) const;
 
   const RunIndex* index_;

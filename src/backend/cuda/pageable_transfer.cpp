@@ -82,7 +82,8 @@ class RingTransfer : public measure::ThreadTransfer {
     std::stop_source link_failed;
     const auto work = [&](int thread) {
       try {
-        while ((ring.has_more_for_cpu() || (thread == 0 && ring.has_more_for_link())) &&
+        while ((thread == 0 ? ring.has_more_for_cpu() || ring.has_more_for_link()
+                            : ring.has_more_for_cpu() && !given_up()) &&
                !link_failed.stop_requested()) {
           if (thread == 0) serve_link(ring);
           if (!copy_slice(ring)) std::this_thread::yield();
