@@ -206,6 +206,10 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   const std::array<const Readings*, 8> yardsticks{&of_soak,   &of_peers, &of_racks,    &of_published,
                                                   &of_floors, &of_links, &of_baseline, &of_criteria};
 
+  // These need no culprit, and on a large cluster take half as long as finding the culprits does.
+  std::future<Sensitivity> sensitivity = std::async([&] { return sensitivity_of(index, yardsticks); });
+  std::future<Ladder> steps = std::async([&] { return Ladder(index, yardsticks); });
+
   std::vector<Finding> states;
   check_link_states(index, states);
   check_nvlink_fabric(index, states);
@@ -216,7 +220,7 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   const BadLinks bad_links(index, fabric);
   bad_links.presume_in(locator);
   explain_in_stages(index, yardsticks, locator);
-  const Ladder ladder(index, yardsticks);
+  const Ladder ladder = steps.get();
   std::vector<Culprit> hardware;
   for (const Culprit& culprit : locator.culprits()) {
     if (culprit.presumed && index.machine().part(culprit.part).is_in_fabric()) continue;
@@ -235,7 +239,7 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   note_lapses(lapses, index, verdict.findings);
   bad_links.report(verdict.findings);
   fabric.report(verdict);
-  state_resolution(index, yardsticks, locator.culprits(), verdict);
+  state_resolution(index, sensitivity.get(), locator.culprits(), verdict);
 
   // A waiver for the failure would not cover the part's speed.
   if (!index.criteria().waivers.empty()) failures.parts.clear();

@@ -102,8 +102,7 @@ double loss_in(PartType type, const std::vector<double>& keeps, const Machine& m
 
 }  // namespace
 
-void state_resolution(const RunIndex& index, std::span<const Readings* const> yardsticks,
-                      const std::vector<Culprit>& culprits, Verdict& verdict) {
+Sensitivity sensitivity_of(const RunIndex& index, std::span<const Readings* const> yardsticks) {
   const Machine& machine = index.machine();
   std::vector<double> keeps(machine.parts());
   std::vector<double> among_peers(machine.parts());
@@ -116,6 +115,13 @@ void state_resolution(const RunIndex& index, std::span<const Readings* const> ya
     if (readings->front().by == Yardstick::peers)
       among_peers = failing_shares(*readings, index, thresholds::kPeersForScatter, at_best);
   }
+  return {std::move(keeps), std::move(among_peers), std::move(at_best)};
+}
+
+void state_resolution(const RunIndex& index, Sensitivity sensitivity, const std::vector<Culprit>& culprits,
+                      Verdict& verdict) {
+  const Machine& machine = index.machine();
+  auto& [keeps, among_peers, at_best] = sensitivity;
   for (const Culprit& culprit : culprits) {
     for (const PartId part : culprit.members) keeps[part] = at_best[part] = 0;
     keeps[culprit.part] = at_best[culprit.part] = 0;

@@ -303,6 +303,7 @@ bool Evidence::may_share_a_fault(const std::vector<PartId>& members) const {
 std::optional<Hypothesis> Evidence::steady_group(PartId group) const {
   const std::vector<PartId>& members = machine_->part(group).members;
   if (!may_share_a_fault(members)) return std::nullopt;
+  find_levels_of(members);
   std::map<std::tuple<int, Way, bool>, std::vector<Level>> cases;
   for (const PartId member : members) {
     for (const Level& level : levels_of(member))
