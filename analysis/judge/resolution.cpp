@@ -121,7 +121,8 @@ Sensitivity sensitivity_of(const RunIndex& index, std::span<const Readings* cons
 void state_resolution(const RunIndex& index, Sensitivity sensitivity, const std::vector<Culprit>& culprits,
                       Verdict& verdict) {
   const Machine& machine = index.machine();
-  auto& [keeps, among_peers, at_best] = sensitivity;
+  std::vector<double>& keeps = sensitivity.keeps;
+  std::vector<double>& at_best = sensitivity.at_best;
   for (const Culprit& culprit : culprits) {
     for (const PartId part : culprit.members) keeps[part] = at_best[part] = 0;
     keeps[culprit.part] = at_best[culprit.part] = 0;
@@ -134,7 +135,7 @@ void state_resolution(const RunIndex& index, Sensitivity sensitivity, const std:
     const auto is_coarse = [&](const std::vector<double>& shares) {
       return loss_in(kResolved.at(i), shares, machine, thresholds::kPartsQuantile) > coarse;
     };
-    if (!is_coarse(at_best) || !is_coarse(among_peers)) continue;
+    if (!is_coarse(at_best) || !is_coarse(sensitivity.among_peers)) continue;
     verdict.findings.push_back(
         {.severity = Severity::warn,
          .code = "coarse",
