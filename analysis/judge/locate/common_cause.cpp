@@ -185,7 +185,9 @@ class Symptom {
     }
   }
 
-  void join(const Trait& trait, std::vector<Finding>& findings) {
+  void join(Trait trait, std::vector<Finding>& findings) {
+    const std::string name(trait.name);  // It may lie in one of the jobs that are erased below.
+    trait.name = name;
     const auto has_trait = [&](const Job& job) { return traits_of(job).contains(trait); };
     const auto own = std::stable_partition(open_.begin(), open_.end(), [&](const Finding& finding) {
       return std::any_of(finding.logs.begin(), finding.logs.end(), [&](int log) {
