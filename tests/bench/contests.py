@@ -39,32 +39,40 @@ def host_rates(run: programs.Run, duplex: str) -> list[float]:
     return [run.figure(test="host", op=op, duplex=duplex, load="alone") for op in HOST_CASES]
 
 
-def by_copy_engine(tools: Tools) -> Contest:
+def beside_nvbandwidth(tools: Tools) -> Iterator[Contest]:
+    """Each contest is short, so that the link drifts little within a pair, and a decided figure costs no more time."""
+
+    def one_way(engine: str) -> Figures:
+        return host_rates(tools.run(f"--tests host --engine {engine} --op h2d,d2h --duplex 0"), "0")
+
+    def peer(*cases: str) -> Callable[[], Figures]:
+        return partial(programs.nvbandwidth, tools.nvbandwidth, cases)
+
+    for engine, least in (("ce", LEVEL), ("sm", 1)):
+        yield Contest(
+            [Target(f"Host to device by {engine}, GB/s", least), Target(f"Device to host by {engine}, GB/s", LEVEL)],
+            in_turns(partial(one_way, engine), peer(*one_way_cases(engine))),
+        )
+
+    def local() -> Figures:
+        return [tools.run("--tests local --engine ce").figure(test="local")]
+
+    def latency() -> Figures:
+        return [1000 * tools.run("--tests latency --engine sm --op chase").figure("time_us", memory="pinned")]
+
+    yield Contest([Target("Local copy by ce, GB/s", LEVEL)], in_turns(local, peer("device_local_copy")))
+    target = Target("Latency of a load from host memory, ns", 0.95, 1.05)
+    yield Contest([target], in_turns(latency, peer("host_device_latency_sm")))
+
+
+def duplex_by_copy_engine(tools: Tools) -> Contest:
     def ours() -> Figures:
-        run = tools.run("--tests host,local --engine ce --op h2d,d2h,copy --duplex 0,1")
-        return [*host_rates(run, "0"), sum(host_rates(run, "1")), run.figure(test="local")]
+        return [sum(host_rates(tools.run("--tests host --engine ce --duplex 1"), "1"))]
 
     def peer() -> Figures:
-        cases = [*one_way_cases("ce"), *duplex_cases("ce"), "device_local_copy"]
-        h2d, d2h, down, up, local = programs.nvbandwidth(tools.nvbandwidth, cases)
-        return [h2d, d2h, down + up, local]
+        return [sum(programs.nvbandwidth(tools.nvbandwidth, duplex_cases("ce")))]
 
-    names = ("Host to device", "Device to host", "Duplex", "Local copy")
-    return Contest([Target(f"{name} by ce, GB/s", LEVEL) for name in names], in_turns(ours, peer))
-
-
-def by_kernels(tools: Tools) -> Contest:
-    def ours() -> Figures:
-        run = tools.run("--tests host,latency --engine sm --op h2d,d2h,chase --duplex 0")
-        return [*host_rates(run, "0"), 1000 * run.figure("time_us", op="chase", memory="pinned")]
-
-    peer = partial(programs.nvbandwidth, tools.nvbandwidth, [*one_way_cases("sm"), "host_device_latency_sm"])
-    targets = [
-        Target("Host to device by sm, GB/s", 1),
-        Target("Device to host by sm, GB/s", LEVEL),
-        Target("Latency of a load from host memory, ns", 0.95, 1.05),
-    ]
-    return Contest(targets, in_turns(ours, peer))
+    return Contest([Target("Duplex by ce, GB/s", LEVEL)], in_turns(ours, peer))
 
 
 def duplex_by_kernels(tools: Tools) -> Contest:
@@ -141,7 +149,8 @@ def whole_process(tools: Tools) -> Contest:
 
 
 def all_contests(tools: Tools) -> Iterator[Contest]:
-    for make in (by_copy_engine, by_kernels, duplex_by_kernels, against_our_copy_engine, staging, all_reduce):
+    yield from beside_nvbandwidth(tools)
+    for make in (duplex_by_copy_engine, duplex_by_kernels, against_our_copy_engine, staging, all_reduce):
         yield make(tools)
     if tools.released:
         ours, released = (seconds_of(program, "--suite quick") for program in (tools.fabricvet, tools.released))

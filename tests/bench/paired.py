@@ -3,12 +3,14 @@
 import math
 import statistics
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 Pairs = Sequence[tuple[float, float]]
 """Ours and the peer's, taken next to each other."""
+
+FEWEST_PAIRS = 6
+"""Fewer give no interval."""
 
 HEAD = (
     "| Figure | fabricvet | Peer | Spreads | Pairs | Ratio (95%) | Target | Outcome |\n"
@@ -93,15 +95,18 @@ class Contest:
         self.targets = targets
         self.take = take
         self.pairs: list[list[tuple[float, float]]] = [[] for _ in targets]
+        self.spent_s = 0.0
 
     def add_pair(self) -> None:
+        start = time.monotonic()
         ours, peer = self.take(len(self.pairs[0]) % 2 == 0)
+        self.spent_s += time.monotonic() - start
         for pairs, pair in zip(self.pairs, list(zip(ours, peer, strict=True)), strict=True):
             pairs.append(pair)
 
     def is_decided(self) -> bool:
         """Every look is a chance to be wrong, so there is one only at 6, 12, 24 pairs and so on."""
-        sixes, rest = divmod(len(self.pairs[0]), 6)
+        sixes, rest = divmod(len(self.pairs[0]), FEWEST_PAIRS)
         outcomes = map(Target.outcome, self.targets, self.pairs)
         return rest == 0 and sixes.bit_count() == 1 and "inconclusive" not in outcomes
 
@@ -109,13 +114,17 @@ class Contest:
         return list(map(Target.row, self.targets, self.pairs))
 
 
-def sample(contests: Sequence[Contest], budget_s: float, most_pairs: int = 96) -> list[str]:
-    """Takes pairs, contest by contest in turn, until all are decided or the budget ends. Returns what went wrong."""
+def sample(contests: Sequence[Contest], budget_s: float, most_pairs: int = 384) -> list[str]:
+    """Takes pairs until all contests are decided or the budget ends. Returns what went wrong.
+
+    Once each has an interval, they get equal shares of the time, so that a slow peer does not starve the others.
+    """
     deadline = time.monotonic() + budget_s
     problems = []
-    waiting = deque(contests)
+    waiting = list(contests)
     while waiting and time.monotonic() < deadline:
-        contest = waiting.popleft()
+        contest = min(waiting, key=lambda each: (min(len(each.pairs[0]), FEWEST_PAIRS), each.spent_s))
+        waiting.remove(contest)
         try:
             contest.add_pair()
         except (NoFigureError, LookupError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 import random
 import unittest
+from unittest import mock
 
 import paired
 from paired import Contest, NoFigureError, Target, in_turns
@@ -57,6 +58,21 @@ class Paired(unittest.TestCase):
 
         paired.sample([Contest([Target("rate", 0.9)], in_turns(tool("a"), tool("b")))], budget_s=60)
         self.assertEqual("".join(order), 3 * "abba")
+
+    def test_undecided_contests_share_the_time_and_not_the_turns(self):
+        clock = [0]
+
+        def taking(seconds):
+            def take(ours_first):
+                clock[0] += seconds
+                return [2 if ours_first else 0.5], [1]
+
+            return Contest([Target("rate", 1)], take)
+
+        contests = [taking(20), taking(2), taking(200)]
+        with mock.patch("time.monotonic", lambda: clock[0]):
+            paired.sample(contests, budget_s=1600)
+        self.assertEqual([len(each.pairs[0]) for each in contests], [10, 100, 6])
 
     def test_a_tool_that_fails_costs_only_its_own_figures(self):
         def broken(_ours_first):
