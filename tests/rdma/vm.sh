@@ -7,7 +7,7 @@
 #   vm.sh ready                 fetches the kernel if need be; else says what is missing, and exits with 1
 #
 # The ports are rxe1 and on, at 10.88.0.1 and on. The script can call:
-#   shape PORT MBIT      limits both ways. The emulator carries about 150 Mbit in all.
+#   shape PORT MBIT      limits both ways. The emulator carries about 400 Mbit in all.
 #   lose PORT PERCENT    drops that share of what leaves the port
 #   cut PORT             drops all that goes to it, while it still looks up
 #   mend PORT            undoes those three
@@ -63,13 +63,16 @@ boot() {
   ready
   rm -f "$out/.status"
   printf 'RDMA_VM_CACHE=%q PATH=%q exec %q guest %q %q\n' "$cache" "$PATH" "$self" "$1" "$script" >"$out/.start"
-  timeout "${RDMA_VM_SECONDS:-900}" qemu-system-x86_64 -machine q35 -accel tcg,thread=multi -cpu max -smp 2,sockets=2 -m 4G \
+  # What is turned off is slow to emulate: with erms, the kernel copies byte by byte. At fixed addresses the ranks share
+  # their translated code, and a trusted tsc spares each look at the clock a device read.
+  timeout "${RDMA_VM_SECONDS:-900}" qemu-system-x86_64 -machine q35 -accel tcg,thread=multi -smp 2,sockets=2 -m 4G \
+    -cpu max,erms=off,la57=off,smap=off,pku=off,mpx=off,avx=off,avx2=off \
     -object memory-backend-ram,id=m0,size=2G -numa node,memdev=m0,cpus=0 \
     -object memory-backend-ram,id=m1,size=2G -numa node,memdev=m1,cpus=1 \
     -nodefaults -nic none -display none -no-reboot -serial stdio -kernel "$cache/vmlinuz" -initrd "$cache/initrd.cpio" \
-    -append "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off" \
+    -append "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off norandmaps tsc=reliable init_on_alloc=0" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
-    -virtfs "local,path=$out,mount_tag=out,security_model=none" </dev/null | tr -d '\r' || true
+    -virtfs "local,path=$out,mount_tag=out,security_model=none" </dev/null | stdbuf -oL tr -d '\r' || true
   [[ -s $out/.status ]] || { echo "the guest did not finish" >&2; exit 1; }
   exit "$(cat "$out/.status")"
 }
