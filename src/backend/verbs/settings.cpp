@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "model/round.hpp"
+#include "model/units.hpp"
 
 namespace fabricvet::verbs {
 namespace {
@@ -79,6 +80,16 @@ int choose_gid(const Settings& settings, bool roce, int entries, const std::func
 }
 
 double seconds_to_give_up(int ack_timeout) { return 2 * (kRetries + 1) * std::ldexp(4.096e-6, ack_timeout); }
+
+std::uint64_t pieces_for(std::uint64_t bytes, std::uint64_t queue_pairs, std::uint64_t longest_message,
+                         double operation_s) {
+  constexpr std::uint64_t kShortest = 32 * kKiB;
+  constexpr double kMost = 32;
+  constexpr double kSecondsEach = 0.01;  // Beside which the cost of posting one is nothing.
+  const std::uint64_t longest = std::min<std::uint64_t>(8 * kMiB, longest_message) * queue_pairs;
+  const auto wanted = static_cast<std::uint64_t>(operation_s > 0 ? std::min(kMost, operation_s / kSecondsEach) : kMost);
+  return std::max((bytes + longest - 1) / longest, std::min(wanted, bytes / kShortest) / queue_pairs);
+}
 
 int ack_timeout_for(double timeout_s) {
   constexpr int kShortest = 14;  // 67 ms, as perftest has it.

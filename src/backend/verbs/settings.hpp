@@ -49,6 +49,12 @@ inline constexpr int kRetries = 6;
 /// The exponent of the wait for an acknowledgement, at which a dead link gives up well within the timeout.
 int ack_timeout_for(double timeout_s);
 
+/// Into how many pieces each queue pair's share of an operation is cut. Each is acknowledged by itself, which shows
+/// progress on a slow link, and lets a lossy one resend without waiting for its timeout. `operation_s` is the time
+/// that the last operation took, or 0.
+std::uint64_t pieces_for(std::uint64_t bytes, std::uint64_t queue_pairs, std::uint64_t longest_message,
+                         double operation_s);
+
 /// How long a dead link may take to give up. A NIC may wait twice as long as it is asked to.
 double seconds_to_give_up(int ack_timeout);
 

@@ -73,15 +73,13 @@ class Stream : public Connected {
  public:
   Stream(Endpoints endpoints, const Case& what, Comm& comm)
       : Connected(std::move(endpoints), what, comm), initiator_(endpoint(true)) {
-    if (initiator_ == nullptr) return;
-    // Each piece shows progress, however slow the link is.
-    const std::uint64_t longest = std::min<std::uint64_t>(8 * kMiB, initiator_->port().state().max_msg_sz);
-    lanes_.resize(initiator_->queue_pairs());
-    pieces_ = (bytes() + lanes_.size() * longest - 1) / (lanes_.size() * longest);
+    if (initiator_ != nullptr) lanes_.resize(initiator_->queue_pairs());
   }
 
   void arm(const Burst& burst) override {
     burst_ = burst;
+    if (initiator_ != nullptr)
+      pieces_ = pieces_for(bytes(), lanes_.size(), initiator_->port().state().max_msg_sz, operation_s_);
     std::fill(lanes_.begin(), lanes_.end(), Lane{});
     marks_.assign(1, Mark{});
   }

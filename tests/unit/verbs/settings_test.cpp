@@ -63,6 +63,17 @@ TEST(Gids, OnInfinibandAreTheFirstUnlessRoutersKnowAnother) {
   EXPECT_EQ(chosen({}, {gid_of("fe80::1", 0), gid_of("fec0:0:7:2::1", 0)}, false), 1);
 }
 
+TEST(Pieces, AreSmallOnlyWhereTheLinkIsSlowOrUntried) {
+  constexpr std::uint64_t kMega = 1 << 20;
+  constexpr std::uint64_t kGiga = 1 << 30;
+  EXPECT_EQ(pieces_for(32 * kMega, 1, kGiga, 0.0007), 4U);
+  EXPECT_EQ(pieces_for(kMega, 1, kGiga, 0.00002), 1U);
+  EXPECT_EQ(pieces_for(kMega, 1, 4096, 0.00002), 256U);
+  EXPECT_EQ(pieces_for(kMega, 1, kGiga, 0.4), 32U);
+  EXPECT_EQ(pieces_for(kMega, 4, kGiga, 0), 8U);
+  EXPECT_EQ(pieces_for(3, 128, kGiga, 0), 1U);
+}
+
 TEST(DeadLinks, GiveUpWithinAnyTimeout) {
   for (const double timeout_s : {1.0, 2.0, 5.0, 10.0, 60.0, 3600.0})
     EXPECT_LE(seconds_to_give_up(ack_timeout_for(timeout_s)), timeout_s);
