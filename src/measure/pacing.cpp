@@ -21,6 +21,8 @@ constexpr int kMostSamples = 60;
 // A team that twice needs seconds for an operation, and so many times what another needs, is slow beyond doubt. The
 // others were sampled for all that time, and a retest takes it alone.
 constexpr double kStraggling = 3;
+// So is one that needs twice as long as another, as a lossy link does, once it has kept the others for this long.
+constexpr double kLongestHoldUpSeconds = 3;
 // A profiler or CUDA_LAUNCH_BLOCKING breaks every gate. After this many the round goes on without.
 constexpr int kMostBrokenGates = 2;
 
@@ -61,6 +63,9 @@ bool Pacer::accept(const BarrierGroupState& state) {
   covered_s_ = is_stall(state.slowest_s, last_.slowest_s) ? last_.slowest_s : state.slowest_s;
   const bool straggles =
       std::min(state.slowest_s, last_.slowest_s) > std::max(kShortestStallSeconds, kStraggling * state.fastest_s);
+  lasting_s_ += std::min(state.burst_s, last_.burst_s);
+  held_up_ = held_up_ || state.slowest_s > 2 * state.fastest_s ||
+             (state.several_teams && state.last_stop_s > 2 * state.first_idle_s);
   last_ = state;
   if (bursts_++ == 0) return false;
   if (state.gate_broke) {
@@ -86,7 +91,7 @@ bool Pacer::accept(const BarrierGroupState& state) {
   ++samples_;
   const bool out_of_time = sampling_s_ >= effort_.sampling_s;
   finished_ = samples_ >= kMostSamples || (samples_ >= kUsualSamples && !state.unsettled) ||
-              (samples_ >= kFewestSamples && out_of_time);
+              (samples_ >= kFewestSamples && out_of_time) || (held_up_ && lasting_s_ >= kLongestHoldUpSeconds);
   return true;
 }
 

@@ -65,7 +65,9 @@ class Pacer {
   int broken_gates_ = 0;
   double warm_up_s_ = 0;
   double sampling_s_ = 0;
+  double lasting_s_ = 0;    ///< Each burst counts no longer than the one before, so that one outage ends nothing.
   double extra_cover_ = 0;  ///< How much further the tails reach after one fell short, as a share of the sample.
+  bool held_up_ = false;
   bool warm_ = false;
   bool finished_ = false;
   bool clean_ = true;

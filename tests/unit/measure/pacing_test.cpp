@@ -112,6 +112,7 @@ TEST(Pacer, AStragglerIsCoveredOnceAndSlowTeamsAlikeGetTheirSamples) {
   };
   EXPECT_EQ(samples_of({0.4, 5}), 1);
   EXPECT_EQ(samples_of({0.01, 1}), 3);
+  EXPECT_EQ(samples_of({0.6, 1.4}), 2);
   EXPECT_EQ(samples_of({3, 5}), 3);
   EXPECT_EQ(samples_of({5}), 3);
 }
