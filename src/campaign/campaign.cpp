@@ -19,6 +19,8 @@ namespace {
 
 // A retest that clears a part's worst figures may leave others standing, or raise new suspects with other partners.
 constexpr int kMostRetests = 4;
+// After a retest this long, as on a lossy link, it pays to ask whether the others are still needed.
+constexpr double kLongRoundSeconds = 2;
 
 bool has_plan(const Run& run) {
   return std::any_of(run.plan.begin(), run.plan.end(), [](const Task& task) { return task.round >= 0; });
@@ -56,7 +58,9 @@ class Campaign {
       if (rounds.empty()) return std::move(judgement.verdict);
       run_->complete = false;
       for (Round& round : rounds) add_to_plan(round);
-      whole = run_rounds(rounds);
+      whole = run_rounds(rounds, [&] {
+        return conductor_.last_round_s() > kLongRoundSeconds && judge::judge(*run_, criteria).suspects.empty();
+      });
     }
   }
 
@@ -107,7 +111,8 @@ class Campaign {
     for (Measurement& row : conductor_.run(round)) run_->measurements.push_back(std::move(row));
   }
 
-  bool run_rounds(const std::vector<Round>& rounds) {
+  /// Once `is_enough`, the rest leave the plan.
+  bool run_rounds(const std::vector<Round>& rounds, const std::function<bool()>& is_enough = {}) {
     double expected_s = expected_so_far_s_;
     const std::vector<RoundTime> times = plan::estimate(run_->inventory, request_, rounds);
     for (const RoundTime& time : times) expected_s += time.total_s();
@@ -121,6 +126,12 @@ class Campaign {
       run_round(rounds[i]);
       expected_so_far_s_ += times[i].total_s();
       if (!narrow(first_row)) return false;
+      if (i + 1 < rounds.size() && is_enough && is_enough()) {
+        std::erase_if(run_->plan, [&](const Task& task) {
+          return task.round > rounds[i].tasks.front().round && task.round <= rounds.back().tasks.front().round;
+        });
+        break;
+      }
     }
     return true;
   }

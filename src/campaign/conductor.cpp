@@ -33,7 +33,8 @@ void Conductor::relate_to_quiet(Measurement& row) {
 }
 
 void Conductor::account_for(const Case& what, const RoundTime& time) {
-  if (time.total_s() == 0) return;
+  last_round_s_ = time.total_s();
+  if (last_round_s_ == 0) return;
   const std::string step =
       run_->suite == Suite::soak ? "soak" : fmt::format("{} {}", name_of(what.test), name_of(what.engine));
   add_time(run_->time_spent, {Activity::connecting, step, time.connected ? 1 : 0, time.connecting_s});

@@ -27,6 +27,8 @@ class Conductor {
 
   /// From the start of the run.
   [[nodiscard]] double seconds() const { return earlier_s_ + clock_.seconds(); }
+  /// What the executor spent on the last round that it ran.
+  [[nodiscard]] double last_round_s() const { return last_round_s_; }
   bool stop_requested() { return executor_->stop_requested(); }
   [[nodiscard]] const Quarantine& quarantine() const { return quarantine_; }
 
@@ -40,6 +42,7 @@ class Conductor {
   Executor* executor_;
   Quarantine quarantine_;
   std::map<Task, std::pair<double, double>> quiet_;  ///< The median, and the 99th percentile.
+  double last_round_s_ = 0;
   double earlier_s_;
   measure::Stopwatch clock_;
 };

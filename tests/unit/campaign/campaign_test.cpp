@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <climits>
+
 #include "campaign/sizing.hpp"
 #include "model/error.hpp"
 #include "unit/plan/clusters.hpp"
@@ -24,14 +26,21 @@ class FakeExecutor : public Executor {
     if (rounds.size() == fails_at) throw std::runtime_error("a rank is lost");
     rounds.push_back(round);
     std::vector<Measurement> rows;
-    for (const Task& task : round.tasks) rows.push_back({.task = task, .wrong_bytes = 0, .gbps = gbps});
+    for (const Task& task : round.tasks) {
+      const double own = task.src == slow_rank ? gbps / 2 : gbps;
+      rows.push_back({.task = task, .wrong_bytes = 0, .gbps = own, .time_us = 5000});
+    }
     return rows;
   }
+
+  RoundTime take_time() override { return {.sampling_s = round_s}; }
 
   void inspect(Inventory& /*inventory*/) override { inspected_after = rounds.size(); }
 
   std::size_t inspected_after = 0;
   double gbps = 50;
+  int slow_rank = INT_MAX;
+  double round_s = 0;
   std::size_t fails_at = SIZE_MAX;
   std::vector<Round> rounds;
 };
@@ -103,6 +112,22 @@ TEST(Conduct, WhatTheMachineCannotRunIsSkippedWithAReasonAndNotExecuted) {
     skipped += row.status == Status::skipped && !row.reason.empty() ? 1 : 0;
   EXPECT_GT(skipped, 0U);
   EXPECT_EQ(executed + skipped, run.plan.size());
+}
+
+TEST(Conduct, LongRetestsEndOnceNoSuspectIsLeft) {
+  const auto rounds_taken = [](double round_s) {
+    fabricvet::Run run{.source = Source::cuda, .inventory = plan::cluster({8})};
+    FakeExecutor executor;
+    executor.slow_rank = 2;
+    executor.round_s = round_s;
+    const plan::Request request{.tests = {fabricvet::Test::host},
+                                .only = {.ops = {Op::h2d}, .engines = {Engine::ce}, .loads = {Load::alone}}};
+    EXPECT_THAT(conduct(run, request, {}, executor, quietly).exclude, testing::ElementsAre("node0"));
+    EXPECT_TRUE(run.complete);
+    EXPECT_EQ(run.plan.size(), run.measurements.size());
+    return executor.rounds.size();
+  };
+  EXPECT_LT(rounds_taken(10), rounds_taken(0.1));
 }
 
 TEST(Conduct, ASlowNetworkGetsSmallerSizes) { EXPECT_LT(largest_net_size(0.01), largest_net_size(50)); }
