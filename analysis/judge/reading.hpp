@@ -74,6 +74,8 @@ struct Reading {
     return ratio < std::max(fail_below, warn_below * warn_below) && !collides &&
            (level() != Severity::info || (plain && ratio < thresholds::kLapseInAnyCase * std::exp(-spread)));
   }
+  /// Whether it is beyond doubt, by itself, past the tolerance for a warning.
+  [[nodiscard]] bool is_dip() const { return is_lapse() || (!collides && level() != Severity::info); }
 };
 
 using Readings = std::vector<Reading>;

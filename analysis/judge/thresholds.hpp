@@ -109,8 +109,10 @@ inline constexpr double kFullBisection = 0.8;
 /// Flows over every path load the cables unevenly: with 128 on each, the fullest has up to a quarter more than its
 /// share.
 inline constexpr Tolerance kEveryPath{0.2, 0.3};
-/// Those fail a cable that has lost half only if they offer this share of what their leaf's uplinks are to carry.
-inline constexpr double kLoadForCables = 0.5 / (1 - kEveryPath.fail);
+/// That is so many deviations of their number, which counts for less where the cables are known to have more on each.
+inline constexpr double kDeviationsOfFullest = 2.83;
+/// Under this share of what a leaf's uplinks are to carry, those flows leave room for a loss of 15% to go unseen.
+inline constexpr double kLoadForCables = 0.95;
 /// Designs of up to so many to one are usual. Between two leaves, such a ratio may as well be design as a fault.
 inline constexpr double kMostUsualRatio = 4;
 /// A fabric hashes its flows if this share of them is slower than both their ends and their uplinks' best flow.
@@ -135,6 +137,8 @@ inline constexpr double kFullWhenHashed = 0.75;
 inline constexpr std::size_t kFlowsForHashedUplinks = 16;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
+/// Where they only pass the tolerance for a warning, it takes so many: one busy spell of a host may cause a few.
+inline constexpr int kRoundsOfDips = 4;
 /// Below this share, unsteady samples do not excuse a figure of the default case: half of them were that slow.
 inline constexpr double kLapseInAnyCase = 0.5;
 /// Jobs accuse a node unless chance would make some node look as bad in this share of fleets. It is laxer than the

@@ -12,11 +12,13 @@
 namespace fabricvet::sim {
 namespace {
 
+void expect_right(const Claim& claim, int seed, int largest) {
+  const Trial trial = run_trial(claim, seed, largest);
+  EXPECT_TRUE(trial.objection.empty()) << claim.name << "\n" << account_of(trial);
+}
+
 void expect_holds(const Claim& claim, int trials, int largest = 24) {
-  for (int seed = 1; seed <= trials; ++seed) {
-    const Trial trial = run_trial(claim, seed, largest);
-    EXPECT_TRUE(trial.objection.empty()) << claim.name << "\n" << account_of(trial);
-  }
+  for (int seed = 1; seed <= trials; ++seed) expect_right(claim, seed, largest);
 }
 
 TEST(Verdicts, NameASlowPart) {
@@ -32,6 +34,28 @@ TEST(Verdicts, MakeOneFindingOfASlowCableOrSpine) {
     for (const Routing routing : {Routing::adaptive, Routing::ecmp}) expect_holds(slow_in_fabric(part, routing), 5);
   }
 }
+
+TEST(Verdicts, NameAMildLossOnAllUplinksOfAHashedLeaf) {
+  // Many leaves, filled; two, filled; a leaf that the job does not fill; and one whose GPUs share their ports.
+  for (const int seed : {81002, 81048, 81014, 81007}) expect_right(slow_part(Site::uplink, Routing::ecmp), seed, 64);
+}
+
+TEST(Verdicts, TakeNoLightLoadForAGoodRoundOfAPartThatIsSlowAtTimes) {
+  for (const int seed : {81073, 81100}) expect_right(slow_at_times(Site::pcie), seed, 64);
+}
+
+TEST(Verdicts, NameAPartThatDipsAgainAndAgain) {
+  for (const int seed : {100003, 100038, 100091}) expect_right(slow_at_times(Site::pcie), seed, 64);
+}
+
+TEST(Verdicts, GiveALonePortBesideItsLeafsUplinks) { expect_right(slow_at_times(Site::nic), 100075, 64); }
+
+TEST(Verdicts, BlameNoLightLeafForTheOnlyLeafThatItMeets) {
+  for (const int seed : {110005, 110048, 110079})
+    expect_right(slow_in_fabric(Site::cable, Routing::adaptive), seed, 64);
+}
+
+TEST(Verdicts, BlameNoUplinksForTheCollisionsOfASlowRail) { expect_right(slow_rail(), 81037, 64); }
 
 TEST(Verdicts, SayWhichStepOfTheLadderBroke) {
   for (const Site part : kLadderSteps) expect_holds(slow_part(part), 8);

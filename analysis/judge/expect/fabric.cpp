@@ -249,7 +249,8 @@ void Fabric::hold_to_the_design(Readings& of_peers) const {
     const std::vector<const Hop*> hops = shared_uplinks(reading, index_->machine());
     const auto free = inside.find(kind_of(reading));
     if (hops.empty() || free == inside.end()) continue;
-    reading.expected = std::min(free->second, (1 - thresholds::kEveryPath.warn) * leaf_gbps_ / hops.front()->flows);
+    reading.expected =
+        std::min(free->second, (1 - imbalance_of(*index_, reading.row)) * leaf_gbps_ / hops.front()->flows);
     reading.ratio = reading.measured / reading.expected;
     reading.warn_below = 1 - thresholds::kLoadedFactor * criteria.warn;
     reading.fail_below = 1 - thresholds::kLoadedFactor * criteria.fail;

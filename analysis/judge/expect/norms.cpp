@@ -28,6 +28,25 @@ double finer(double tolerance, double stated, double usual) {
   return stated > usual ? stated : std::min(tolerance, stated);
 }
 
+std::size_t cables_of(const topology::Machine& machine, int leaf) {
+  const auto is_summary = [&](const fabric::SwitchLink& link) {
+    return link.here->port.empty() || machine.inventory().cables[link.cable].source == CableSource::excerpt;
+  };
+  return std::ranges::any_of(machine.uplinks_of(leaf), is_summary) ? 0 : machine.uplinks_of(leaf).size();
+}
+
+double imbalance_of(const RunIndex& index, std::size_t row) {
+  double fewest = HUGE_VAL;  // Queue pairs on a cable.
+  for (const topology::Hop& hop : index.traffic().path(row).hops) {
+    const topology::Part& part = index.machine().part(hop.part);
+    if (part.type != topology::PartType::uplinks) continue;
+    const auto cables = static_cast<double>(cables_of(index.machine(), part.index));
+    if (cables == 0) return thresholds::kEveryPath.warn;
+    fewest = std::min(fewest, static_cast<double>(hop.flows) * index.task(row).what.queue_pairs / cables);
+  }
+  return std::min(thresholds::kEveryPath.warn, 1 - 1 / (1 + thresholds::kDeviationsOfFullest / std::sqrt(fewest)));
+}
+
 thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
   using namespace thresholds;
   const Criteria& criteria = index.criteria();
@@ -51,7 +70,8 @@ thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {
       task.what.test == Test::p2p && task.what.load != Load::alone && !index.machine().over_nvlink(task);
   const bool through_host = index.row(row).transport.starts_with("SHM");
   if (steadiness >= Steadiness::uneven || tangled || through_host) at_least(kUneven);
-  if (takes_every_path(task.what) && index.machine().crosses_leaves(task)) at_least(kEveryPath);
+  if (takes_every_path(task.what) && index.machine().crosses_leaves(task))
+    at_least({std::max(kLoadedFactor * criteria.warn, imbalance_of(index, row)), kEveryPath.fail});
   if (steadiness == Steadiness::uneven && is_only_staged(index.inventory(), task))
     tolerance.warn = std::max(criteria.warn, kOnlyStagedWarn);
   if (!index.is_sampled(row))

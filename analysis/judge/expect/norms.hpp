@@ -28,6 +28,11 @@ int rack_of_peers(const RunIndex& index, std::size_t row);
 /// Whether it is also of a case in which those agree closely.
 bool is_even_in_rack(const RunIndex& index, std::size_t row);
 
+/// How many uplinks the leaf has; 0 unless the description tells each one apart.
+std::size_t cables_of(const topology::Machine& machine, int leaf);
+/// The share of its rate that a transfer over every path may lose because its queue pairs fill the cables unevenly.
+double imbalance_of(const RunIndex& index, std::size_t row);
+
 /// The tolerances for a row's kind of case.
 thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row);
 /// A tolerance that is finer than the criteria's holds unless the user has loosened that.

@@ -26,14 +26,15 @@ double binomial_tail(int least, int trials, double chance) {
 
 }  // namespace
 
-std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, int lapses, int all) const {
-  float slow_gbps = HUGE_VALF;
+std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, SlowRounds slow_rounds) const {
+  const auto is_slow = [&](const Reading& each) { return (each.*slow_rounds.is_one)(); };
+  float slow_gbps = 0;  // The most that it carried in a lapse.
   // A transfer that was fast under a lighter load shows no change in the part.
   const auto like = [&](const Crossing& each) { return std::pair(reading(each).series, each.hop->flows); };
   std::map<std::pair<int, float>, const Reading*> best_of_series;  // Of those with a lapse.
   for (const Crossing& each : crossings_of(part)) {
-    if ((*explained_)[each.reading] || !reading(each).is_lapse()) continue;
-    slow_gbps = std::min(slow_gbps, each.hop->gbps);
+    if ((*explained_)[each.reading] || !is_slow(reading(each))) continue;
+    slow_gbps = std::max(slow_gbps, each.hop->gbps);
     best_of_series[like(each)] = nullptr;
   }
   bool may_vary = failures;
@@ -48,10 +49,11 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
   for (const Crossing& each : crossings_of(part)) {
     const Reading& own = reading(each);
     if ((*explained_)[each.reading]) continue;
-    lapses -= int{own.is_lapse()};
-    --all;
-    // A light load would not have shown it.
-    const bool telling = own.is_lapse() || failures || each.hop->gbps / own.ratio * own.fail_below >= slow_gbps;
+    slow_rounds.slow -= int{is_slow(own)};
+    --slow_rounds.all;
+    // A light load would not have shown it, and a figure no better than its lapses is no good round.
+    const bool telling =
+        is_slow(own) || failures || each.hop->gbps * std::min(own.fail_below / own.ratio, 1 - kAlike) >= slow_gbps;
     // One bad cable among a leaf's uplinks fails only the flows that take it.
     const int moment = failures && machine_->part(part).is_in_fabric() ? each.reading : own.moment;
     if (!own.collides && telling) moments[{each.hop->way, moment}].push_back(each);
@@ -66,7 +68,7 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
       if (key.first != way) continue;
       ++tried;
       if (!std::all_of(crossings.begin(), crossings.end(),
-                       [&](const Crossing& each) { return reading(each).is_lapse(); }))
+                       [&](const Crossing& each) { return is_slow(reading(each)); }))
         continue;
       ++slow_moments;
       slow.insert(slow.end(), crossings.begin(), crossings.end());
@@ -95,30 +97,38 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, in
       varies = varies || (best.ratio >= best.warn_below && share < 1 - kAlike);
     }
   }
-  const double chance = (lapses + 1) / (all + thresholds::kRoundsPerHiccup);
+  const double chance = (slow_rounds.slow + 1) / (slow_rounds.all + thresholds::kRoundsPerHiccup);
   if (hypothesis.levels.empty() || !varies) return std::nullopt;
   // Any of about so many parts might have been the unlucky one.
-  const double parts = 1 + static_cast<double>(all) / hypothesis.moments;
+  const double parts = 1 + static_cast<double>(slow_rounds.all) / hypothesis.moments;
   const double coincidence = parts * binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance);
-  if (!failures && (hypothesis.slow_moments < 2 || coincidence > thresholds::kCoincidence)) return std::nullopt;
+  if (!failures && (hypothesis.slow_moments < slow_rounds.fewest || coincidence > thresholds::kCoincidence))
+    return std::nullopt;
   complete(hypothesis);
   // Its mild shortfalls tell it from no other part.
-  std::erase_if(hypothesis.explains, [&](int each) { return !readings_[each]->is_lapse(); });
+  std::erase_if(hypothesis.explains, [&](int each) { return !is_slow(*readings_[each]); });
   return hypothesis;
 }
 
 std::vector<Hypothesis> Evidence::at_times(bool failures) const {
-  int lapses = 0;
-  int all = 0;
+  SlowRounds lapses{&Reading::is_lapse, 2};
+  SlowRounds dips{&Reading::is_dip, thresholds::kRoundsOfDips};
   for (std::size_t i = 0; i < readings_.size(); ++i) {
-    all += int{!(*explained_)[i]};
-    lapses += int{!(*explained_)[i] && readings_[i]->is_lapse()};
+    if ((*explained_)[i]) continue;
+    dips.all = ++lapses.all;
+    lapses.slow += int{readings_[i]->is_lapse()};
+    dips.slow += int{readings_[i]->is_dip()};
   }
+  const auto only_dips = [&](const Crossing& each) {
+    return is_open(each) && !reading(each).is_lapse() && reading(each).is_dip();
+  };
   std::vector<Hypothesis> hypotheses;
   std::map<PartId, Hypothesis> groups;
-  for (const PartId id : lapses == 0 ? std::vector<PartId>{} : suspect_parts()) {
+  for (const PartId id : dips.slow == 0 ? std::vector<PartId>{} : suspect_parts()) {
     const topology::Part& part = machine_->part(id);
-    std::optional<Hypothesis> hypothesis = part_at_times(id, failures, lapses, all);
+    std::optional<Hypothesis> hypothesis;
+    if (std::ranges::any_of(crossings_of(id), only_dips)) hypothesis = part_at_times(id, failures, dips);
+    if (!hypothesis) hypothesis = part_at_times(id, failures, lapses);
     if (!hypothesis) continue;
     for (const PartId each : part.groups) {
       Hypothesis& group = groups.try_emplace(each, Hypothesis{each, hypothesis->levels}).first->second;
@@ -135,7 +145,7 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
     group.levels.push_back(other_way);
     group.levels.back().hop.way = other_way.hop.way == Way::in ? Way::out : Way::in;
     complete(group);
-    std::erase_if(group.explains, [&](int each) { return !readings_[each]->is_lapse(); });
+    std::erase_if(group.explains, [&](int each) { return !readings_[each]->is_dip(); });
     hypotheses.push_back(std::move(group));
   }
   return hypotheses;

@@ -298,6 +298,13 @@ Finding BadLinks::finding_for(int leaf) const {
   for (const LeafPair& pair : open_) {
     if (pair.first == leaf) finding.alternatives.push_back("an uplink of switch " + machine.leaves()[pair.second]);
   }
+  std::set<int> ranks_below;
+  for (const Reading* path : paths) {
+    const Task& task = index_->task(path->row);
+    ranks_below.insert(task.end(machine.leaf_of(task.end(true)) == leaf).rank);
+  }
+  if (leaf >= 0 && ranks_below.size() == 1)
+    finding.alternatives.push_back(machine.name_of(machine.part_at(*ranks_below.begin(), PartType::port)));
   if (leaf < 0) finding.alternatives.emplace_back("a bad uplink at each of several leaves");
   finding.action = leaf < 0 ? kSpineAction
                             : "Compare the rates and error counters of that switch's uplink ports, and replace the "
@@ -321,8 +328,8 @@ void BadLinks::report(std::vector<Finding>& findings) const {
     return is_slow(task.src) || is_slow(task.dst);
   };
   for (const int leaf : spine_ ? std::vector{-1} : leaves_) {
-    if (!with_room_.contains(leaf) || !std::ranges::all_of(with_room_.at(leaf), has_faulty_end))
-      findings.push_back(finding_for(leaf));
+    const std::vector<const Reading*> flows = with_room_.contains(leaf) ? with_room_.at(leaf) : lone_paths_at(leaf);
+    if (leaf < 0 || flows.empty() || !std::ranges::all_of(flows, has_faulty_end)) findings.push_back(finding_for(leaf));
   }
   join_as_spine(findings, index_->machine().leaves().size());
 }

@@ -193,8 +193,9 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     return retested.contains(reading(each).series) ||
            (reading(each).confirmed && machine_->part(each.hop->part).node >= 0);
   });
-  level.cleared = carried > 0 &&
-                  (*carried_)[level.hop.part][static_cast<int>(level.hop.way)] > carried * (1 + thresholds::kClearedBy);
+  const float at_best = (*carried_)[level.hop.part][static_cast<int>(level.hop.way)];
+  level.cleared = carried > 0 && at_best > carried * (1 + thresholds::kClearedBy);
+  level.recovers = at_best * level.typical->ratio >= level.hop.gbps * level.typical->warn_below;
   level.exposed = is_exposed(crossings);
   if (level.exposed) level.severity = std::min(level.severity, Severity::warn);
   if (level.typical->collides) level.severity = Severity::info;
@@ -378,6 +379,9 @@ void Evidence::drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const 
     if (part.node < 0 || part.is_route() || each.cleared() || std::ranges::none_of(each.explains, stays_in_leaf))
       continue;
     for (const int i : each.explains) by_ports[i] = true;
+    for (const Crossing& crossing : crossings_of(each.part)) {
+      if (reading(crossing).collides) by_ports[crossing.reading] = true;
+    }
   }
   std::erase_if(hypotheses, [&](const Hypothesis& each) {
     return machine_->part(each.part).type == topology::PartType::uplinks &&

@@ -25,6 +25,7 @@ struct Level {
   bool repeated = false;
   bool exposed = false;  ///< All its figures shared uplinks with other flows, which may be what slowed them.
   bool cleared = false;  ///< In another case it has carried more, so this is no lack of capacity.
+  bool recovers = true;  ///< In some case it has carried what a healthy part does in this one.
   double keeps = 0;      ///< The share of its speed.
   int figures = 0;       ///< How many agree.
 
@@ -78,6 +79,14 @@ class Evidence {
     const topology::Hop* hop;
   };
 
+  /// What counts as a slow round, how many of all open readings are such, and how many accuse a part.
+  struct SlowRounds {
+    bool (Reading::*is_one)() const;
+    int fewest = 0;
+    int slow = 0;
+    int all = 0;
+  };
+
   [[nodiscard]] std::span<const Crossing> crossings_of(PartId part) const;
   [[nodiscard]] const Reading& reading(const Crossing& crossing) const { return *readings_[crossing.reading]; }
   [[nodiscard]] bool is_open(const Crossing& each) const {
@@ -93,7 +102,7 @@ class Evidence {
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   void find_levels_of(const std::vector<PartId>& parts) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
-  [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, int lapses, int all) const;
+  [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, SlowRounds slow_rounds) const;
   void drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const;
   void complete(Hypothesis& hypothesis) const;
 

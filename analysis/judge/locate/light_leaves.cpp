@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "judge/expect/norms.hpp"
 #include "judge/thresholds.hpp"
 
 namespace fabricvet::judge {
@@ -22,9 +23,7 @@ float most_flows_beside(const Reading& flow, const topology::Machine& machine) {
 std::size_t cables_per_leaf(const topology::Machine& machine) {
   std::size_t most = 0;
   for (int leaf = 0; leaf < std::ssize(machine.leaves()); ++leaf) {
-    for (const fabric::SwitchLink& link : machine.uplinks_of(leaf)) {
-      if (link.here->port.empty() || machine.inventory().cables[link.cable].source == CableSource::excerpt) return 0;
-    }
+    if (cables_of(machine, leaf) < machine.uplinks_of(leaf).size()) return 0;
     most = std::max(most, machine.uplinks_of(leaf).size());
   }
   return most;
@@ -68,12 +67,14 @@ void LightLeaves::find_light_leaves(const Fabric& fabric) {
     const double width = std::min(capacity / cables, ports_per_slowest_uplink(machine));
     flows_per_cable_ = std::max(1, static_cast<int>((1 + thresholds::kAlike) * width));
   }
-  std::map<std::pair<int, topology::Way>, int> lead;  // Of the short flows over every path, if three in four are.
+  std::map<std::pair<int, topology::Way>, int> lead;  // Of the short flows, if three in four are.
   for (const Reading* flow : fabric.flows()) {
+    if (index_->task(flow->row).src_port < 0) continue;  // A library may have several flows on one port.
     for (const topology::Hop& hop : flow->path->hops) {
-      if (!machine.part(hop.part).is_in_fabric() || hop.flows < thresholds::kLoadForCables * capacity) continue;
-      leaves_[machine.part(hop.part).index] = Leaf::filled;
-      if (flow->on_every_path) lead[{machine.part(hop.part).index, hop.way}] += flow->falls_short() ? 1 : -3;
+      if (!machine.part(hop.part).is_in_fabric()) continue;
+      if (hop.flows >= thresholds::kLoadForCables * capacity) leaves_[machine.part(hop.part).index] = Leaf::filled;
+      if (flow->shares_uplinks && !flow->collides && hop.flows >= capacity / 2)
+        lead[{machine.part(hop.part).index, hop.way}] += flow->falls_short() ? 1 : -3;
     }
   }
   for (const auto& [uplinks, count] : lead) {

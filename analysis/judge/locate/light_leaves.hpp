@@ -23,7 +23,7 @@ class LightLeaves {
   void add_suspects(std::vector<Suspect>& suspects) const;
 
  private:
-  /// A leaf that the job fills is `short_of_rate` if that holds back the flows over every path.
+  /// A leaf that the job fills is `short_of_rate` if that holds back flows that no collision can have slowed.
   enum class Leaf : std::uint8_t { light, filled, short_of_rate };
 
   /// What is known of the path that a pair of ports and a flow label take.

@@ -72,6 +72,19 @@ std::set<std::size_t> transfers_beneath(const Reading& opaque, const RunIndex& i
   return rows;
 }
 
+/// How many more figures would tell a part that is steadily slow from one that is slow at times.
+int figures_lacking(const Culprit& culprit) {
+  const Level& level = culprit.telling();
+  if (!(level.typical->ratio > 0)) return 0;
+  if (level.recovers) return (level.cleared ? kFiguresAgainstBetter : kFiguresToConvict) - level.figures;
+  // It has never been sound, so its slow rounds count in any case, and however they differ.
+  std::set<int> moments;
+  for (const Reading* each : culprit.readings) {
+    if (each->is_lapse() && !each->path->opaque) moments.insert(each->moment);
+  }
+  return kFiguresToConvict - std::max(level.figures, static_cast<int>(moments.size()));
+}
+
 }  // namespace
 
 void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Suspect>& suspects,
@@ -105,8 +118,7 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
       if (!culprit.alternatives.empty() && ambiguous++ < kMostFollowedUp)
         separating.merge(separating_rows(culprit, index));
     } else if (level.typical->ratio > 0 || part.is_route()) {
-      const int lacking =
-          level.typical->ratio > 0 ? (level.cleared ? kFiguresAgainstBetter : kFiguresToConvict) - level.figures : 0;
+      const int lacking = figures_lacking(culprit);
       const bool tried = level.repeated && retests[level.typical->series] >= lacking;
       Suspect suspect{level.typical->row, tried ? 0 : std::max(1, lacking)};
       if (part.is_route()) doubt_ends(suspect, culprit.alternatives, index);
