@@ -129,11 +129,11 @@ void state_resolution(const RunIndex& index, Sensitivity sensitivity, const std:
   }
   const double coarse = thresholds::kCoarseFactor * index.criteria().fail;
   for (std::size_t i = 0; i < kResolved.size(); ++i) {
-    const double quantile = kResolved.at(i) == PartType::port ? thresholds::kPortsQuantile : thresholds::kPartsQuantile;
-    const double loss = verdict.resolution.at(i).loss = loss_in(kResolved.at(i), keeps, machine, quantile);
+    const double loss = loss_in(kResolved.at(i), keeps, machine, thresholds::kResolutionQuantile);
+    verdict.resolution.at(i).loss = loss;
     if (i >= kResolvedNames.size() || index.run().suite != Suite::acceptance || !index.has_plan()) continue;
     const auto is_coarse = [&](const std::vector<double>& shares) {
-      return loss_in(kResolved.at(i), shares, machine, thresholds::kPartsQuantile) > coarse;
+      return loss_in(kResolved.at(i), shares, machine, thresholds::kCoarseQuantile) > coarse;
     };
     if (!is_coarse(at_best) || !is_coarse(sensitivity.among_peers)) continue;
     verdict.findings.push_back(

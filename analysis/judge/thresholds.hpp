@@ -160,10 +160,11 @@ inline constexpr int kFiguresAgainstBetter = 12;  ///< Where it has done better 
 inline constexpr std::size_t kMostFollowedUp = 16;
 
 // Resolution.
-/// Nine parts in ten must fail, and their figures are drawn anew, so the quantile among parts lies above that.
-inline constexpr double kPartsQuantile = 0.95;
-/// A port shows no more than its best of three partners, so of the fastest 5% only one in seven shows as such.
-inline constexpr double kPortsQuantile = 0.99;
+/// Nine parts in ten must fail. A part shows no more than the rest of its path carries, which hides most of the fastest
+/// and what they have to lose, so the quantile among parts lies well above that.
+inline constexpr double kResolutionQuantile = 0.99;
+/// A few outliers do not make a run coarse.
+inline constexpr double kCoarseQuantile = 0.95;
 /// A figure drawn anew may be higher by this share, or by this much of its class's scatter, which a fault also widens.
 inline constexpr double kRedrawn = 0.01;
 inline constexpr double kRedrawnOfScatter = 0.2;

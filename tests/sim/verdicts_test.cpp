@@ -80,6 +80,10 @@ TEST(Verdicts, StateAResolutionThatHolds) {
   }
 }
 
+TEST(Verdicts, StateAResolutionThatHoldsForLinksFasterThanTheirPaths) {
+  for (const int seed : {120103, 120180, 120215}) EXPECT_EQ(calibrate(Site::pcie, 0.05, seed, 1, 64).failed, 1) << seed;
+}
+
 TEST(Verdicts, StateAResolutionThatHoldsForHashedUplinks) {
   EXPECT_GT(calibrate(Site::uplink, 0.01, 1, 10, 16, Routing::ecmp).failed, 0.89);
 }
