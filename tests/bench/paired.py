@@ -31,7 +31,7 @@ def median_interval(values: Sequence[float]) -> tuple[float, float]:
 
 def spread(values: Sequence[float]) -> float:
     """From run to run: the range of the middle half, as a share of the median."""
-    low, middle, high = statistics.quantiles(values, method="inclusive") if len(values) > 1 else (0, 1, math.nan)
+    low, middle, high = statistics.quantiles(values, method="inclusive")
     return (high - low) / middle
 
 
@@ -64,7 +64,7 @@ class Target:
         low, high = median_interval(ratios)
         ratio = f"{statistics.median(ratios):.3f}" + (f" ({low:.3f} to {high:.3f})" if math.isfinite(low) else "")
         ours, peer = (digits(statistics.median(side)) for side in zip(*pairs, strict=True))
-        spreads = ", ".join(f"{spread(side):.1%}" for side in zip(*pairs, strict=True))
+        spreads = ", ".join(f"{spread(side):.1%}" for side in zip(*pairs, strict=True) if len(side) > 1)
         cells = (self.figure, ours, peer, spreads, str(len(pairs)), ratio, target, self.outcome(pairs))
         return f"| {' | '.join(cells)} |"
 

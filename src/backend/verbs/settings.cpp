@@ -84,10 +84,10 @@ double seconds_to_give_up(int ack_timeout) { return 2 * (kRetries + 1) * std::ld
 std::uint64_t pieces_for(std::uint64_t bytes, std::uint64_t queue_pairs, std::uint64_t longest_message,
                          double operation_s) {
   constexpr std::uint64_t kShortest = 32 * kKiB;
-  constexpr double kMost = 32;
-  constexpr double kSecondsEach = 0.01;  // Beside which the cost of posting one is nothing.
+  constexpr std::uint64_t kMost = 32;
+  constexpr double kSlowSeconds = 0.1;  // Quicker ones stay whole: a software port takes a while to accept each piece.
   const std::uint64_t longest = std::min<std::uint64_t>(8 * kMiB, longest_message) * queue_pairs;
-  const auto wanted = static_cast<std::uint64_t>(operation_s > 0 ? std::min(kMost, operation_s / kSecondsEach) : kMost);
+  const std::uint64_t wanted = operation_s > 0 && operation_s < kSlowSeconds ? 1 : kMost;
   return std::max((bytes + longest - 1) / longest, std::min(wanted, bytes / kShortest) / queue_pairs);
 }
 

@@ -69,6 +69,7 @@ TEST(Pieces, AreSmallOnlyWhereTheLinkIsSlowOrUntried) {
   EXPECT_EQ(pieces_for(32 * kMega, 1, kGiga, 0.0007), 4U);
   EXPECT_EQ(pieces_for(kMega, 1, kGiga, 0.00002), 1U);
   EXPECT_EQ(pieces_for(kMega, 1, 4096, 0.00002), 256U);
+  EXPECT_EQ(pieces_for(4 * kMega, 1, kGiga, 0.06), 1U);
   EXPECT_EQ(pieces_for(kMega, 1, kGiga, 0.4), 32U);
   EXPECT_EQ(pieces_for(kMega, 4, kGiga, 0), 8U);
   EXPECT_EQ(pieces_for(3, 128, kGiga, 0), 1U);
