@@ -39,7 +39,7 @@ cmake --build "$build"
 log=$build/Testing/Temporary/LastTest.log
 rm -f "$log"
 status=0
-ctest --test-dir "$build" --output-on-failure --no-tests=error "${options[@]}" || status=$?
+ctest --test-dir "$build" --parallel 2 --output-on-failure --no-tests=error "${options[@]}" || status=$?
 
 # CTest shows no reason for a skip, and nothing at all for one case skipped inside a test.
 # Python tests print "SKIPPED case: reason"; GoogleTest prints the reason on the line after "file:line: Skipped".
