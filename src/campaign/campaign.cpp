@@ -19,8 +19,18 @@ namespace {
 
 // A retest that clears a part's worst figures may leave others standing, or raise new suspects with other partners.
 constexpr int kMostRetests = 4;
-// After a retest this long, as on a lossy link, it pays to ask whether the others are still needed.
+// After a retest this long, as on a lossy link, it pays to ask whether its repeats are still needed.
 constexpr double kLongRoundSeconds = 2;
+
+/// False if all of the round's tasks were there already.
+bool add_new(const Round& round, std::set<Task>& tasks) {
+  const std::size_t before = tasks.size();
+  for (Task task : round.tasks) {
+    task.round = 0;
+    tasks.insert(task);
+  }
+  return tasks.size() > before;
+}
 
 bool has_plan(const Run& run) {
   return std::any_of(run.plan.begin(), run.plan.end(), [](const Task& task) { return task.round >= 0; });
@@ -111,13 +121,19 @@ class Campaign {
     for (Measurement& row : conductor_.run(round)) run_->measurements.push_back(std::move(row));
   }
 
-  /// Once `is_enough`, the rest leave the plan.
+  /// While `is_enough`, a round that only repeats earlier ones leaves the plan. Any other may yet show a fault.
   bool run_rounds(const std::vector<Round>& rounds, const std::function<bool()>& is_enough = {}) {
     double expected_s = expected_so_far_s_;
     const std::vector<RoundTime> times = plan::estimate(run_->inventory, request_, rounds);
     for (const RoundTime& time : times) expected_s += time.total_s();
+    std::set<Task> tried;
     for (std::size_t i = 0; i < rounds.size(); ++i) {
       if (conductor_.stop_requested()) return false;
+      if (is_enough && !add_new(rounds[i], tried) && is_enough()) {
+        std::erase_if(run_->plan, [&](const Task& task) { return task.round == rounds[i].tasks.front().round; });
+        expected_s -= times[i].total_s();
+        continue;
+      }
       // The estimate is scaled by how the rounds so far compared with theirs; the added seconds steady the first
       // guesses.
       const double pace = (conductor_.seconds() - began_s_ + 2) / (expected_so_far_s_ + 2);
@@ -126,12 +142,6 @@ class Campaign {
       run_round(rounds[i]);
       expected_so_far_s_ += times[i].total_s();
       if (!narrow(first_row)) return false;
-      if (i + 1 < rounds.size() && is_enough && is_enough()) {
-        std::erase_if(run_->plan, [&](const Task& task) {
-          return task.round > rounds[i].tasks.front().round && task.round <= rounds.back().tasks.front().round;
-        });
-        break;
-      }
     }
     return true;
   }

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <climits>
+#include <set>
 
 #include "campaign/sizing.hpp"
 #include "model/error.hpp"
@@ -128,6 +129,25 @@ TEST(Conduct, LongRetestsEndOnceNoSuspectIsLeft) {
     return executor.rounds.size();
   };
   EXPECT_LT(rounds_taken(10), rounds_taken(0.1));
+}
+
+TEST(Conduct, LongRetestsLoseOnlyTheirRepeats) {
+  const auto kinds_retested = [](double round_s) {
+    fabricvet::Run run{.source = Source::cuda, .inventory = plan::cluster({8})};
+    FakeExecutor executor;
+    executor.slow_rank = 2;
+    executor.round_s = round_s;
+    const plan::Request request{.tests = {fabricvet::Test::host},
+                                .only = {.ops = {Op::h2d}, .engines = {Engine::ce}, .loads = {Load::together}}};
+    conduct(run, request, {}, executor, quietly);
+    std::set<std::pair<Load, int>> kinds;
+    for (const Measurement& row : run.measurements) {
+      if (row.task.attempt == 1) kinds.emplace(row.task.what.load, row.task.src);
+    }
+    return kinds;
+  };
+  EXPECT_THAT(kinds_retested(10), testing::Contains(std::pair(Load::alone, 2)));
+  EXPECT_EQ(kinds_retested(10), kinds_retested(0.1));
 }
 
 TEST(Conduct, ASlowNetworkGetsSmallerSizes) { EXPECT_LT(largest_net_size(0.01), largest_net_size(50)); }
