@@ -246,7 +246,10 @@ void RunSession::give_up(const RankLost& lost) {
   // Rank 0 knows its file's name and the nodes even during set-up, and a file that names the loss lets the job go on.
   bool record = leading ? launch_ != nullptr && !options_->dry_run : file_is_ours_;
   try {
-    if (record && !leading) run_ = store::read(output_);
+    if (record && !leading) {
+      store::take_over(output_);  // A launcher wakes a stopped rank 0 before it ends it.
+      run_ = store::read(output_);
+    }
     if (record && leading && !checkpoint_ && !resuming()) run_.inventory = launch_->inventory();
   } catch (const UsageError& error) {
     complain(error.what());

@@ -25,9 +25,9 @@ constexpr std::chrono::milliseconds kBeat{1000};
 constexpr int kBeatsWatched = 6;
 constexpr int kMostTries = 8;
 
-/// The hidden file has three lines: the holder's machine, the holder in words, and a count that rises.
-std::array<std::string, 3> lines_in(const std::filesystem::path& path) {
-  std::array<std::string, 3> lines;
+/// The hidden file's lines: the holder's machine, the holder in words, a count that rises, and any successor.
+std::array<std::string, 4> lines_in(const std::filesystem::path& path) {
+  std::array<std::string, 4> lines;
   std::ifstream file(path);  // On NFS, only opening it anew shows what another machine has written.
   for (std::string& line : lines) std::getline(file, line);
   return lines;
@@ -41,6 +41,13 @@ std::string this_process() {
   const char* job = std::getenv("SLURM_JOB_ID");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
   return fmt::format("{}process {} on {}", job != nullptr ? fmt::format("Slurm job {}, ", job) : "", getpid(),
                      host.data());
+}
+
+/// Anyone who shares the folder may have written the line.
+std::string printable(const std::string& line) {
+  std::string text = line.substr(0, 128);
+  std::erase_if(text, [](char c) { return c < ' ' || c > '~'; });
+  return text;
 }
 
 bool is_kept_up(const std::filesystem::path& path) {
@@ -148,8 +155,7 @@ Claim::Claim(const std::filesystem::path& hidden_file, const std::filesystem::pa
     if (outcome == Holding::Outcome::ours) return;
     if (outcome == Holding::Outcome::theirs) break;
   }
-  std::string holder = lines_in(hidden_file)[1].substr(0, 128);
-  std::erase_if(holder, [](char c) { return c < ' ' || c > '~'; });
+  const std::string holder = printable(lines_in(hidden_file)[1]);
   throw UsageError(fmt::format("'{}' is being written by another fabricvet{}. Name another file with -o.",
                                output.string(), holder.empty() ? "" : " (" + holder + ")"));
 }
@@ -157,5 +163,15 @@ Claim::Claim(const std::filesystem::path& hidden_file, const std::filesystem::pa
 Claim::Claim(Claim&& other) noexcept = default;
 Claim& Claim::operator=(Claim&& other) noexcept = default;
 Claim::~Claim() = default;
+
+void succeed_holder(const std::filesystem::path& hidden_file) {
+  std::fstream(hidden_file, std::ios::in | std::ios::out | std::ios::ate) << this_process() << '\n';
+}
+
+void require_no_successor(const std::filesystem::path& hidden_file) {
+  const std::string successor = lines_in(hidden_file)[3];
+  if (!successor.empty() && successor != this_process())
+    throw Problem(fmt::format("{} has taken it over", printable(successor)));
+}
 
 }  // namespace fabricvet::store

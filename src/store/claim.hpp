@@ -25,4 +25,10 @@ class Claim {
   std::unique_ptr<Holding> holding_;
 };
 
+/// Names this process as the successor of a holder that has fallen silent. Without a claim it does nothing.
+void succeed_holder(const std::filesystem::path& hidden_file);
+
+/// Throws Problem if another process is the holder's successor.
+void require_no_successor(const std::filesystem::path& hidden_file);
+
 }  // namespace fabricvet::store

@@ -45,6 +45,10 @@ std::string temporary_prefix(const fs::path& destination) {
   return fmt::format(".fabricvet-{:016x}-", fs::hash_value(destination.filename()));
 }
 
+fs::path claim_file_of(const fs::path& destination) {
+  return folder_of(destination) / (temporary_prefix(destination) + "claim");
+}
+
 /// A writer that was killed while its temporary file had a name has left that file behind.
 void remove_stale_temporaries(const fs::path& destination) {
   const std::string prefix = temporary_prefix(destination);
@@ -102,6 +106,8 @@ class Temporary {
     if (nameless_ && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path_.c_str(), AT_SYMLINK_FOLLOW) != 0) throw_errno();
     // Network file systems report a full disk as late as close.
     if (close(std::exchange(descriptor_, -1)) != 0) throw_errno();
+    // Only now that the file has a name: a successor who comes after this check removes it, and the renaming fails.
+    require_no_successor(claim_file_of(destination_));
     if (rename(path_.c_str(), destination_.c_str()) != 0) throw_errno();
     path_.clear();
     // The new file is in place whatever follows, and some file systems cannot sync a folder.
@@ -127,7 +133,7 @@ void publish(std::span<const char> bytes, const fs::path& path) {
 Claim claim(const fs::path& path, bool force) {
   try {
     const fs::path destination = destination_of(path);
-    Claim held(folder_of(destination) / (temporary_prefix(destination) + "claim"), path);
+    Claim held(claim_file_of(destination), path);
     std::error_code error;
     if (!force && fs::exists(destination, error)) {
       throw UsageError(
@@ -138,6 +144,16 @@ Claim claim(const fs::path& path, bool force) {
     return held;
   } catch (const Problem& problem) {
     throw UsageError(fmt::format("cannot write '{}': {}. Name another file with -o.", path.string(), problem.what()));
+  }
+}
+
+void take_over(const fs::path& path) {
+  try {
+    const fs::path destination = destination_of(path);
+    succeed_holder(claim_file_of(destination));
+    remove_stale_temporaries(destination);
+  } catch (const Problem& problem) {
+    throw UsageError(fmt::format("cannot write '{}': {}.", path.string(), problem.what()));
   }
 }
 

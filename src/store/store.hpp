@@ -19,6 +19,10 @@ class WriteError : public std::runtime_error {
 /// the same file has left.
 [[nodiscard]] Claim claim(const std::filesystem::path& path, bool force);
 
+/// Takes the file from the process that has claimed it, which has fallen silent. Should that wake, it can no longer
+/// write, even if it was in the middle of it. Throws UsageError.
+void take_over(const std::filesystem::path& path);
+
 /// Replaces the file in one step, so that it can serve as a checkpoint. A failure throws WriteError, and leaves the old
 /// file and no temporary one. Neither this nor `read` may run in two threads at once. The runs of a history are
 /// copied from the files that hold them.

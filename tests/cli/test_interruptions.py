@@ -11,7 +11,7 @@ from pathlib import Path
 
 from support import runner
 from support.case import ProgramTest
-from support.launch import LOOPBACK, NO_LEAK_CHECK, environment, execute, program, transcript
+from support.launch import LOOPBACK, NO_LEAK_CHECK, environment, execute, mpirun, program, transcript
 from support.results import export, open_hdf5
 
 ROUNDS = 16
@@ -117,6 +117,42 @@ class TwoWriters(InterruptionTest):
             self.wait_for(process, self.output.exists)
             for words in (["-o", str(self.output), "--force"], ["--resume", str(self.output)]):
                 self.assert_refused(self.start(*RUN, *words), f"another fabricvet .process {process.pid} on")
+        self.succeed(*RUN, "-o", self.output, "--force")
+        self.assertEqual(self.files(), [self.output.name])
+
+
+class FrozenLeader(InterruptionTest):
+    def freeze_in_a_save(self):
+        (claim,) = self.folder.glob(".fabricvet-*-claim")
+        pid = int(re.search(r"process (\d+) on", claim.read_text())[1])
+
+        def is_saving():
+            with contextlib.suppress(FileNotFoundError):
+                names = [os.readlink(entry) for entry in Path(f"/proc/{pid}/fd").iterdir()]
+                return any(name.startswith(f"{self.folder}/#") for name in names) and not any(self.folder.glob("*.tmp"))
+            return False
+
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            if is_saving():
+                os.kill(pid, signal.SIGSTOP)
+                while "State:\tT" not in Path(f"/proc/{pid}/status").read_text():
+                    time.sleep(0.001)
+                if is_saving():
+                    return
+                os.kill(pid, signal.SIGCONT)
+        self.skipTest("no save was seen, as where the folder cannot have nameless files")
+
+    def test_its_last_save_does_not_undo_the_record_of_its_loss(self):
+        """The launcher wakes a stopped rank before it ends it."""
+        with self.running(*mpirun(), "-n", "2", program(), *LONG_RUN, "--timeout", "2", "-o", self.output) as process:
+            self.wait_for(process, lambda: self.output.exists() and export(self.output))
+            self.freeze_in_a_save()
+            _, stderr = process.communicate(timeout=60)
+        self.assertRegex(stderr, "rank 0 .*gave no sign of life")
+        with open_hdf5(self.output) as file:
+            self.assertEqual(list(file["losses/rank"]), [0], stderr)
+        self.assertEqual(self.start("check", self.output).returncode, 3)
         self.succeed(*RUN, "-o", self.output, "--force")
         self.assertEqual(self.files(), [self.output.name])
 

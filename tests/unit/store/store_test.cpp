@@ -341,6 +341,28 @@ TEST_F(Store, AHolderWhoseLockCannotBeSeenIsKnownByItsBeat) {
   EXPECT_THAT([&] { std::ignore = claim(path, true); }, ThrowsMessage<UsageError>(HasSubstr("process 7 on node9")));
 }
 
+TEST_F(Store, AHolderWhoseFileWasTakenOverCannotWriteIt) {
+  {
+    const Claim held = claim(path, true);
+    const fs::path about_to_be_renamed =
+        folder / fmt::format(".fabricvet-{:016x}-1-00000000.tmp", fs::hash_value("run.h5"));
+    std::ofstream(about_to_be_renamed) << "a checkpoint";
+    EXPECT_EXIT(
+        {
+          take_over(path);
+          write(random_run(1, 3), path);
+          std::_Exit(0);
+        },
+        testing::ExitedWithCode(0), "");
+    EXPECT_FALSE(fs::exists(about_to_be_renamed));
+    EXPECT_THAT([&] { write({}, path); }, ThrowsMessage<WriteError>(HasSubstr("has taken it over")));
+    EXPECT_EQ(read(path).measurements.size(), 3);
+  }
+  const Claim next = claim(path, true);
+  write({}, path);
+  EXPECT_TRUE(read(path).measurements.empty());
+}
+
 TEST_F(Store, WritesThroughASymbolicLink) {
   fs::create_symlink("run.h5", folder / "latest.h5");
   write({}, folder / "latest.h5");
