@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 namespace fabricvet::mpi {
 
 /// From now on SIGTERM, SIGINT and SIGUSR1 are only noted, though a second SIGINT ends the process. Every rank must
@@ -8,5 +10,11 @@ void catch_stop_signals();
 
 /// The last of them to arrive, or 0.
 int caught_signal();
+
+/// Sleeps for `longest`, or until one of them arrives or `end_signal_wait` is called. It is for one thread at a time.
+void wait_for_signal(std::chrono::milliseconds longest);
+
+/// Ends the wait that is under way, or else the next.
+void end_signal_wait();
 
 }  // namespace fabricvet::mpi

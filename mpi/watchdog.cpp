@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "mpi/signals.hpp"
+
 namespace fabricvet::mpi {
 
 Watchdog::Watchdog(Action tick)
@@ -16,13 +18,14 @@ void Watchdog::arm(double limit_s, Action on_expiry) {
 }
 
 void Watchdog::watch(const std::stop_token& stop) {
+  const std::stop_callback wake(stop, end_signal_wait);
   double looked_at_s = clock_.seconds();
   while (!stop.stop_requested()) {
     tick_();
+    wait_for_signal(std::chrono::milliseconds(250));
     Action expired;
     {
-      std::unique_lock lock(mutex_);
-      wake_.wait_for(lock, stop, std::chrono::milliseconds(10), [] { return false; });
+      const std::scoped_lock lock(mutex_);
       const double now_s = clock_.seconds();
       // If this thread stood still too, the whole process was suspended, and the main thread deserves its turn.
       if (now_s - std::exchange(looked_at_s, now_s) > 1) feed();

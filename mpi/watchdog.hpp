@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -15,7 +14,8 @@ class Watchdog {
  public:
   using Action = std::function<void()>;
 
-  /// `tick` runs on the watchdog's thread about a hundred times a second.
+  /// `tick` runs on the watchdog's thread when a signal is caught, and otherwise only a few times a second: the thread
+  /// shares its core with the one that measures.
   explicit Watchdog(Action tick);
 
   /// From now on, `on_expiry` runs once, on the watchdog's thread, if `limit_s` pass without a `feed`.
@@ -30,7 +30,6 @@ class Watchdog {
   measure::Stopwatch clock_;
   std::atomic<double> fed_at_s_{0};
   std::mutex mutex_;
-  std::condition_variable_any wake_;
   double limit_s_ = 0;
   Action on_expiry_;
   std::jthread thread_;  ///< Last, so that it starts after the rest and ends before it.

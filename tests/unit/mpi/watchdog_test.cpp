@@ -43,5 +43,15 @@ TEST(Watchdog, SeesASignalWhileTheMainThreadIsBlocked) {
   EXPECT_EQ(seen.get_future().get(), SIGUSR1);
 }
 
+TEST(Signals, EndTheWaitOfAnotherThread) {
+  catch_stop_signals();
+  wait_for_signal(0ms);
+  auto waiting = std::async(std::launch::async, [] { wait_for_signal(1h); });
+  EXPECT_EQ(waiting.wait_for(50ms), std::future_status::timeout);
+  ASSERT_EQ(std::raise(SIGUSR1), 0);
+  EXPECT_EQ(waiting.wait_for(30s), std::future_status::ready);
+  end_signal_wait();
+}
+
 }  // namespace
 }  // namespace fabricvet::mpi
