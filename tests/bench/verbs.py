@@ -9,6 +9,7 @@ import csv
 import io
 import math
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,19 +44,21 @@ writes=(run --engine verbs --route direct --initiator write --load alone --duple
 ours() { ports=2 hosts 1 sh "$PWD/on_core" "$program" "${writes[@]}" "$@" >/dev/null 2>&1; }
 seconds() { local began=$EPOCHREALTIME; "${@:2}" >/dev/null 2>&1; echo "$began $EPOCHREALTIME" >"$1"; }
 all_ports() { for from in 1 2 3 4 5 6 7 8; do peer $from $(((from + 3) % 8 + 1)) ib_write_bw -s 1048576 -n 5; done; }
-# pair NAME "OUR OPTIONS" TOOL OPTION...
+# pair NAME REPEATS "OUR OPTIONS" TOOL OPTION...
+# The host's speed changes within a second, so both tools repeat, each time for about as long as a round samples.
 pair() {
   [[ " $figures " == *" $1 "* ]] || return 0
-  ((turn % 2)) || ours $2 -o "$1.$turn.h5"
-  peer 1 2 "${@:3}" >"$1.$turn.txt"
-  ((turn % 2 == 0)) || ours $2 -o "$1.$turn.h5"
+  ((turn % 2)) || ours $3 --repeat $2 -o "$1.$turn.h5"
+  for _ in $(seq $2); do peer 1 2 "${@:4}"; done >"$1.$turn.txt"
+  ((turn % 2 == 0)) || ours $3 --repeat $2 -o "$1.$turn.h5"
 }
 for turn in $(seq "$turns"); do
   for port in 1 2; do mend $port; done
-  pair unshaped "--op copy --sizes 4M" ib_write_bw -s 4194304 -n 8 --report_gbits --output=bandwidth
-  pair latency "--op pingpong" ib_write_lat -s 8
+  pair unshaped 4 "--op copy --sizes 4M" ib_write_bw -s 4194304 -n 8 --report_gbits --output=bandwidth
+  pair small 4 "--op copy --sizes 64K" ib_write_bw -s 65536 -n 300 --report_gbits --output=bandwidth
+  pair latency 1 "--op pingpong" ib_write_lat -s 8
   for port in $(seq 8); do shape $port 20; done
-  pair shaped "--op copy --sizes 1M" ib_write_bw -s 1048576 -n 8 --report_gbits --output=bandwidth
+  pair shaped 1 "--op copy --sizes 1M" ib_write_bw -s 1048576 -n 8 --report_gbits --output=bandwidth
 done
 [[ $figures == *ports* ]] || exit 0
 seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy
@@ -64,22 +67,25 @@ seconds peer.time all_ports
 
 TARGETS = {
     "shaped": Target("Write, shaped to 20 Mbit, Mbit/s", 0.98, 1.02),
-    "unshaped": Target("Write, unshaped, Mbit/s", 0.97),
+    "unshaped": Target("Write of 4 MiB, unshaped, Mbit/s", 0.97),
+    "small": Target("Write of 64 KiB, unshaped, Mbit/s", 0.97),
     "latency": Target("Write latency, us", 0.9, 1.1),
 }
 FIGURES = [*TARGETS, "ports"]
 
 
 def our_figure(program: Path, file: Path) -> float:
-    """Mbit/s or microseconds, from the first port to the second."""
+    """Mbit/s or microseconds, from the first port to the second: the mean of the repeats, without retests."""
     text = subprocess.run([program, "export", file], capture_output=True, text=True, check=True).stdout
-    row = next(row for row in csv.DictReader(io.StringIO(text)) if row["src_nic"] == "rxe1")
-    return 8000 * float(row["gbps"]) if row["gbps"] else float(row["time_us"])
+    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["src_nic"] == "rxe1" and row["attempt"] == "0"]
+    return statistics.mean(8000 * float(row["gbps"]) if row["gbps"] else float(row["time_us"]) for row in rows)
 
 
 def peer_figure(file: Path) -> float:
-    words = next(words for words in map(str.split, file.read_text().splitlines()) if words and words[0][0].isdigit())
-    return 1000 * float(words[0]) if len(words) == 1 else float(words[4])
+    """The mean of the repeats, less the 0 or inf that perftest prints when it has failed to time its own clock."""
+    lines = [words for words in map(str.split, file.read_text().splitlines()) if words and words[0][0].isdigit()]
+    figures = [1000 * float(words[0]) if len(words) == 1 else float(words[4]) for words in lines]
+    return statistics.mean([figure for figure in figures if figure > 0] or [math.nan])
 
 
 def main() -> None:
@@ -103,8 +109,7 @@ def main() -> None:
                 continue
             files = folder.glob(f"{case}.*.h5")
             pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
-            # perftest prints 0 or inf when it has failed to time its own clock.
-            print(target.row([pair for pair in pairs if 0 < pair[1] < math.inf]))
+            print(target.row([pair for pair in pairs if math.isfinite(pair[1])]))
         if "ports" not in options.figures:
             return
         marks = [[float(word) for word in (folder / f"{tool}.time").read_text().split()] for tool in ("ours", "peer")]
