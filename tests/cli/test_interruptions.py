@@ -124,7 +124,7 @@ class TwoWriters(InterruptionTest):
 class FrozenLeader(InterruptionTest):
     def freeze_in_a_save(self):
         (claim,) = self.folder.glob(".fabricvet-*-claim")
-        pid = int(re.search(r"process (\d+) on", claim.read_text())[1])
+        pid = int(re.findall(r"process (\d+) on", claim.read_text())[0])
 
         def is_saving():
             with contextlib.suppress(FileNotFoundError):
