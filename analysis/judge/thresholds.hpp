@@ -147,7 +147,7 @@ inline constexpr double kChanceOverlap = 0.05;
 /// So many slow pairs or failed jobs are told as one. Any two cut a ring of nodes in two, and may well be two faults.
 inline constexpr std::size_t kRoutesForCommonCause = 3;
 /// Before any is seen, one round in this many is taken to be slow for reasons outside the hardware.
-inline constexpr double kRoundsPerHiccup = 50;
+inline constexpr int kRoundsPerHiccup = 50;
 
 // Retests.
 /// A lapse is looked for so many times in each attempt, and in all. One that comes three times in ten then recurs.

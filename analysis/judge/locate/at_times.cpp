@@ -24,7 +24,56 @@ double binomial_tail(int least, int trials, double chance) {
   return sum;
 }
 
+struct Rounds {
+  int slow = 0;
+  int all = 0;
+
+  void operator+=(const Rounds& more) {
+    slow += more.slow;
+    all += more.all;
+  }
+  /// The logarithm of their chance, if each is slow with this one.
+  [[nodiscard]] double likelihood(double chance) const {
+    return (slow > 0 ? slow * std::log(chance) : 0) + (slow < all ? (all - slow) * std::log1p(-chance) : 0);
+  }
+  [[nodiscard]] double likelihood() const { return likelihood(share()); }
+  [[nodiscard]] double share() const { return static_cast<double>(slow) / all; }
+
+  /// The chance of so many slow ones or more, if they are as common as among `others`. It is beta-binomial, since few
+  /// others say little of how common that is.
+  [[nodiscard]] double chance_beside(const Rounds& others) const {
+    const auto log_beta = [](double a, double b) { return std::lgamma(a) + std::lgamma(b) - std::lgamma(a + b); };
+    const int sound = others.all - others.slow;
+    double sum = 0;
+    for (int events = slow; events <= all; ++events) {
+      sum += std::exp(log_beta(others.slow + events, sound + all - events) - log_beta(others.slow, sound) -
+                      log_beta(events + 1, all - events + 1));
+    }
+    return sum / (all + 1);
+  }
+};
+
+/// The route whose own fault would explain a part's slow rounds, if those on other routes may be hiccups.
+std::optional<PartId> route_at_fault(const std::map<std::pair<PartId, Way>, Rounds>& by_route, const Rounds& others,
+                                     int fewest) {
+  Rounds total;
+  std::map<PartId, Rounds> slow_routes;  // Each in the directions in which it was ever slow.
+  for (const auto& [key, rounds] : by_route) {
+    total += rounds;
+    if (rounds.slow > 0) slow_routes[key.first] += rounds;
+  }
+  if (slow_routes.size() < 2) return std::nullopt;
+  const auto& [route, own] = *std::ranges::max_element(slow_routes, {}, [](auto& each) { return each.second.slow; });
+  const Rounds rest{total.slow - own.slow, total.all - own.all};
+  const bool beyond_chance = rest.slow >= fewest && rest.chance_beside(others) <= thresholds::kCoincidence;
+  // One that has never been sound gets the benefit of the doubt, and with it the retests that remove that.
+  const bool likelier = own.slow == own.all || own.likelihood() + rest.likelihood(others.share()) > total.likelihood();
+  return own.slow > rest.slow && !beyond_chance && likelier ? std::optional(route) : std::nullopt;
+}
+
 }  // namespace
+
+double Hypothesis::likelihood() const { return moments > 0 ? Rounds{slow_moments, moments}.likelihood() : 0; }
 
 std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, SlowRounds slow_rounds) const {
   const auto is_slow = [&](const Reading& each) { return (each.*slow_rounds.is_one)(); };
@@ -32,8 +81,11 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, Sl
   // A transfer that was fast under a lighter load shows no change in the part.
   const auto like = [&](const Crossing& each) { return std::pair(reading(each).series, each.hop->flows); };
   std::map<std::pair<int, float>, const Reading*> best_of_series;  // Of those with a lapse.
+  const auto load = [&](const Crossing& each) { return std::pair(reading(each).case_id, each.hop->flows); };
+  std::map<std::pair<int, float>, double> best_lapse;  // Of each case and load.
   for (const Crossing& each : crossings_of(part)) {
     if ((*explained_)[each.reading] || !is_slow(reading(each))) continue;
+    if (each.hop->gbps > 0) best_lapse[load(each)] = std::max(best_lapse[load(each)], reading(each).measured);
     slow_gbps = std::max(slow_gbps, each.hop->gbps);
     best_of_series[like(each)] = nullptr;
   }
@@ -46,18 +98,41 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, Sl
   }
   if (!may_vary) return std::nullopt;
   std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
+  int counted = -1;  // A reading may cross the part both ways.
   for (const Crossing& each : crossings_of(part)) {
     const Reading& own = reading(each);
     if ((*explained_)[each.reading]) continue;
-    slow_rounds.slow -= int{is_slow(own)};
-    --slow_rounds.all;
+    if (std::exchange(counted, each.reading) != each.reading) {
+      slow_rounds.slow -= int{is_slow(own)};
+      --slow_rounds.all;
+    }
     // A light load would not have shown it, and a figure no better than its lapses is no good round.
-    const bool telling =
-        is_slow(own) || failures || each.hop->gbps * std::min(own.fail_below / own.ratio, 1 - kAlike) >= slow_gbps;
+    const auto lapse = best_lapse.find(load(each));
+    const bool beats_lapse =
+        lapse != best_lapse.end() && own.ratio >= own.warn_below && (1 - kAlike) * own.measured >= lapse->second;
+    const bool telling = is_slow(own) || failures || beats_lapse ||
+                         each.hop->gbps * std::min(own.fail_below / own.ratio, 1 - kAlike) >= slow_gbps;
     // One bad cable among a leaf's uplinks fails only the flows that take it.
     const int moment = failures && machine_->part(part).is_in_fabric() ? each.reading : own.moment;
     if (!own.collides && telling) moments[{each.hop->way, moment}].push_back(each);
   }
+  const auto is_slow_moment = [&](const std::vector<Crossing>& crossings) {
+    return std::ranges::all_of(crossings, [&](const Crossing& each) { return is_slow(reading(each)); });
+  };
+  const auto route_of = [&](int each) { return readings_[each]->path->hops.front().part; };
+  const Rounds others{slow_rounds.slow + 1, slow_rounds.all + thresholds::kRoundsPerHiccup};
+  // A slow route and a hiccup elsewhere do not add up to a fault in the part that they share.
+  std::set<Way> slow_ways;
+  for (const auto& [key, crossings] : moments) {
+    if (is_slow_moment(crossings)) slow_ways.insert(key.first);
+  }
+  std::map<std::pair<PartId, Way>, Rounds> by_route;
+  for (const auto& [key, crossings] : moments) {
+    if (slow_ways.contains(key.first))
+      by_route[{route_of(crossings.front().reading), key.first}] += {int{is_slow_moment(crossings)}, 1};
+  }
+  const std::optional<PartId> route = failures ? std::nullopt : route_at_fault(by_route, others, slow_rounds.fewest);
+  const auto is_hiccup = [&](int each) { return route && route_of(each) != *route; };
   Hypothesis hypothesis{part};
   bool varies = failures;
   for (const Way way : {Way::out, Way::in}) {
@@ -67,9 +142,7 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, Sl
     for (const auto& [key, crossings] : moments) {
       if (key.first != way) continue;
       ++tried;
-      if (!std::all_of(crossings.begin(), crossings.end(),
-                       [&](const Crossing& each) { return is_slow(reading(each)); }))
-        continue;
+      if (!is_slow_moment(crossings) || is_hiccup(crossings.front().reading)) continue;
       ++slow_moments;
       slow.insert(slow.end(), crossings.begin(), crossings.end());
     }
@@ -97,16 +170,15 @@ std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, Sl
       varies = varies || (best.ratio >= best.warn_below && share < 1 - kAlike);
     }
   }
-  const double chance = (slow_rounds.slow + 1) / (slow_rounds.all + thresholds::kRoundsPerHiccup);
   if (hypothesis.levels.empty() || !varies) return std::nullopt;
   // Any of about so many parts might have been the unlucky one.
   const double parts = 1 + static_cast<double>(slow_rounds.all) / hypothesis.moments;
-  const double coincidence = parts * binomial_tail(hypothesis.slow_moments, hypothesis.moments, chance);
+  const double coincidence = parts * Rounds{hypothesis.slow_moments, hypothesis.moments}.chance_beside(others);
   if (!failures && (hypothesis.slow_moments < slow_rounds.fewest || coincidence > thresholds::kCoincidence))
     return std::nullopt;
   complete(hypothesis);
   // Its mild shortfalls tell it from no other part.
-  std::erase_if(hypothesis.explains, [&](int each) { return !is_slow(*readings_[each]); });
+  std::erase_if(hypothesis.explains, [&](int each) { return !is_slow(*readings_[each]) || is_hiccup(each); });
   return hypothesis;
 }
 

@@ -53,12 +53,6 @@ bool Hypothesis::cleared() const {
   return std::all_of(levels.begin(), levels.end(), [](const Level& level) { return level.cleared; });
 }
 
-double Hypothesis::likelihood() const {
-  if (slow_moments == moments) return 0;
-  const double share = static_cast<double>(slow_moments) / moments;
-  return slow_moments * std::log(share) + (moments - slow_moments) * std::log1p(-share);
-}
-
 Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* const> readings,
                    const std::vector<std::array<float, 2>>& carried, const std::vector<bool>& explained)
     : machine_(&machine),

@@ -271,7 +271,12 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
 bool Locator::rests_on_one_partner(const Hypothesis& hypothesis, const std::vector<int>& covers) const {
   std::set<int> nodes;
   for (const int each : hypothesis.explains) {
-    if (hypothesis.moments > 0 && covers[each] > 0) continue;
+    // Against a part that has carried more, a shortfall in a case in which it is sound is no second witness.
+    const auto is_of_its_case = [&](const Level& level) { return level.typical->case_id == readings_[each]->case_id; };
+    if (hypothesis.moments > 0
+            ? covers[each] > 0
+            : !failures_ && hypothesis.cleared() && std::ranges::none_of(hypothesis.levels, is_of_its_case))
+      continue;
     const std::span<const Hop> hops = readings_[each]->path->hops;
     if (machine_->part(hops.front().part).node >= 0 || nodes.size() > 3) return false;
     for (const Hop& hop : hops) nodes.insert(machine_->part(hop.part).node);

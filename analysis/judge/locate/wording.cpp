@@ -232,8 +232,8 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   }
   if (std::string step = step_that_broke(culprit, index); !step.empty()) evidence.push_back(std::move(step));
   if (culprit.moments > 0 && !failed)
-    evidence.push_back(
-        fmt::format("It was slow in {} of {} rounds, and not in the others.", culprit.slow_moments, culprit.moments));
+    evidence.push_back(fmt::format("It was slow in {} of {} rounds{}.", culprit.slow_moments, culprit.moments,
+                                   culprit.slow_moments < culprit.moments ? ", and not in the others" : ""));
   if (!finding.alternatives.empty()) {
     evidence.push_back(fmt::format("The cause could also be {}{}.", finding.alternatives.front(),
                                    finding.alternatives.size() > 1 ? ", among others" : ""));

@@ -16,13 +16,21 @@ constexpr int kSeeds = 150;
 /// can add up to more than it has. What a lossy node receives is about a tenth slower, and often waits for a timeout.
 class TcpLinks : public Executor {
  public:
-  TcpLinks(std::vector<double> shares, int lossy, int seed)
-      : shares_(std::move(shares)), lossy_(lossy), random_(static_cast<std::uint64_t>(seed)) {}
+  /// The share of its speed that is left from one node to another, asked anew in each round.
+  using Between = std::function<double(int, int)>;
+
+  TcpLinks(std::vector<double> shares, int lossy, int seed, Between between = {}, bool on_two_leaves = false)
+      : shares_(std::move(shares)),
+        lossy_(lossy),
+        between_(std::move(between)),
+        on_two_leaves_(on_two_leaves),
+        random_(static_cast<std::uint64_t>(seed)) {}
 
   [[nodiscard]] Inventory inventory() const {
     Inventory made;
     for (int node = 0; node < std::ssize(shares_); ++node) {
       made.nodes.push_back({.name = "node" + std::to_string(node + 1)});
+      if (on_two_leaves_) made.nodes.back().leaf = 2 * node < std::ssize(shares_) ? "leaf0" : "leaf1";
       made.nics.push_back({.node = node, .gpu = 0, .name = "eth0", .state = "up", .role = PortRole::fabric});
       for (int gpu = 0; gpu < 2; ++gpu) made.ranks.push_back({.node = node, .gpu = gpu, .nic = "eth0"});
     }
@@ -39,6 +47,7 @@ class TcpLinks : public Executor {
     for (const auto& [nodes, flows] : on_link) {
       const bool loses = nodes.second == lossy_;
       const double rate = kLinkGbps * std::min(shares_[nodes.first], shares_[nodes.second]) *
+                          (between_ ? between_(nodes.first, nodes.second) : 1) *
                           (loses ? 0.89 * random_.around_one(0.03) : random_.around_one(0.01));
       const bool shared = flows.size() > 1;
       const double excess = shared && shares_[nodes.first] * shares_[nodes.second] < 1 ? random_.uniform() : 0;
@@ -61,6 +70,8 @@ class TcpLinks : public Executor {
  private:
   std::vector<double> shares_;
   int lossy_;
+  Between between_;
+  bool on_two_leaves_;
   sim::Random random_;
 };
 
@@ -93,6 +104,55 @@ TEST(TcpLinks, ALossyNodeIsNamedAndNoRouteToIt) {
     EXPECT_THAT(accused_in(run_over({{1, 1, 1, 1}, 1, seed}, Suite::acceptance)), ElementsAre("slow-nic node2"))
         << seed;
   }
+}
+
+TEST(TcpLinks, AHiccupInAnyRoundChangesNoVerdict) {
+  using Routes = std::set<std::pair<int, int>>;
+  const std::map<Routes, std::string> faults{
+      {{{0, 1}}, "fail slow-pair node1 node2 .*"},
+      {{{1, 3}}, "fail slow-pair node2 node4 .*"},
+      {{{1, 3}, {3, 1}}, "fail slow-pair (node2 node4|node4 node2) .*"},
+      {{{1, 0}, {1, 2}, {1, 3}, {0, 1}, {2, 1}, {3, 1}}, "fail slow-nic node2 .*"}};
+  for (const auto& [routes, finding] : faults) {
+    for (int seed = 0; seed < 100; ++seed) {
+      int until_hiccup = seed / 2;
+      const auto between = [&, slow = routes](int from, int to) {
+        return slow.contains({from, to}) ? 0.25 : until_hiccup-- == 0 ? 0.75 : 1;
+      };
+      const Record run = run_over({{1, 1, 1, 1}, -1, seed, between, seed % 2 == 1}, Suite::acceptance);
+      EXPECT_THAT(told(run), ElementsAre(testing::MatchesRegex(finding))) << seed;
+    }
+  }
+}
+
+TEST(TcpLinks, TwoHiccupsAccuseNoUplink) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    sim::Random random(kSeeds + seed);
+    const std::set hiccups{static_cast<int>(50 * random.uniform()), static_cast<int>(50 * random.uniform())};
+    int asked = 0;
+    const auto between = [&](int, int) { return hiccups.contains(asked++) ? 0.75 : 1; };
+    EXPECT_THAT(told(run_over({{1, 1, 1, 1}, -1, seed, between, true}, Suite::acceptance)), IsEmpty()) << seed;
+  }
+}
+
+TEST(TcpLinks, ANodeThatIsSlowAtTimesIsNamedAndNoRouteToIt) {
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    sim::Random random(kSeeds + seed);
+    const auto between = [&](int from, int to) { return (from == 1 || to == 1) && random.uniform() < 0.5 ? 0.25 : 1; };
+    EXPECT_THAT(accused_in(run_over({{1, 1, 1, 1}, -1, seed, between}, Suite::acceptance)),
+                ElementsAre("slow-nic node2"))
+        << seed;
+  }
+}
+
+TEST(TcpLinks, HiccupsEverywhereSeldomAccuseAnyNode) {
+  int accusing = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    sim::Random random(kSeeds + seed);
+    const auto between = [&](int, int) { return random.uniform() < 0.03 ? 0.5 + 0.4 * random.uniform() : 1; };
+    accusing += int{!accused_in(run_over({{1, 1, 1, 1}, -1, seed, between}, Suite::acceptance)).empty()};
+  }
+  EXPECT_LE(accusing, kSeeds / 10);
 }
 
 TEST(TcpLinks, SlowNodesAreExcludedByALimitOnTheTotalAndByTheirPeersAlone) {
