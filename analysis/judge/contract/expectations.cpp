@@ -19,6 +19,17 @@
 namespace fabricvet::judge {
 namespace {
 
+void add_tests_by_node(const Run& run, std::map<std::string, std::set<Test>>& tested) {
+  const Layout layout(run.inventory);
+  std::vector<std::set<Test>> at_node(run.inventory.nodes.size());
+  for (const Measurement& row : run.measurements) {
+    const Task& task = row.task;
+    if (row.status == Status::skipped || task.round < 0 || task.what.route == Route::loopback) continue;
+    for (const int rank : layout.members(task)) at_node[layout.node_of(rank)].insert(task.what.test);
+  }
+  for (std::size_t node = 0; node < at_node.size(); ++node) tested[run.inventory.nodes[node].name].merge(at_node[node]);
+}
+
 /// By node: how long it has been soaked.
 std::vector<double> seconds_soaked(const Run& run) {
   const bool is_one_soak = run.suite == Suite::soak && run.history.empty() && !run.narrowed;
@@ -298,19 +309,24 @@ class ExpectationHolder {
 
   [[nodiscard]] TermTally hold_tests() const {
     TermTally result = tally("each of them on each node");
-    std::vector<std::set<Test>> tested(held_.size());
-    for (const Measurement& row : index_->run().measurements) {
-      const Task& task = row.task;
-      if (row.status == Status::skipped || task.round < 0 || task.what.route == Route::loopback) continue;
-      for (const int rank : index_->layout().members(task))
-        tested[index_->layout().node_of(rank)].insert(task.what.test);
+    std::map<std::string, std::set<Test>> tested;
+    add_tests_by_node(index_->run(), tested);
+    const auto tests_at = [&](int node) -> const std::set<Test>& {
+      return tested[index_->inventory().nodes[node].name];
+    };
+    const auto has_all = [&](int node) {
+      return std::ranges::all_of(term_->tests, [&](Test test) { return tests_at(node).contains(test); });
+    };
+    // A merged file may have no figure left of a node whose partners have all been retested.
+    for (const PastRun& past : index_->run().history) {
+      if (!std::ranges::all_of(nodes_, has_all)) add_tests_by_node(past.read(), tested);
     }
     std::set<std::string_view> missing;
     std::vector<int> lacking;
     for (const int node : nodes_) {
       int count = 0;
       for (const Test test : term_->tests) {
-        if (tested[node].contains(test)) {
+        if (tests_at(node).contains(test)) {
           ++count;
         } else {
           missing.insert(name_of(test));

@@ -33,6 +33,20 @@ TEST(Merge, TheLaterRunCounts) {
   EXPECT_EQ(std::ranges::count_if(mended.measurements, is_old), 0);
 }
 
+TEST(Merge, ATestHasRunOnANodeWhoseFiguresWentWithItsPartnersRetests) {
+  const std::string criteria = "expect: {tests: [net]}";
+  const plan::Request quick{.suite = Suite::quick};
+  const char* both = "{part: nic, node: node0001, factor: 0.5}, {part: nic, node: node0002, factor: 0.5}";
+  Results all = merged({simulated({both, 6, quick, criteria}), simulated({"", 2, quick, criteria})});
+  const Layout layout(all.inventory);
+  std::erase_if(all.measurements, [&](const Measurement& row) {
+    return row.task.what.test == Kind::net && (layout.node_of(row.task.src) == 2 || layout.node_of(row.task.dst) == 2);
+  });
+  EXPECT_EQ(verdict_on(all).requirements.at(0).status, Compliance::met);
+  const Results never = simulated({"", 2, {.tests = {Kind::host}}, criteria});
+  EXPECT_EQ(verdict_on(merged({never, never})).requirements.at(0).status, Compliance::unmeasured);
+}
+
 TEST(Merge, OtherTestsSizesAndNodesClearNothing) {
   EXPECT_OUTCOME(merged({with_slow_nic(), simulated({.request = {.tests = {Kind::host, Kind::p2p}}})}), kNicFails);
   EXPECT_OUTCOME(merged({with_slow_nic(), simulated({.request = {.tests = {Kind::net}, .sizes = {4096}}})}), kNicFails);
