@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Holds the verbs engine against perftest on Soft-RoCE ports in a virtual machine, in a Markdown table.
 
-The emulator's speed drifts, so the tools take turns, pair by pair. The figures are those of emulated ports.
+The emulator's speed drifts, so the tools take turns, pair by pair. Unshaped ports run at that speed, so their figures
+are also taken by a clock that counts the guest's instructions. All figures are those of emulated ports.
 """
 
 import argparse
 import csv
+import dataclasses
 import io
 import math
 import shlex
@@ -21,11 +23,21 @@ from paired import Target
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support import rdma_vm
 
-SCRIPT = """
+PLACING = {
+    "host": """
 # Each of our nodes takes the whole machine for its own, so both would choose the first core. Slurm would part them.
 mount -t cgroup2 none /sys/fs/cgroup && echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 for core in 0 1; do mkdir /sys/fs/cgroup/$core && echo $core >/sys/fs/cgroup/$core/cpuset.cpus; done
 echo 'echo $$ >"/sys/fs/cgroup/$OMPI_COMM_WORLD_RANK/cgroup.procs" && exec "$@"' >on_core
+""",
+    "instructions": """
+# One core stands for two hosts and their NICs. The NICs come first, or perftest's polling would take half their time.
+# Our receiver comes last, as it would have a host to itself. perftest's sleeps throughout.
+renice -n -20 -p $(pgrep ksoftirqd) >/dev/null || exit 2
+echo '[ $OMPI_COMM_WORLD_RANK = 0 ] || set -- chrt --idle 0 "$@"; exec "$@"' >on_core
+""",
+}
+SCRIPT = """
 # peer FROM TO TOOL OPTION...
 # With its default timeout, perftest sends twice what waits in a shaped link's queue, and reads half the rate.
 peer() {
@@ -71,7 +83,8 @@ TARGETS = {
     "small": Target("Write of 64 KiB, unshaped, Mbit/s", 0.97),
     "latency": Target("Write latency, us", 0.9, 1.1),
 }
-FIGURES = [*TARGETS, "ports"]
+# On one core, the two ends of a ping-pong would wait for each other's time slices.
+FIGURES = {"host": [*TARGETS, "ports"], "instructions": ["unshaped", "small"]}
 
 
 def our_figure(program: Path, file: Path) -> float:
@@ -88,33 +101,40 @@ def peer_figure(file: Path) -> float:
     return statistics.mean([figure for figure in figures if figure > 0] or [math.nan])
 
 
+def measure(program: Path, clock: str, figures: list[str], turns: int) -> list[str]:
+    """The table's rows, from one virtual machine."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        settings = f"program={shlex.quote(str(program))} turns={turns} figures='{' '.join(figures)}'"
+        result = rdma_vm.run(8, folder, settings + PLACING[clock] + SCRIPT, 200 + 100 * turns, clock)
+        if result.returncode != 0:
+            sys.exit(result.stdout)
+        rows = []
+        for case in filter(figures.__contains__, TARGETS):
+            files = folder.glob(f"{case}.*.h5")
+            pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
+            target = dataclasses.replace(TARGETS[case], figure=f"{TARGETS[case].figure} ({clock} clock)")
+            rows.append(target.row([pair for pair in pairs if math.isfinite(pair[1])]))
+        if "ports" in figures:
+            marks = [map(float, (folder / f"{tool}.time").read_text().split()) for tool in ("ours", "peer")]
+            ours_s, peer_s = (end - began for began, end in marks)
+            rows.append(Target("All eight ports, each alone, s").row([(ours_s, peer_s)]))
+        return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fabricvet", type=Path, required=True)
     parser.add_argument("--turns", type=int, default=9)
-    parser.add_argument("--figures", nargs="+", choices=FIGURES, default=FIGURES)
+    parser.add_argument("--figures", nargs="+", choices=FIGURES["host"], default=FIGURES["host"])
+    parser.add_argument("--clocks", nargs="+", choices=FIGURES, default=FIGURES)
     options = parser.parse_args()
     if reason := rdma_vm.why_not():
         sys.exit(reason)
-    program = options.fabricvet.resolve()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        settings = f"program={shlex.quote(str(program))} turns={options.turns} figures='{' '.join(options.figures)}'"
-        result = rdma_vm.run(8, folder, settings + SCRIPT, 200 + 100 * options.turns)
-        if result.returncode != 0:
-            sys.exit(result.stdout)
-        print(paired.HEAD)
-        for case, target in TARGETS.items():
-            if case not in options.figures:
-                continue
-            files = folder.glob(f"{case}.*.h5")
-            pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
-            print(target.row([pair for pair in pairs if math.isfinite(pair[1])]))
-        if "ports" not in options.figures:
-            return
-        marks = [[float(word) for word in (folder / f"{tool}.time").read_text().split()] for tool in ("ours", "peer")]
-        ours_s, peer_s = (end - began for began, end in marks)
-        print(Target("All eight ports, each alone, s").row([(ours_s, peer_s)]))
+    print(paired.HEAD)
+    for clock in options.clocks:
+        if figures := [figure for figure in FIGURES[clock] if figure in options.figures]:
+            print(*measure(options.fabricvet.resolve(), clock, figures, options.turns), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

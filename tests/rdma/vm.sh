@@ -3,7 +3,8 @@
 # real RDMA stack. The guest runs Debian's kernel, reads this machine's files, and has no network to the outside.
 #
 #   vm.sh PORTS FOLDER SCRIPT   runs the bash SCRIPT in FOLDER, the only one that the guest can write, and ends with its
-#                               exit code. RDMA_VM_SECONDS (900) bounds it.
+#                               exit code. RDMA_VM_SECONDS (900) bounds it. With RDMA_VM_CLOCK=instructions the guest
+#                               has one core, and its time is the count of its instructions, whatever the host's speed.
 #   vm.sh ready                 fetches the kernel if need be; else says what is missing, and exits with 1
 #
 # The ports are rxe1 and on, at 10.88.0.1 and on. The script can call:
@@ -58,17 +59,19 @@ ready() {
 }
 
 boot() {
-  local out script
+  local out script cores
   out=$(realpath "$2") script=$(realpath "$3")
+  read -ra cores <<<"-accel tcg,thread=multi -smp 2,sockets=2 \
+    -object memory-backend-ram,id=m0,size=2G -numa node,memdev=m0,cpus=0 \
+    -object memory-backend-ram,id=m1,size=2G -numa node,memdev=m1,cpus=1"
+  [[ ${RDMA_VM_CLOCK:-host} == host ]] || read -ra cores <<<"-accel tcg -smp 1 -icount shift=1,sleep=off"
   ready
   rm -f "$out/.status"
   printf 'RDMA_VM_CACHE=%q PATH=%q exec %q guest %q %q\n' "$cache" "$PATH" "$self" "$1" "$script" >"$out/.start"
   # What is turned off is slow to emulate: with erms, the kernel copies byte by byte. At fixed addresses the ranks share
   # their translated code, and a trusted tsc spares each look at the clock a device read.
-  timeout "${RDMA_VM_SECONDS:-900}" qemu-system-x86_64 -machine q35 -accel tcg,thread=multi -smp 2,sockets=2 -m 4G \
+  timeout "${RDMA_VM_SECONDS:-900}" qemu-system-x86_64 -machine q35 "${cores[@]}" -m 4G \
     -cpu max,erms=off,la57=off,smap=off,pku=off,mpx=off,avx=off,avx2=off \
-    -object memory-backend-ram,id=m0,size=2G -numa node,memdev=m0,cpus=0 \
-    -object memory-backend-ram,id=m1,size=2G -numa node,memdev=m1,cpus=1 \
     -nodefaults -nic none -display none -no-reboot -serial stdio -kernel "$cache/vmlinuz" -initrd "$cache/initrd.cpio" \
     -append "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off norandmaps tsc=reliable init_on_alloc=0" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \

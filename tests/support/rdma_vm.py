@@ -17,12 +17,12 @@ def why_not() -> str:
     )
 
 
-def run(ports: int, folder: Path, commands: str, seconds: int) -> subprocess.CompletedProcess[str]:
+def run(ports: int, folder: Path, commands: str, seconds: int, clock: str = "host") -> subprocess.CompletedProcess[str]:
     """The commands begin in `folder`. Their output and errors are both in `stdout`."""
     (folder / "script.sh").write_text(commands)
     return subprocess.run(
         [SCRIPT, str(ports), folder, folder / "script.sh"],
-        env={**os.environ, "RDMA_VM_SECONDS": str(seconds)},
+        env={**os.environ, "RDMA_VM_SECONDS": str(seconds), "RDMA_VM_CLOCK": clock},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
