@@ -10,5 +10,6 @@ fabricvet_layer(judge USES model cabling input topology LINKS Threads::Threads
           expect/norms.cpp expect/peers.cpp expect/racks.cpp expect/regularity.cpp expect/sag.cpp
           history/arrears.cpp history/debts.cpp history/ledger.cpp history/norms.cpp history/places.cpp history/proofs.cpp
           history/shortfalls.cpp history/standing.cpp
-          locate/at_times.cpp locate/bad_links.cpp locate/common_cause.cpp locate/evidence.cpp locate/failures.cpp
-          locate/ladder.cpp locate/light_leaves.cpp locate/locate.cpp locate/split.cpp locate/suspects.cpp locate/wording.cpp)
+          locate/at_times.cpp locate/bad_links.cpp locate/chance.cpp locate/common_cause.cpp locate/evidence.cpp
+          locate/failures.cpp locate/jobs.cpp locate/ladder.cpp locate/light_leaves.cpp locate/locate.cpp locate/split.cpp
+          locate/suspects.cpp locate/wording.cpp)

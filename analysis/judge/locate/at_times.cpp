@@ -1,10 +1,10 @@
 // Parts that are at fault in some rounds and not in others, and how that is told from chance.
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <utility>
 
+#include "judge/locate/chance.hpp"
 #include "judge/locate/evidence.hpp"
 #include "judge/thresholds.hpp"
 
@@ -13,45 +13,6 @@ namespace {
 
 using thresholds::kAlike;
 using topology::Way;
-
-/// The chance of `least` or more events in so many trials.
-double binomial_tail(int least, int trials, double chance) {
-  double sum = 0;
-  for (int events = least; events <= trials; ++events) {
-    sum += std::exp(std::lgamma(trials + 1) - std::lgamma(events + 1) - std::lgamma(trials - events + 1) +
-                    events * std::log(chance) + (trials - events) * std::log1p(-chance));
-  }
-  return sum;
-}
-
-struct Rounds {
-  int slow = 0;
-  int all = 0;
-
-  void operator+=(const Rounds& more) {
-    slow += more.slow;
-    all += more.all;
-  }
-  /// The logarithm of their chance, if each is slow with this one.
-  [[nodiscard]] double likelihood(double chance) const {
-    return (slow > 0 ? slow * std::log(chance) : 0) + (slow < all ? (all - slow) * std::log1p(-chance) : 0);
-  }
-  [[nodiscard]] double likelihood() const { return likelihood(share()); }
-  [[nodiscard]] double share() const { return static_cast<double>(slow) / all; }
-
-  /// The chance of so many slow ones or more, if they are as common as among `others`. It is beta-binomial, since few
-  /// others say little of how common that is.
-  [[nodiscard]] double chance_beside(const Rounds& others) const {
-    const auto log_beta = [](double a, double b) { return std::lgamma(a) + std::lgamma(b) - std::lgamma(a + b); };
-    const int sound = others.all - others.slow;
-    double sum = 0;
-    for (int events = slow; events <= all; ++events) {
-      sum += std::exp(log_beta(others.slow + events, sound + all - events) - log_beta(others.slow, sound) -
-                      log_beta(events + 1, all - events + 1));
-    }
-    return sum / (all + 1);
-  }
-};
 
 /// The route whose own fault would explain a part's slow rounds, if those on other routes may be hiccups.
 std::optional<PartId> route_at_fault(const std::map<std::pair<PartId, Way>, Rounds>& by_route, const Rounds& others,
@@ -75,112 +36,150 @@ std::optional<PartId> route_at_fault(const std::map<std::pair<PartId, Way>, Roun
 
 double Hypothesis::likelihood() const { return moments > 0 ? Rounds{slow_moments, moments}.likelihood() : 0; }
 
-std::optional<Hypothesis> Evidence::part_at_times(PartId part, bool failures, SlowRounds slow_rounds) const {
-  const auto is_slow = [&](const Reading& each) { return (each.*slow_rounds.is_one)(); };
-  float slow_gbps = 0;  // The most that it carried in a lapse.
-  // A transfer that was fast under a lighter load shows no change in the part.
-  const auto like = [&](const Crossing& each) { return std::pair(reading(each).series, each.hop->flows); };
-  std::map<std::pair<int, float>, const Reading*> best_of_series;  // Of those with a lapse.
-  const auto load = [&](const Crossing& each) { return std::pair(reading(each).case_id, each.hop->flows); };
-  std::map<std::pair<int, float>, double> best_lapse;  // Of each case and load.
-  for (const Crossing& each : crossings_of(part)) {
-    if ((*explained_)[each.reading] || !is_slow(reading(each))) continue;
-    if (each.hop->gbps > 0) best_lapse[load(each)] = std::max(best_lapse[load(each)], reading(each).measured);
-    slow_gbps = std::max(slow_gbps, each.hop->gbps);
-    best_of_series[like(each)] = nullptr;
+/// One part's open readings, by the direction and the moment in which they crossed it.
+class Evidence::Timeline {
+ public:
+  Timeline(const Evidence& evidence, PartId part, bool failures, const SlowRounds& rounds)
+      : evidence_(&evidence), part_(part), failures_(failures), elsewhere_(rounds) {
+    if (note_lapses() || failures) note_moments();
   }
-  bool may_vary = failures;
-  for (const Crossing& each : crossings_of(part)) {
-    const auto series = best_of_series.find(like(each));
-    if (series == best_of_series.end()) continue;
-    if (series->second == nullptr || reading(each).ratio > series->second->ratio) series->second = &reading(each);
-    may_vary = may_vary || reading(each).ratio >= reading(each).warn_below;
-  }
-  if (!may_vary) return std::nullopt;
-  std::map<std::pair<Way, int>, std::vector<Crossing>> moments;
-  int counted = -1;  // A reading may cross the part both ways.
-  for (const Crossing& each : crossings_of(part)) {
-    const Reading& own = reading(each);
-    if ((*explained_)[each.reading]) continue;
-    if (std::exchange(counted, each.reading) != each.reading) {
-      slow_rounds.slow -= int{is_slow(own)};
-      --slow_rounds.all;
+
+  /// That the part is at fault at times. None if it never varied, or if chance explains its slow moments.
+  [[nodiscard]] std::optional<Hypothesis> hypothesis() const {
+    const Rounds others{elsewhere_.slow + 1, elsewhere_.all + thresholds::kRoundsPerHiccup};
+    // A slow route and a hiccup elsewhere do not add up to a fault in the part that they share.
+    const std::optional<PartId> route =
+        failures_ ? std::nullopt : route_at_fault(rounds_by_route(), others, elsewhere_.fewest);
+    const auto is_hiccup = [&](int each) { return route && route_of(each) != *route; };
+    Hypothesis hypothesis{part_};
+    bool varies = failures_;
+    for (const Way way : {Way::out, Way::in}) {
+      std::vector<Crossing> slow;
+      Rounds rounds;
+      for (const auto& [key, crossings] : moments_) {
+        if (key.first != way) continue;
+        const bool counts = is_slow(crossings) && !is_hiccup(crossings.front().reading);
+        rounds += {int{counts}, 1};
+        if (counts) slow.insert(slow.end(), crossings.begin(), crossings.end());
+      }
+      if (slow.empty()) continue;
+      hypothesis.slow_moments += rounds.slow;
+      hypothesis.moments += rounds.all;
+      varies = varies || std::ranges::any_of(slow, [&](const Crossing& each) { return has_done_better(each); });
+      hypothesis.levels.push_back(level_of(std::move(slow), rounds));
     }
-    // A light load would not have shown it, and a figure no better than its lapses is no good round.
-    const auto lapse = best_lapse.find(load(each));
-    const bool beats_lapse =
-        lapse != best_lapse.end() && own.ratio >= own.warn_below && (1 - kAlike) * own.measured >= lapse->second;
-    const bool telling = is_slow(own) || failures || beats_lapse ||
-                         each.hop->gbps * std::min(own.fail_below / own.ratio, 1 - kAlike) >= slow_gbps;
+    if (hypothesis.levels.empty() || !varies) return std::nullopt;
+    // Any of about so many parts might have been the unlucky one.
+    const double parts = 1 + static_cast<double>(elsewhere_.all) / hypothesis.moments;
+    const double coincidence = parts * Rounds{hypothesis.slow_moments, hypothesis.moments}.chance_beside(others);
+    if (!failures_ && (hypothesis.slow_moments < elsewhere_.fewest || coincidence > thresholds::kCoincidence))
+      return std::nullopt;
+    evidence_->complete(hypothesis);
+    // Its mild shortfalls tell it from no other part.
+    std::erase_if(hypothesis.explains,
+                  [&](int each) { return !is_slow(*evidence_->readings_[each]) || is_hiccup(each); });
+    return hypothesis;
+  }
+
+ private:
+  /// A series or a case, and the flows through the part: being fast under a lighter load shows no change in it.
+  using UnderLoad = std::pair<int, float>;
+
+  [[nodiscard]] const Reading& reading(const Crossing& each) const { return evidence_->reading(each); }
+  [[nodiscard]] UnderLoad series_of(const Crossing& each) const { return {reading(each).series, each.hop->flows}; }
+  [[nodiscard]] UnderLoad case_of(const Crossing& each) const { return {reading(each).case_id, each.hop->flows}; }
+  [[nodiscard]] PartId route_of(int each) const { return evidence_->readings_[each]->path->hops.front().part; }
+  [[nodiscard]] bool is_slow(const Reading& each) const { return (each.*elsewhere_.is_one)(); }
+  [[nodiscard]] bool is_slow(const std::vector<Crossing>& moment) const {
+    return std::ranges::all_of(moment, [&](const Crossing& each) { return is_slow(reading(each)); });
+  }
+
+  /// True if a series with a lapse has a good figure too.
+  bool note_lapses() {
+    for (const Crossing& each : evidence_->crossings_of(part_)) {
+      if ((*evidence_->explained_)[each.reading] || !is_slow(reading(each))) continue;
+      if (each.hop->gbps > 0) best_lapse_[case_of(each)] = std::max(best_lapse_[case_of(each)], reading(each).measured);
+      lapse_gbps_ = std::max(lapse_gbps_, each.hop->gbps);
+      best_of_series_[series_of(each)] = nullptr;
+    }
+    bool any_good = false;
+    for (const Crossing& each : evidence_->crossings_of(part_)) {
+      const auto series = best_of_series_.find(series_of(each));
+      if (series == best_of_series_.end()) continue;
+      if (series->second == nullptr || reading(each).ratio > series->second->ratio) series->second = &reading(each);
+      any_good = any_good || reading(each).ratio >= reading(each).warn_below;
+    }
+    return any_good;
+  }
+
+  void note_moments() {
     // One bad cable among a leaf's uplinks fails only the flows that take it.
-    const int moment = failures && machine_->part(part).is_in_fabric() ? each.reading : own.moment;
-    if (!own.collides && telling) moments[{each.hop->way, moment}].push_back(each);
-  }
-  const auto is_slow_moment = [&](const std::vector<Crossing>& crossings) {
-    return std::ranges::all_of(crossings, [&](const Crossing& each) { return is_slow(reading(each)); });
-  };
-  const auto route_of = [&](int each) { return readings_[each]->path->hops.front().part; };
-  const Rounds others{slow_rounds.slow + 1, slow_rounds.all + thresholds::kRoundsPerHiccup};
-  // A slow route and a hiccup elsewhere do not add up to a fault in the part that they share.
-  std::set<Way> slow_ways;
-  for (const auto& [key, crossings] : moments) {
-    if (is_slow_moment(crossings)) slow_ways.insert(key.first);
-  }
-  std::map<std::pair<PartId, Way>, Rounds> by_route;
-  for (const auto& [key, crossings] : moments) {
-    if (slow_ways.contains(key.first))
-      by_route[{route_of(crossings.front().reading), key.first}] += {int{is_slow_moment(crossings)}, 1};
-  }
-  const std::optional<PartId> route = failures ? std::nullopt : route_at_fault(by_route, others, slow_rounds.fewest);
-  const auto is_hiccup = [&](int each) { return route && route_of(each) != *route; };
-  Hypothesis hypothesis{part};
-  bool varies = failures;
-  for (const Way way : {Way::out, Way::in}) {
-    std::vector<Crossing> slow;
-    int slow_moments = 0;
-    int tried = 0;
-    for (const auto& [key, crossings] : moments) {
-      if (key.first != way) continue;
-      ++tried;
-      if (!is_slow_moment(crossings) || is_hiccup(crossings.front().reading)) continue;
-      ++slow_moments;
-      slow.insert(slow.end(), crossings.begin(), crossings.end());
+    const bool by_flow = failures_ && evidence_->machine_->part(part_).is_in_fabric();
+    int counted = -1;  // A reading may cross the part both ways.
+    for (const Crossing& each : evidence_->crossings_of(part_)) {
+      const Reading& own = reading(each);
+      if ((*evidence_->explained_)[each.reading]) continue;
+      if (std::exchange(counted, each.reading) != each.reading) {
+        elsewhere_.slow -= int{is_slow(own)};
+        --elsewhere_.all;
+      }
+      if (!own.collides && (failures_ || is_slow(own) || is_good_round(each)))
+        moments_[{each.hop->way, by_flow ? each.reading : own.moment}].push_back(each);
     }
-    if (slow.empty()) continue;
-    hypothesis.slow_moments += slow_moments;
-    hypothesis.moments += tried;
-    std::stable_sort(slow.begin(), slow.end(),
-                     [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
+  }
+
+  /// A light load would not have shown the fault, and a figure no better than the lapses is no good round.
+  [[nodiscard]] bool is_good_round(const Crossing& each) const {
+    const Reading& own = reading(each);
+    const auto lapse = best_lapse_.find(case_of(each));
+    return (lapse != best_lapse_.end() && own.ratio >= own.warn_below &&
+            (1 - kAlike) * own.measured >= lapse->second) ||
+           each.hop->gbps * std::min(own.fail_below / own.ratio, 1 - kAlike) >= lapse_gbps_;
+  }
+
+  /// A figure that the uplinks held as low is no better, though no more was expected of it.
+  [[nodiscard]] bool has_done_better(const Crossing& lapse) const {
+    const Reading& best = *best_of_series_.at(series_of(lapse));
+    const double share =
+        lapse.hop->gbps > 0 ? reading(lapse).measured / best.measured : reading(lapse).ratio / best.ratio;
+    return best.ratio >= best.warn_below && share < 1 - kAlike;
+  }
+
+  /// In the directions in which the part was ever slow.
+  [[nodiscard]] std::map<std::pair<PartId, Way>, Rounds> rounds_by_route() const {
+    std::set<Way> slow_ways;
+    for (const auto& [key, crossings] : moments_) {
+      if (is_slow(crossings)) slow_ways.insert(key.first);
+    }
+    std::map<std::pair<PartId, Way>, Rounds> by_route;
+    for (const auto& [key, crossings] : moments_) {
+      if (slow_ways.contains(key.first))
+        by_route[{route_of(crossings.front().reading), key.first}] += {int{is_slow(crossings)}, 1};
+    }
+    return by_route;
+  }
+
+  [[nodiscard]] Level level_of(std::vector<Crossing> slow, const Rounds& rounds) const {
+    std::ranges::stable_sort(slow, {}, [&](const Crossing& each) { return reading(each).ratio; });
     const Crossing& middle = slow[slow.size() / 2];
-    const bool repeated =
-        std::any_of(slow.begin(), slow.end(), [&](const Crossing& each) { return reading(each).repeated; });
-    const Severity severity = failures || (repeated && !is_exposed(slow) && 2 * slow_moments > tried)
-                                  ? reading(middle).level()
-                                  : Severity::warn;
-    hypothesis.levels.push_back({.typical = &reading(middle),
-                                 .hop = *middle.hop,
-                                 .severity = severity,
-                                 .repeated = repeated,
-                                 .keeps = reading(slow.front()).ratio});
-    for (const Crossing& each : slow) {
-      // A figure that the uplinks held as low is no better, though no more was expected of it.
-      const Reading& best = *best_of_series[like(each)];
-      const double share =
-          each.hop->gbps > 0 ? reading(each).measured / best.measured : reading(each).ratio / best.ratio;
-      varies = varies || (best.ratio >= best.warn_below && share < 1 - kAlike);
-    }
+    const bool repeated = std::ranges::any_of(slow, [&](const Crossing& each) { return reading(each).repeated; });
+    const bool may_fail = failures_ || (repeated && !evidence_->is_exposed(slow) && 2 * rounds.slow > rounds.all);
+    return {.typical = &reading(middle),
+            .hop = *middle.hop,
+            .severity = may_fail ? reading(middle).level() : Severity::warn,
+            .repeated = repeated,
+            .keeps = reading(slow.front()).ratio};
   }
-  if (hypothesis.levels.empty() || !varies) return std::nullopt;
-  // Any of about so many parts might have been the unlucky one.
-  const double parts = 1 + static_cast<double>(slow_rounds.all) / hypothesis.moments;
-  const double coincidence = parts * Rounds{hypothesis.slow_moments, hypothesis.moments}.chance_beside(others);
-  if (!failures && (hypothesis.slow_moments < slow_rounds.fewest || coincidence > thresholds::kCoincidence))
-    return std::nullopt;
-  complete(hypothesis);
-  // Its mild shortfalls tell it from no other part.
-  std::erase_if(hypothesis.explains, [&](int each) { return !is_slow(*readings_[each]) || is_hiccup(each); });
-  return hypothesis;
-}
+
+  const Evidence* evidence_;
+  PartId part_;
+  bool failures_;
+  SlowRounds elsewhere_;                                ///< Without the part's own readings.
+  float lapse_gbps_ = 0;                                ///< The most that the part carried in a lapse.
+  std::map<UnderLoad, const Reading*> best_of_series_;  ///< Of those with a lapse.
+  std::map<UnderLoad, double> best_lapse_;              ///< Of each case.
+  std::map<std::pair<Way, int>, std::vector<Crossing>> moments_;
+};
 
 std::vector<Hypothesis> Evidence::at_times(bool failures) const {
   SlowRounds lapses{&Reading::is_lapse, 2};
@@ -199,8 +198,8 @@ std::vector<Hypothesis> Evidence::at_times(bool failures) const {
   for (const PartId id : dips.slow == 0 ? std::vector<PartId>{} : suspect_parts()) {
     const topology::Part& part = machine_->part(id);
     std::optional<Hypothesis> hypothesis;
-    if (std::ranges::any_of(crossings_of(id), only_dips)) hypothesis = part_at_times(id, failures, dips);
-    if (!hypothesis) hypothesis = part_at_times(id, failures, lapses);
+    if (std::ranges::any_of(crossings_of(id), only_dips)) hypothesis = Timeline(*this, id, failures, dips).hypothesis();
+    if (!hypothesis) hypothesis = Timeline(*this, id, failures, lapses).hypothesis();
     if (!hypothesis) continue;
     for (const PartId each : part.groups) {
       Hypothesis& group = groups.try_emplace(each, Hypothesis{each, hypothesis->levels}).first->second;
@@ -252,53 +251,6 @@ std::vector<Hypothesis> Evidence::mostly_slow() const {
     hypotheses.push_back(std::move(hypothesis));
   }
   return hypotheses;
-}
-
-/// For each job's route: 0 if it is sound, else the most jobs of any node in it that has none but bad ones, or 1.
-const std::map<PartId, int>& Evidence::job_outcomes() const {
-  if (std::exchange(has_jobs_, true)) return jobs_;
-  std::map<PartId, std::set<PartId>> of_node;
-  for (std::size_t i = 0; i < readings_.size(); ++i) {
-    const std::span<const topology::Hop> hops = readings_[i]->path->hops;
-    const topology::Part& route = machine_->part(hops.front().part);
-    // A pair of a live run is retested instead.
-    const bool is_job =
-        route.type == topology::PartType::job || (route.is_route() && route.node < 0 && !readings_[i]->sampled);
-    if ((*explained_)[i] || !is_job) continue;
-    const auto [job, is_new] = jobs_.try_emplace(hops.front().part);
-    job->second |= int{readings_[i]->falls_short()};
-    for (const topology::Hop& hop : hops.subspan(is_new ? 1 : hops.size())) of_node[hop.part].insert(job->first);
-  }
-  for (const auto& [node, own] : of_node) {
-    if (std::any_of(own.begin(), own.end(), [&](PartId job) { return jobs_[job] == 0; })) continue;
-    for (const PartId job : own) jobs_[job] = std::max(jobs_[job], static_cast<int>(own.size()));
-  }
-  return jobs_;
-}
-
-bool Evidence::is_coincidence(const Hypothesis& hypothesis) const {
-  if (machine_->part(hypothesis.part).node < 0 || hypothesis.explains.empty()) return false;
-  const auto route_of = [&](int each) { return readings_[each]->path->hops.front().part; };
-  const std::map<PartId, int>& jobs = job_outcomes();
-  if (!std::all_of(hypothesis.explains.begin(), hypothesis.explains.end(),
-                   [&](int each) { return jobs.contains(route_of(each)); }))
-    return false;
-  std::set<PartId> own;
-  for (const Crossing& each : crossings_of(hypothesis.part)) {
-    if (jobs.contains(route_of(each.reading))) own.insert(route_of(each.reading));
-  }
-  const auto bad =
-      static_cast<int>(std::count_if(own.begin(), own.end(), [&](PartId job) { return jobs.at(job) > 0; }));
-  double others = 1;
-  double others_bad = 0;
-  for (const auto& [job, outcome] : jobs) {
-    // What another node explains as well as this one would is not chance.
-    if (own.contains(job) || outcome >= std::max(bad, 2)) continue;
-    ++others;
-    others_bad += outcome > 0 ? 1 : 0;
-  }
-  return bad > 0 && machine_->layout().nodes() * binomial_tail(bad, static_cast<int>(own.size()), others_bad / others) >
-                        thresholds::kChanceOverlap;
 }
 
 }  // namespace fabricvet::judge

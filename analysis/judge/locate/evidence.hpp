@@ -87,6 +87,8 @@ class Evidence {
     int all = 0;
   };
 
+  class Timeline;
+
   [[nodiscard]] std::span<const Crossing> crossings_of(PartId part) const;
   [[nodiscard]] const Reading& reading(const Crossing& crossing) const { return *readings_[crossing.reading]; }
   [[nodiscard]] bool is_open(const Crossing& each) const {
@@ -102,7 +104,6 @@ class Evidence {
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   void find_levels_of(const std::vector<PartId>& parts) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
-  [[nodiscard]] std::optional<Hypothesis> part_at_times(PartId part, bool failures, SlowRounds slow_rounds) const;
   void drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const;
   void complete(Hypothesis& hypothesis) const;
 
