@@ -1,26 +1,41 @@
 """The base of the end-to-end tests."""
 
+import shutil
 import tempfile
 import unittest
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from support.launch import Result, Word, fabricvet, transcript
+from support.launch import CHECKOUT, Result, Word, fabricvet, transcript
 from support.results import Row, export
 
 MESSAGE_PREFIX = "fabricvet: "
 
 
 class ProgramTest(unittest.TestCase):
-    """Each test has an empty folder, in which the program runs."""
+    """Each test has an empty folder, in which the program runs. That of a failed test is kept in build/failed."""
 
     maxDiff = None
+
+    def run(self, result: unittest.TestResult | None = None) -> unittest.TestResult | None:
+        self._report = result or self.defaultTestResult()
+        return super().run(self._report)
+
+    def _failed_so_far(self) -> int:
+        return len(self._report.failures) + len(self._report.errors)
+
+    def _keep_if_failed(self, failed_before: int) -> None:
+        if self._failed_so_far() > failed_before:
+            kept = CHECKOUT / "build" / "failed" / self.id()
+            kept.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.folder, kept)
 
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="fabricvet-test-")
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.output = self.folder / "results.h5"
+        self.addCleanup(self._keep_if_failed, self._failed_so_far())
 
     def start(
         self, *arguments: Word, ranks: int | Mapping[str, int] | None = None, env: Mapping[str, str] | None = None
