@@ -36,6 +36,7 @@ std::vector<Claim> all_claims() {
     claims.insert(claims.end(),
                   {visible_fault(part), broken_part(part, Effect::corrupt), broken_part(part, Effect::hang)});
   }
+  claims.push_back(broken_part(Site::nccl, Effect::hang));
   return claims;
 }
 

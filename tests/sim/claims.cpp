@@ -49,7 +49,7 @@ bool has_kind_of(const Finding& finding, Site part) {
     case Site::nic_pcie: return finding.part == PartKind::nic && broke_at("loopback from host");
     case Site::gpudirect:
       return finding.part == PartKind::pcie && finding.nics.size() == 1 && broke_at("loopback from GPU");
-    case Site::nccl: return finding.code == "slow-software" && broke_at("NCCL");
+    case Site::nccl: return finding.part == PartKind::cluster && broke_at("NCCL");
     default: return name_of(finding.part) == name_of(part) && !(part == Site::nic && broke_at("loopback"));
   }
 }
@@ -137,7 +137,7 @@ auto unless_exact(Severity least, double share = 1) {
       if (std::none_of(cluster.faults.begin(), cluster.faults.end(),
                        [&](const Fault& fault) { return is_about(cluster, finding, fault); }))
         return "a healthy part is accused: " + finding.summary;
-      if (finding.severity == Severity::fail && finding.code != "slow-software")
+      if (finding.severity == Severity::fail && !has_kind_of(finding, Site::nccl))
         failed.insert(finding.nodes.begin(), finding.nodes.end());
     }
     if (alarms.size() > cluster.faults.size())

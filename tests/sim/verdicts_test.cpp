@@ -100,6 +100,38 @@ TEST(Verdicts, PinHangs) {
   for (const Site part : kLinks) expect_holds(broken_part(part, Effect::hang), 4);
 }
 
+TEST(Verdicts, PutAHangOfNcclAloneOnTheSoftware) { expect_holds(broken_part(Site::nccl, Effect::hang), 10); }
+
+/// The faults begin with the first round in which NCCL crosses nodes.
+class FailingLate : public Simulator {
+ public:
+  FailingLate(const Cluster& sound, const Cluster& faulty) : Simulator(sound), faulty_(faulty) {}
+
+  std::vector<Measurement> execute(const Round& round) override {
+    const Task& task = round.tasks.front();
+    begun_ = begun_ || (task.round >= 0 && task.what.test == fabricvet::Test::net && task.what.engine == Engine::nccl);
+    return begun_ ? faulty_.execute(round) : Simulator::execute(round);
+  }
+
+ private:
+  Simulator faulty_;
+  bool begun_ = false;
+};
+
+TEST(Verdicts, NameAPortThatDiesAfterVerbsHavePassedIt) {
+  for (const Site part : {Site::nic, Site::gpudirect}) {
+    for (const int nodes : {3, 4, 9}) {
+      FailingLate cluster({.nodes = nodes},
+                          {.nodes = nodes, .faults = {{.part = part, .node = 1, .gpu = 1, .effect = Effect::hang}}});
+      fabricvet::Run run{.source = Source::simulated, .suite = Suite::acceptance, .inventory = cluster.inventory()};
+      const Verdict verdict = campaign::conduct(run, {.suite = Suite::acceptance, .backend = Source::cuda}, {}, cluster,
+                                                [](const campaign::Progress&) {});
+      EXPECT_THAT(verdict.exclude, testing::ElementsAre("node0002"));
+      EXPECT_THAT(verdict.findings, testing::ElementsAre(testing::Field(&Finding::code, "hang")));
+    }
+  }
+}
+
 Verdict verdict_on(int nodes, int nodes_per_leaf, std::vector<Fault> faults) {
   return accept({.nodes = nodes, .nodes_per_leaf = nodes_per_leaf, .faults = std::move(faults)}).verdict;
 }

@@ -8,6 +8,7 @@
 
 #include "judge/checks/checks.hpp"
 #include "judge/expect/expect.hpp"
+#include "judge/locate/ladder.hpp"
 #include "judge/locate/locate.hpp"
 
 namespace fabricvet::judge {
@@ -145,9 +146,19 @@ Failures locate_failures(const RunIndex& index, const std::vector<Culprit>& slow
     if (!culprit.levels.empty() && culprit.telling().severity > Severity::info) locator.distrust(culprit.part);
   }
   stages.explain_by(locator);
-  Failures failures{.findings = findings_for(locator.culprits(), machine, index)};
+  Failures failures;
   add_suspects(locator, index, failures.suspects);
-  for (const Culprit& culprit : locator.culprits()) failures.parts.push_back(culprit.part);
+  const NcclFailures of_nccl(index);
+  std::vector<Culprit> hardware;
+  for (const Culprit& culprit : locator.culprits()) {
+    if (std::optional<Finding> finding = of_nccl.software_finding(culprit, failures.suspects)) {
+      failures.findings.push_back(std::move(*finding));
+    } else {
+      hardware.push_back(culprit);
+      failures.parts.push_back(culprit.part);
+    }
+  }
+  for (Finding& finding : findings_for(hardware, machine, index)) failures.findings.push_back(std::move(finding));
   return failures;
 }
 

@@ -27,4 +27,24 @@ class Ladder {
   std::vector<std::array<const Measurement*, 4>> sound_;  ///< By port, and then by way and load.
 };
 
+/// Hangs and errors that only NCCL met. Verbs ran before it, so only their retest tells the library from a port that
+/// has died in between.
+class NcclFailures {
+ public:
+  explicit NcclFailures(const RunIndex& index);
+
+  /// The culprit's finding if verbs have worked there since. If they have yet to try, it adds the suspects for that.
+  [[nodiscard]] std::optional<Finding> software_finding(const Culprit& culprit, std::vector<Suspect>& suspects) const;
+
+ private:
+  /// The culprit's failed rows between nodes; none unless the library may be behind all its failures.
+  [[nodiscard]] std::vector<std::size_t> transfers_of(const Culprit& culprit) const;
+  /// A later verbs row between the same GPUs, if each of the source's ports has a sound one.
+  [[nodiscard]] const Measurement* witness_for(const Task& failed) const;
+
+  const RunIndex* index_;
+  std::map<std::pair<int, int>, const Measurement*> retests_;  ///< The last by verbs, from a port to a rank.
+  int last_retest_ = -1;                                       ///< The round of the last of those.
+};
+
 }  // namespace fabricvet::judge
