@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "model/units.hpp"
+#include "topology/part.hpp"
 
 namespace fabricvet::judge::thresholds {
 
@@ -69,15 +70,19 @@ inline constexpr double kNormReach = 0.08;
 inline constexpr double kDeviationsOfReach = 2.5;
 /// How far healthy parts are taken to differ before any is seen. It weighs as much as one of them.
 inline constexpr double kUsualSpread = 0.02;
+/// A deviation that is estimated from n parts may be too small by this much over the root of n: three standard errors.
+inline constexpr double kDoubtOfDeviation = 2;
 /// The chance that scatter alone fails some part of a healthy class.
 inline constexpr double kFalseAlarm = 1e-3;
 /// With this many like nodes, a position in the node has peers of its own.
-inline constexpr std::size_t kNodesForPositions = 3;
+using topology::kNodesForPositions;
 /// Figures that differ by no more are one level, which one cause can explain; and so for uneven cases.
 inline constexpr double kAlike = 0.05;
 inline constexpr double kAlikeUneven = 0.2;
 /// Where the topology is hidden, a level that this share of the GPUs have is design.
 inline constexpr double kPatternShare = 0.75;
+/// Among fewer GPUs, the pairs of one slow GPU touch them all.
+inline constexpr std::size_t kGpusForPattern = 4;
 
 // Floors, as shares of a line rate or of the same links alone.
 /// Healthy links reach 76 to 90% of their line rate.
@@ -135,8 +140,18 @@ inline constexpr std::size_t kFlowsForUplinks = 8;
 inline constexpr double kFullWhenHashed = 0.75;
 /// It takes this many to fill half of a leaf's links, nearly always.
 inline constexpr std::size_t kFlowsForHashedUplinks = 16;
+/// More than one leaf in so many with the same loss have it from what they share.
+inline constexpr std::size_t kLeavesPerFault = 4;
+/// More bad leaves than this are likelier to be one bad spine.
+inline constexpr std::size_t kMostBadLeaves = 2;
+/// A leaf is held back if this share of its flows over every path lose this much: half of what makes one a shortfall,
+/// since the rounds that load it least may not fill even a bad cable.
+inline constexpr double kHeldBackShare = 0.75;
+inline constexpr double kHeldBackLoss = kEveryPath.warn / 2;
 /// A part is slow at times if chance would give it that many slow rounds less often than this.
 inline constexpr double kCoincidence = 0.01;
+/// One slow round may be a hiccup, however unlikely.
+inline constexpr int kRoundsOfLapses = 2;
 /// Where they only pass the tolerance for a warning, it takes so many: one busy spell of a host may cause a few.
 inline constexpr int kRoundsOfDips = 4;
 /// Below this share, unsteady samples do not excuse a figure of the default case: half of them were that slow.
@@ -205,7 +220,8 @@ inline constexpr double kBytesPerRetransmit = 4096e5;
 inline constexpr double kShareOfWorstRetransmits = 0.5;
 
 // From run to run.
-
+/// A repaired node has to meet so many others. With two, a partner that is slow itself is told from it.
+inline constexpr std::size_t kFewestPartners = 2;
 /// Healthy links repeat their speed to about 1%, so `diff` leaves out what has changed by less than this.
 inline constexpr double kLeastChange = 0.03;
 /// A part is sinking once it has lost as much as would be warned of against its peers.

@@ -39,7 +39,15 @@ struct GpuSpec {
   Mount mount;
   int pcie_gen;  ///< 0 where the host link is another, or often narrower.
   int pcie_lanes = 16;
+
+  /// Whether it is a card whose bridges join just two. Those with more than twelve links have bridges for four too.
+  [[nodiscard]] bool is_bridged_in_pairs() const { return mount == Mount::card && nvlinks > 0 && nvlinks <= 12; }
+  /// Whether its board's NVSwitches are managed through a NIC, as Blackwell's are.
+  [[nodiscard]] bool has_managing_nic() const { return mount == Mount::board && family.starts_with('b'); }
 };
+
+/// The first compute capability with bulk copies (TMA) and NVLink multicast (NVLS).
+inline constexpr int kHopper = 90;
 
 /// Null for a model that is not in the table.
 const GpuSpec* spec_of(std::string_view model);

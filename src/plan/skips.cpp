@@ -4,6 +4,7 @@
 #include <cstring>
 #include <span>
 
+#include "model/specs.hpp"
 #include "plan/axes.hpp"
 #include "plan/context.hpp"
 #include "plan/plan.hpp"
@@ -65,7 +66,7 @@ std::string missing_in_library(const Case& what) {
 bool lacks_tma(const Inventory& inventory, const Task& task) {
   const int capability =
       inventory.ranks.at(task.what.initiator == Initiator::dst ? task.dst : task.src).compute_capability;
-  return capability > 0 && capability < 90;
+  return capability > 0 && capability < kHopper;
 }
 
 /// NCCL keeps a socket for each connection to another node: one each way for each peer and channel.

@@ -104,8 +104,6 @@ void Machine::add_node(int node) {
 }
 
 void Machine::add_groups() {
-  // In two nodes, the same position at fault is as likely two faults as one.
-  constexpr std::size_t kNodesForPosition = 3;
   std::map<std::tuple<PartType, Extent, int, int>, std::vector<PartId>> sets;
   std::map<std::pair<PartType, int>, int> at_rank;  // Where a GPU has several ports, each has a position of its own.
   for (PartId id = 0; id < parts(); ++id) {
@@ -125,7 +123,7 @@ void Machine::add_groups() {
     const auto [type, extent, place, ordinal] = key;
     const bool whole = members.size() == sets.at({type, Extent::cluster, -1, 0}).size();
     if (members.size() < 2 || (extent == Extent::cluster && layout_.nodes() < 2)) continue;
-    if (extent == Extent::position && (whole || members.size() < kNodesForPosition)) continue;
+    if (extent == Extent::position && (whole || members.size() < kNodesForPositions)) continue;
     const bool is_one_rack =
         type == PartType::nvlinks && layout_.racks() == 1 && layout_.in_rack(0).size() == members.size();
     if (extent == Extent::cluster && is_one_rack) continue;

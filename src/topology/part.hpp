@@ -8,6 +8,9 @@
 
 namespace fabricvet::topology {
 
+/// With so many like nodes, a position in the node is a part. In two, a fault there is as likely two faults as one.
+inline constexpr std::size_t kNodesForPositions = 3;
+
 using PartId = std::int32_t;
 inline constexpr PartId kNoPart = -1;
 

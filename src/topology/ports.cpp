@@ -34,7 +34,7 @@ bool manages_nvswitches(const Nic& nic, const Rank& gpu) {
   if (nic.role == PortRole::nvswitch) return true;
   if (nic.card != "15b3:1021" || !(pcie_line_gbps(nic.pcie.gen, nic.pcie.width) < kWidestGbps)) return false;
   const GpuSpec* spec = spec_of(gpu.model);
-  return spec != nullptr && spec->mount == Mount::board && spec->family.starts_with('b');
+  return spec != nullptr && spec->has_managing_nic();
 }
 
 /// The GPUs of a node and the ports that could be of its fabric.

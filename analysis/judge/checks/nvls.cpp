@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "judge/checks/checks.hpp"
+#include "model/specs.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
@@ -18,7 +19,7 @@ bool should_use_nvls(const RunIndex& index, const Measurement& row) {
   // A log that tells no algorithm, and a rack that was crossed by the network, have findings of their own.
   if (!suits || row.algorithm.empty() || row.transport.find("NET") != std::string::npos) return false;
   return std::ranges::all_of(index.layout().members(row.task), [&](int rank) {
-    return index.rank(rank).nvswitch && index.rank(rank).compute_capability >= 90;
+    return index.rank(rank).nvswitch && index.rank(rank).compute_capability >= kHopper;
   });
 }
 

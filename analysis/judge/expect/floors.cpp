@@ -48,9 +48,8 @@ std::optional<Floor> pair_floor(const topology::Machine& machine, const Measurem
     return presumed(presumed_nvlink_gbps(spec, machine.layout().on_node(source.node).size()));
   if (source.nvlinks >= 0 && (!direct || spec != other)) return std::nullopt;
   if (source.nvlinks >= 0) return nvlink_floor(spec, source, find_link(machine.inventory(), task.src, task.dst));
-  // A bridge for two cards takes all their links. Cards with more than twelve also have bridges for four.
-  if (machine.over_nvlink(task) && spec != nullptr && spec == other && spec->mount == Mount::card &&
-      spec->nvlinks > 0 && spec->nvlinks <= 12) {
+  // A bridge for two cards takes all their links.
+  if (machine.over_nvlink(task) && spec != nullptr && spec == other && spec->is_bridged_in_pairs()) {
     const double line = spec->nvlinks * spec->gbps_per_nvlink;
     return Floor{line, kFloorWarn * line, 0};
   }

@@ -9,7 +9,7 @@ namespace fabricvet::judge {
 namespace {
 
 /// Allows for a deviation that is itself estimated from few parts.
-double widening_for(double parts) { return 1 + 2 / std::sqrt(parts); }
+double widening_for(double parts) { return 1 + thresholds::kDoubtOfDeviation / std::sqrt(parts); }
 
 }  // namespace
 

@@ -175,7 +175,9 @@ class Tiers {
       touched.insert({{cell.run, cell.src}, {cell.run, cell.dst}});
     }
     const bool alike = !std::isnan(shared_level(slow_ways, near_)) && !std::isnan(shared_level(fast_ways, near_));
-    if (alike && gpus.size() >= 4 && 4 * touched.size() > 3 * gpus.size()) return;
+    if (alike && static_cast<double>(touched.size()) > thresholds::kPatternShare * static_cast<double>(gpus.size()) &&
+        gpus.size() >= thresholds::kGpusForPattern)
+      return;
     for (const auto& [cell, back] : lopsided) cell->expected = std::fmax(cell->expected, back);
   }
 

@@ -7,14 +7,14 @@
 #include <utility>
 
 #include "judge/remark.hpp"
+#include "judge/thresholds.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
 
 namespace fabricvet::judge {
 namespace {
 
-/// With two, a partner that is slow itself is told from the node under test.
-constexpr std::size_t kFewestPartners = 2;
+using thresholds::kFewestPartners;
 
 std::set<std::string> nodes_of_debt(const Register& names, const Debt& debt) {
   std::set<std::string> nodes;

@@ -182,7 +182,7 @@ class Evidence::Timeline {
 };
 
 std::vector<Hypothesis> Evidence::at_times(bool failures) const {
-  SlowRounds lapses{&Reading::is_lapse, 2};
+  SlowRounds lapses{&Reading::is_lapse, thresholds::kRoundsOfLapses};
   SlowRounds dips{&Reading::is_dip, thresholds::kRoundsOfDips};
   for (std::size_t i = 0; i < readings_.size(); ++i) {
     if ((*explained_)[i]) continue;

@@ -29,7 +29,7 @@ void join_as_spine(std::vector<Finding>& findings, std::size_t leaves) {
   };
   std::vector<Finding> slow;
   std::ranges::copy_if(findings, std::back_inserter(slow), is_of_leaf);
-  if (slow.size() < thresholds::kRoutesForCommonCause || 4 * slow.size() < leaves) return;
+  if (slow.size() < thresholds::kRoutesForCommonCause || thresholds::kLeavesPerFault * slow.size() < leaves) return;
   const auto ratio_of = [](const Finding& each) { return each.measured / each.expected; };
   const auto [worst, best] = std::ranges::minmax(slow, {}, ratio_of);
   if (1 - ratio_of(best) < thresholds::kCommonShortfall * (1 - ratio_of(worst))) return;
@@ -139,11 +139,11 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
     for (const bool source : {true, false}) at_leaf[machine.leaf_of(task.end(source))].push_back(flow);
   }
   const auto is_low = [&](const Reading* flow) {
-    return flow->ratio < (1 - thresholds::kEveryPath.warn / 2) * fabric.ends_allow(*flow);
+    return flow->ratio < (1 - thresholds::kHeldBackLoss) * fabric.ends_allow(*flow);
   };
-  // The rounds that load a leaf least may not fill even a bad cable.
   const auto are_held_back = [&](const std::vector<const Reading*>& flows) {
-    return 4 * std::ranges::count_if(flows, is_low) >= 3 * std::ssize(flows) &&
+    return static_cast<double>(std::ranges::count_if(flows, is_low)) >=
+               thresholds::kHeldBackShare * static_cast<double>(flows.size()) &&
            std::ranges::any_of(flows, &Reading::falls_short);
   };
   const auto leaves_of = [&](const Reading* flow) {
@@ -166,7 +166,7 @@ void BadLinks::find_slow_leaves(const Fabric& fabric) {
     }
     if (met.size() > 2 && are_held_back(flows)) held_back_[leaf] = std::move(flows);
   }
-  if (4 * held_back_.size() > std::max<std::size_t>(4, at_leaf.size())) held_back_.clear();
+  if (held_back_.size() > std::max<std::size_t>(1, at_leaf.size() / thresholds::kLeavesPerFault)) held_back_.clear();
   for (const auto& entry : held_back_) {
     const int leaf = entry.first;
     const auto has_it = [&](const LeafPair& pair) { return pair.first == leaf || pair.second == leaf; };
@@ -219,7 +219,8 @@ void BadLinks::choose_leaves(bool all_are_short) {
   }
   // One figure elsewhere does not make a spine of it.
   if (!leaves_.empty()) std::erase_if(open_, [&](const LeafPair& pair) { return figures_.at(pair) == 1; });
-  const std::size_t most = std::clamp<std::size_t>(index_->machine().leaves().size() / 4, 1, 2);
+  const std::size_t most = std::clamp<std::size_t>(index_->machine().leaves().size() / thresholds::kLeavesPerFault, 1,
+                                                   thresholds::kMostBadLeaves);
   spine_ = all_are_short || leaves_.size() + open_.size() > most;
   if (spine_) open_.clear();
   for (const LeafPair& pair : open_) leaves_.push_back(pair.first);
