@@ -73,7 +73,7 @@ std::vector<Standing> standings_of(const judge::RunIndex& indexed) {
   }
 
   const std::array yardsticks{&of_peers, &of_baseline, &of_links, &of_floors};
-  const judge::Fabric fabric(indexed, of_peers);
+  const judge::FabricNorms fabric(indexed, of_peers);
   for (Readings* readings : yardsticks) fabric.allow_for(*readings);
   std::vector<const Reading*> lapses;
   for (Readings* readings : {&of_peers, &of_baseline}) judge::weigh_single_timings(indexed, *readings, lapses);

@@ -194,7 +194,7 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   Readings of_baseline = against_baseline(index);
   Readings of_peers = among_peers.get();
   hold_to_other_runs(index, of_peers);
-  const Fabric fabric(index, of_peers);
+  const FabricNorms fabric(index, of_peers);
   for (Readings* readings : {&of_peers, &of_floors, &of_links, &of_baseline}) fabric.allow_for(*readings);
   if (of_baseline.empty()) note_idle_baseline(index, verdict);
   std::vector<const Reading*> lapses;

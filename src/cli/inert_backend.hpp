@@ -12,7 +12,9 @@ class InertBackend : public Backend {
   std::string reserve(const Footprint& /*footprint*/) override { return {}; }
   void meet(const std::map<int, std::string>& /*handles*/) override {}
   void exercise() override {}
-  std::unique_ptr<Buffer> buffer(const Place& /*place*/, const Case& /*what*/) override { throw Unsupported(kReason); }
+  std::unique_ptr<Buffer> buffer(const BufferPlace& /*place*/, const Case& /*what*/) override {
+    throw Unsupported(kReason);
+  }
   std::unique_ptr<Transfer> transfer(const Assignment& /*assignment*/) override { throw Unsupported(kReason); }
 
  private:

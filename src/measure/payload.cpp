@@ -22,7 +22,7 @@ Payload::Payload(const PlacedTask& placed_task, std::vector<int> members, int ra
   if (what().in_place && (what().op == Op::alltoall || what().op == Op::sendrecv)) {
     throw Unsupported("in place, this collective would overwrite what it has yet to send");
   }
-  const auto holds = [&](const Place& place, int owner) {
+  const auto holds = [&](const BufferPlace& place, int owner) {
     return place.space != Space::none && (collective || owner == rank);
   };
   if (holds(placed_task.source, placed_task.task.src)) source_ = backend.buffer(placed_task.source, what());

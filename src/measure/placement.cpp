@@ -33,7 +33,7 @@ Slots slots_for(const Case& what, std::size_t members, std::uint64_t window) {
 }
 
 /// The space of one end, and whether it needs an allocation of its own.
-Place kind_of_place(const Case& what, bool on_host) {
+BufferPlace kind_of_place(const Case& what, bool on_host) {
   // MPI may write to the buffer of a transfer that was given up at any later time, so it never gets the arena.
   if (what.engine == Engine::mpi) {
     if (what.memory == Memory::none) return {Space::pageable, true};
@@ -47,7 +47,7 @@ Place kind_of_place(const Case& what, bool on_host) {
   return {what.memory == Memory::write_combined ? Space::pinned : Space::pageable, true};
 }
 
-void allocate(Place& place, std::uint64_t bytes, Footprint& used) {
+void allocate(BufferPlace& place, std::uint64_t bytes, Footprint& used) {
   if (place.space == Space::none) return;
   place.bytes = bytes;
   const bool device = place.space == Space::device;

@@ -68,7 +68,7 @@ class Backend : public TransferFactory {
   /// A dma-buf descriptor for whole pages of GPU memory, which the caller closes. -1 if there can be none.
   virtual int export_dma_buf(std::byte* /*pages*/, std::uint64_t /*bytes*/) { return -1; }
 
-  virtual std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) = 0;
+  virtual std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& what) = 0;
 };
 
 }  // namespace fabricvet

@@ -13,7 +13,7 @@ namespace fabricvet {
 enum class Space : std::uint8_t { none, device, pinned, pageable };
 
 /// Where one end of a task keeps its data.
-struct Place {
+struct BufferPlace {
   Space space = Space::none;
   bool own = false;  ///< Allocated for this round alone. Otherwise it lies at `offset` in the rank's arena.
   std::uint64_t offset = 0;
@@ -32,16 +32,16 @@ struct PlacedTask {
   Task task;
   std::int32_t index = 0;  ///< Of the task in its round.
   std::int32_t team = 0;   ///< Tasks of one team advance in step and are timed as one.
-  Place source;
-  Place destination;
+  BufferPlace source;
+  BufferPlace destination;
   Slots slots;
 
   static void fields(auto& self, auto&& visit) {
     Task::fields(self.task, visit);
     visit("index", self.index, "");
     visit("team", self.team, "");
-    Place::fields(self.source, visit);
-    Place::fields(self.destination, visit);
+    BufferPlace::fields(self.source, visit);
+    BufferPlace::fields(self.destination, visit);
     visit("slot_bytes", self.slots.bytes, "B");
     visit("slot_stride", self.slots.stride, "B");
     visit("slot_count", self.slots.count, "");

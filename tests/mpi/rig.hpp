@@ -22,7 +22,9 @@ class TamperedBackend : public Backend {
   std::string reserve(const Footprint& footprint) override { return real_->reserve(footprint); }
   void meet(const std::map<int, std::string>& handles) override { real_->meet(handles); }
   void exercise() override { real_->exercise(); }
-  std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override { return real_->buffer(place, what); }
+  std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& what) override {
+    return real_->buffer(place, what);
+  }
   std::unique_ptr<Transfer> transfer(const Assignment& assignment) override {
     return tamper_ ? tamper_(real_->transfer(assignment), assignment) : real_->transfer(assignment);
   }

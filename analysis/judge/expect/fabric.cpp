@@ -37,7 +37,7 @@ bool have_nothing_in_common(const std::set<std::set<int>>& sets) {
 
 }  // namespace
 
-Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index) {
+FabricNorms::FabricNorms(const RunIndex& index, const Readings& of_peers) : index_(&index) {
   if (index.machine().leaves().size() < 2) return;
   std::vector<const Reading*>& flows = flows_;
   for (const Reading& reading : of_peers) {
@@ -62,7 +62,7 @@ Fabric::Fabric(const RunIndex& index, const Readings& of_peers) : index_(&index)
   if (!flows.empty()) find_limit(telling_flows());
 }
 
-std::vector<const Reading*> Fabric::telling_flows() const {
+std::vector<const Reading*> FabricNorms::telling_flows() const {
   std::map<std::tuple<bool, bool, bool>, std::vector<const Reading*>> by_merit;
   for (const Reading* flow : flows_) {
     const Case& what = index_->task(flow->row).what;
@@ -73,7 +73,7 @@ std::vector<const Reading*> Fabric::telling_flows() const {
 }
 
 /// Of one of a node's flows under load that no uplink holds back.
-double Fabric::free_flow_gbps(Engine engine) const {
+double FabricNorms::free_flow_gbps(Engine engine) const {
   std::vector<double> inside;
   std::vector<double> alone;
   for (const Reading* flow : flows_) {
@@ -87,13 +87,13 @@ double Fabric::free_flow_gbps(Engine engine) const {
   return median(inside.empty() ? alone : inside);
 }
 
-double Fabric::ends_allow(const Reading& flow) const {
+double FabricNorms::ends_allow(const Reading& flow) const {
   const Task& task = index_->task(flow.row);
   return std::min({1.0, ends_[place_of(task.end(true))].front(), ends_[place_of(task.end(false))].back()});
 }
 
 /// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
-void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
+void FabricNorms::find_hashing(const std::vector<const Reading*>& flows) {
   std::map<std::tuple<int, int, topology::Way>, double> of_uplinks;
   const auto each_best = [&](const Reading* flow, auto&& visit) {
     for (const Hop* hop : shared_uplinks(*flow, index_->machine()))
@@ -147,7 +147,7 @@ void Fabric::find_hashing(const std::vector<const Reading*>& flows) {
   collision_loss_ = 1 - kept / crossing;
 }
 
-void Fabric::find_limit(const std::vector<const Reading*>& flows) {
+void FabricNorms::find_limit(const std::vector<const Reading*>& flows) {
   const Case& what = index_->task(flows.front()->row).what;
   const Criteria& criteria = index_->criteria();
   double carried = 0;
@@ -202,7 +202,7 @@ void Fabric::find_limit(const std::vector<const Reading*>& flows) {
 }
 
 /// A leaf counts by its best round, and by its slower way.
-void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gbps) {
+void FabricNorms::find_rates(const std::vector<const Reading*>& flows, double free_gbps) {
   std::map<int, std::array<UplinkRate, 2>> of_leaf;
   std::map<int, std::map<int, UplinkRate>> sent;  // By moment and leaf.
   for (const Reading* flow : flows) {
@@ -231,7 +231,7 @@ void Fabric::find_rates(const std::vector<const Reading*>& flows, double free_gb
 
 /// Between two leaves, the flows over every path all cross the same uplinks, and so are no peers of each other. They
 /// should get what such flows do inside a leaf, as far as the design lets that through where paths fill unevenly.
-void Fabric::hold_to_the_design(Readings& of_peers) const {
+void FabricNorms::hold_to_the_design(Readings& of_peers) const {
   const auto kind_of = [&](const Reading& flow) {
     Case what = index_->task(flow.row).what;
     what.queue_pairs = -1;
@@ -258,7 +258,7 @@ void Fabric::hold_to_the_design(Readings& of_peers) const {
   }
 }
 
-void Fabric::allow_for(Readings& readings) const {
+void FabricNorms::allow_for(Readings& readings) const {
   const std::size_t leaves = index_->machine().leaves().size();
   if (leaves < 2) return;
   if (leaves == 2 && leaf_gbps_ > 0 && !readings.empty() && readings.front().by == Yardstick::peers)
@@ -288,12 +288,12 @@ void Fabric::allow_for(Readings& readings) const {
   }
 }
 
-bool Fabric::is_short() const {
+bool FabricNorms::is_short() const {
   const bool by_collisions = collision_noise_ > 0 && !every_path_;
   return limited_ && uplink_gbps_ < (by_collisions ? thresholds::kLeastWhenHashed : full_share_) * design_gbps_;
 }
 
-bool Fabric::has_slow_spine() const {
+bool FabricNorms::has_slow_spine() const {
   // By design all paths are alike, and flows that take one each could then carry no more than those that take all.
   double on_one_path = 0;
   for (const Reading* flow : flows_) {
@@ -303,7 +303,7 @@ bool Fabric::has_slow_spine() const {
   return is_short() && every_path_ && uplink_gbps_ <= (1 - thresholds::kEveryPath.warn) * on_one_path;
 }
 
-void Fabric::report(Verdict& verdict) const {
+void FabricNorms::report(Verdict& verdict) const {
   std::vector<Finding>& findings = verdict.findings;
   verdict.uplinks = rates_;
   verdict.bisection = bisection_;
@@ -323,7 +323,7 @@ void Fabric::report(Verdict& verdict) const {
   if (is_short() && std::none_of(findings.begin(), findings.end(), explains_it)) findings.push_back(shortage());
 }
 
-Finding Fabric::shortage() const {
+Finding FabricNorms::shortage() const {
   const bool stated = index_->criteria().states_oversubscription;
   const double measured = uplink_gbps_ / busiest_flows_;
   const double expected = design_gbps_ / busiest_flows_;

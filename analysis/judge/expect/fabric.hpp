@@ -10,10 +10,10 @@
 namespace fabricvet::judge {
 
 /// What the switches do to healthy flows, as learnt from the run.
-class Fabric {
+class FabricNorms {
  public:
   /// The readings must outlive it.
-  Fabric(const RunIndex& index, const Readings& of_peers);
+  FabricNorms(const RunIndex& index, const Readings& of_peers);
 
   /// Expects of each flow no more than its share of the uplinks, and of hashed ones no evenness.
   void allow_for(Readings& readings) const;

@@ -51,14 +51,14 @@ void join_as_spine(std::vector<Finding>& findings, std::size_t leaves) {
 
 }  // namespace
 
-BadLinks::BadLinks(const RunIndex& index, const Fabric& fabric)
+BadLinks::BadLinks(const RunIndex& index, const FabricNorms& fabric)
     : index_(&index), light_leaves_(index, fabric), spine_is_told_(fabric.has_slow_spine()) {
   find_slow_paths(fabric);
   if (!spine_ && !spine_is_told_) find_slow_leaves(fabric);
   if (!spine_ && !spine_is_told_) find_slow_light_leaves();
 }
 
-void BadLinks::find_slow_paths(const Fabric& fabric) {
+void BadLinks::find_slow_paths(const FabricNorms& fabric) {
   const RunIndex& index = *index_;
   const topology::Machine& machine = index.machine();
   std::map<int, std::vector<const Reading*>> lone;               // By series.
@@ -128,7 +128,7 @@ void BadLinks::find_slow_paths(const Fabric& fabric) {
 }
 
 /// A transfer over every path is held back by any bad cable of its two leaves, even one too wide to slow a lone flow.
-void BadLinks::find_slow_leaves(const Fabric& fabric) {
+void BadLinks::find_slow_leaves(const FabricNorms& fabric) {
   const topology::Machine& machine = index_->machine();
   std::map<int, std::vector<const Reading*>> at_leaf;
   std::set<int> series;  // Each has one voice: only slow rounds are repeated, and would outvote the good ones.

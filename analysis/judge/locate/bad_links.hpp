@@ -15,7 +15,7 @@ namespace fabricvet::judge {
 
 class BadLinks {
  public:
-  BadLinks(const RunIndex& index, const Fabric& fabric);
+  BadLinks(const RunIndex& index, const FabricNorms& fabric);
 
   /// Makes the uplinks that are at fault explain whatever crossed them.
   void presume_in(Locator& locator) const;
@@ -27,8 +27,8 @@ class BadLinks {
  private:
   using LeafPair = std::pair<int, int>;  ///< The lower first.
 
-  void find_slow_paths(const Fabric& fabric);
-  void find_slow_leaves(const Fabric& fabric);
+  void find_slow_paths(const FabricNorms& fabric);
+  void find_slow_leaves(const FabricNorms& fabric);
   void find_slow_light_leaves();
   void choose_leaves(bool all_are_short);
   [[nodiscard]] Finding finding_for(int leaf) const;
@@ -45,7 +45,7 @@ class BadLinks {
   /// Of each light leaf that is at fault, the flows that show it.
   std::map<int, std::vector<const Reading*>> with_room_;
   bool spine_ = false;
-  bool spine_is_told_ = false;  ///< By Fabric.
+  bool spine_is_told_ = false;  ///< By FabricNorms.
 };
 
 /// What the fabric's description says of the leaf's uplinks, as a sentence; empty if nothing.

@@ -19,12 +19,12 @@ namespace {
 constexpr std::size_t kJobsShown = 6;
 
 /// The runs on the same nodes under the same settings.
-struct Job {
+struct LoggedJob {
   std::vector<Member> members;
   std::string_view settings;
   bool shows = false;
 };
-using Jobs = std::map<std::tuple<int, int, std::string_view>, Job>;
+using Jobs = std::map<std::tuple<int, int, std::string_view>, LoggedJob>;
 
 struct Trait {
   enum class Kind : std::uint8_t { none, node, position, settings };
@@ -39,7 +39,7 @@ struct Share {
   int showing = 0;
   int jobs = 0;
 
-  void count(const Job& job) {
+  void count(const LoggedJob& job) {
     showing += int{job.shows};
     ++jobs;
   }
@@ -74,7 +74,7 @@ class Symptom {
     for (const Member& member : run.inventory.members) members.emplace(member.group, member);
     for (const Log& log : run.logs) {
       if (log.tool != example.tool || (log.node >= 0) != in_node_ || jobs_.contains(job_of(log))) continue;
-      Job& job = jobs_[job_of(log)] = {.settings = log.settings};
+      LoggedJob& job = jobs_[job_of(log)] = {.settings = log.settings};
       if (in_node_) job.members.push_back({.node = log.node});
       for (auto [each, end] = members.equal_range(log.group); each != end; ++each) job.members.push_back(each->second);
     }
@@ -94,7 +94,7 @@ class Symptom {
   }
 
  private:
-  [[nodiscard]] std::set<Trait> traits_of(const Job& job) const {
+  [[nodiscard]] std::set<Trait> traits_of(const LoggedJob& job) const {
     std::set<Trait> traits{{}};
     if (in_node_) return {{}, {Trait::Kind::settings, job.settings}};
     for (const Member& member : job.members) {
@@ -188,7 +188,7 @@ class Symptom {
   void join(Trait trait, std::vector<Finding>& findings) {
     const std::string name(trait.name);  // It may lie in one of the jobs that are erased below.
     trait.name = name;
-    const auto has_trait = [&](const Job& job) { return traits_of(job).contains(trait); };
+    const auto has_trait = [&](const LoggedJob& job) { return traits_of(job).contains(trait); };
     const auto own = std::stable_partition(open_.begin(), open_.end(), [&](const Finding& finding) {
       return std::any_of(finding.logs.begin(), finding.logs.end(), [&](int log) {
         const auto job = jobs_.find(job_of(run_->logs[log]));

@@ -46,7 +46,7 @@ double ports_per_slowest_uplink(const topology::Machine& machine) {
 
 }  // namespace
 
-LightLeaves::LightLeaves(const RunIndex& index, const Fabric& fabric)
+LightLeaves::LightLeaves(const RunIndex& index, const FabricNorms& fabric)
     : index_(&index), leaves_(index.machine().leaves().size(), Leaf::light) {
   if (!(fabric.flows_per_leaf() > 0) || !index.machine().has_verbs() || fabric.is_short()) return;
   find_light_leaves(fabric);
@@ -58,7 +58,7 @@ std::pair<int, int> LightLeaves::leaves_of(const Reading& flow) const {
   return {index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))};
 }
 
-void LightLeaves::find_light_leaves(const Fabric& fabric) {
+void LightLeaves::find_light_leaves(const FabricNorms& fabric) {
   const topology::Machine& machine = index_->machine();
   // No uplink is narrower than a port.
   const auto cables = static_cast<double>(cables_per_leaf(machine));
@@ -82,7 +82,7 @@ void LightLeaves::find_light_leaves(const Fabric& fabric) {
   }
 }
 
-void LightLeaves::follow_trails(const Fabric& fabric) {
+void LightLeaves::follow_trails(const FabricNorms& fabric) {
   const topology::Machine& machine = index_->machine();
   const auto is_slow = [&](const Reading& flow) {
     return flow.ratio < std::min<double>(flow.warn_below, std::exp(-flow.spread)) * fabric.ends_allow(flow);

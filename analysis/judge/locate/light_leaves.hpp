@@ -13,7 +13,7 @@ namespace fabricvet::judge {
 
 class LightLeaves {
  public:
-  LightLeaves(const RunIndex& index, const Fabric& fabric);
+  LightLeaves(const RunIndex& index, const FabricNorms& fabric);
 
   /// The flows that stayed slow although any one uplink had room for all, by their two leaves. The first is light.
   [[nodiscard]] std::multimap<std::pair<int, int>, const Reading*> slow_with_room() const;
@@ -33,8 +33,8 @@ class LightLeaves {
     bool cleared = false;
   };
 
-  void find_light_leaves(const Fabric& fabric);
-  void follow_trails(const Fabric& fabric);
+  void find_light_leaves(const FabricNorms& fabric);
+  void follow_trails(const FabricNorms& fabric);
   [[nodiscard]] std::pair<int, int> leaves_of(const Reading& flow) const;
 
   const RunIndex* index_;

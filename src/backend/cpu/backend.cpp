@@ -35,7 +35,7 @@ class CpuBackend : public Backend {
 
   void exercise() override {}
 
-  std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
+  std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& what) override {
     if (place.own) {
       return std::make_unique<measure::HostBuffer>(measure::map_for(what, place.bytes, *affinity_));
     }

@@ -78,7 +78,7 @@ class CudaBackend : public Backend {
 
   int export_dma_buf(std::byte* pages, std::uint64_t bytes) override { return dma_buf_of(pages, bytes); }
 
-  std::unique_ptr<Buffer> buffer(const Place& place, const Case& what) override {
+  std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& what) override {
     gpu_.require_unstuck();
     if (what.test == Test::rack && place.own) {
       std::shared_ptr<MappedMemory> memory;

@@ -20,7 +20,7 @@ class PrivateMemory : public Backend {
   void meet(const std::map<int, std::string>& /*handles*/) override {}
   std::unique_ptr<Transfer> transfer(const Assignment& /*assignment*/) override { return nullptr; }
   void exercise() override {}
-  std::unique_ptr<Buffer> buffer(const Place& place, const Case& /*what*/) override {
+  std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& /*what*/) override {
     return std::make_unique<HostBuffer>(Mapping::anonymous(place.bytes));
   }
 };

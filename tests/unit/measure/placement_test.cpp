@@ -42,8 +42,8 @@ Round random_round(std::mt19937& random) {
   return round;
 }
 
-std::vector<Place> places_at(const Order& order, int rank) {
-  std::vector<Place> places;
+std::vector<BufferPlace> places_at(const Order& order, int rank) {
+  std::vector<BufferPlace> places;
   for (const PlacedTask& placed_task : order.placed) {
     const bool collective = placed_task.task.what.test == fabricvet::Test::collective;
     if (collective ? !placed_task.task.what.in_place : placed_task.task.src == rank)
@@ -89,11 +89,12 @@ TEST(Placement, PlacesOfARankAreDisjointAndWithinTheFootprint) {
     const Footprint most = footprint(rounds, layout, window);
     const std::vector<Order> orders = deal(rounds[trial % 2], layout, window);
     for (int rank = 0; rank < layout.ranks(); ++rank) {
-      std::vector<Place> places = places_at(orders[rank], rank);
-      std::sort(places.begin(), places.end(), [](const Place& a, const Place& b) { return a.offset < b.offset; });
+      std::vector<BufferPlace> places = places_at(orders[rank], rank);
+      std::sort(places.begin(), places.end(),
+                [](const BufferPlace& a, const BufferPlace& b) { return a.offset < b.offset; });
       std::map<Space, std::uint64_t> end;
       std::uint64_t own = 0;
-      for (const Place& place : places) {
+      for (const BufferPlace& place : places) {
         if (place.own) {
           own += place.bytes;
           continue;

@@ -24,7 +24,7 @@ class PretendGpu : public Backend {
   void exercise() override {}
   std::unique_ptr<Transfer> transfer(const Assignment& /*assignment*/) override { throw Unsupported("only verbs"); }
 
-  std::unique_ptr<Buffer> buffer(const Place& place, const Case& /*what*/) override {
+  std::unique_ptr<Buffer> buffer(const BufferPlace& place, const Case& /*what*/) override {
     return std::make_unique<measure::HostBuffer>(pages_.data() + place.offset + 256);
   }
 
