@@ -5,8 +5,8 @@
 #include <set>
 #include <tuple>
 
-#include "import/common/node_names.hpp"
-#include "import/common/pair_ends.hpp"
+#include "import/common/hosts/node_names.hpp"
+#include "import/common/hosts/pair_ends.hpp"
 #include "import/import.hpp"
 #include "import/measurements.hpp"
 #include "model/error.hpp"

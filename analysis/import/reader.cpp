@@ -10,12 +10,12 @@
 #include <system_error>
 #include <utility>
 
-#include "import/common/learnt_prefixes.hpp"
-#include "import/common/lines.hpp"
-#include "import/common/markup.hpp"
-#include "import/common/prefixes.hpp"
-#include "import/common/roll_call.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/hosts/roll_call.hpp"
+#include "import/common/lines/learnt_prefixes.hpp"
+#include "import/common/lines/lines.hpp"
+#include "import/common/lines/markup.hpp"
+#include "import/common/lines/prefixes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/stream.hpp"
 #include "import/formats.hpp"
 #include "import/import.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "model/names.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "import/common/lines.hpp"
+#include "import/common/lines/lines.hpp"
 #include "import/formats.hpp"
 #include "model/error.hpp"
 #include "model/units.hpp"

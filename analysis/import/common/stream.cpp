@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "import/common/lines/shapes.hpp"
 #include "import/common/processes.hpp"
-#include "import/common/shapes.hpp"
 #include "import/formats.hpp"
 #include "model/error.hpp"
 #include "model/utf8.hpp"

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "import/common/json_objects.hpp"
-#include "import/common/rejoin.hpp"
+#include "import/common/lines/rejoin.hpp"
 #include "import/common/settings.hpp"
 #include "import/import.hpp"
 

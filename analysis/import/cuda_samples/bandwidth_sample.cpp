@@ -7,9 +7,9 @@
 #include <map>
 
 #include "import/common/deaths.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/matrix.hpp"
 #include "import/common/matrix_run.hpp"
-#include "import/common/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 

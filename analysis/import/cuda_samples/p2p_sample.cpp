@@ -5,9 +5,9 @@
 #include <set>
 
 #include "import/common/deaths.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/matrix.hpp"
 #include "import/common/matrix_run.hpp"
-#include "import/common/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 

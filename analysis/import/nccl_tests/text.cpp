@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 #include "import/nccl_tests/benchmark.hpp"

@@ -7,7 +7,7 @@
 
 #include "import/common/command_line.hpp"
 #include "import/common/deaths.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 #include "model/units.hpp"

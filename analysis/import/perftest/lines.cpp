@@ -7,7 +7,7 @@
 #include <span>
 
 #include "import/common/command_line.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "model/names.hpp"
 

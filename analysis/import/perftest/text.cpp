@@ -6,7 +6,7 @@
 #include <set>
 
 #include "import/common/deaths.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 #include "import/perftest/lines.hpp"

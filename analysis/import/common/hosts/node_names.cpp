@@ -1,11 +1,11 @@
-#include "import/common/node_names.hpp"
+#include "import/common/hosts/node_names.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
 
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 
 namespace fabricvet::import {
 namespace {

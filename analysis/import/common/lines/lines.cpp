@@ -1,4 +1,4 @@
-#include "import/common/lines.hpp"
+#include "import/common/lines/lines.hpp"
 
 #include <fmt/format.h>
 

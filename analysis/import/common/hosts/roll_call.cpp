@@ -1,4 +1,4 @@
-#include "import/common/roll_call.hpp"
+#include "import/common/hosts/roll_call.hpp"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "import/common/prefixes.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/prefixes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "model/error.hpp"
 

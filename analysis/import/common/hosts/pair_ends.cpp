@@ -1,10 +1,10 @@
-#include "import/common/pair_ends.hpp"
+#include "import/common/hosts/pair_ends.hpp"
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "import/common/pair_names.hpp"
+#include "import/common/hosts/pair_names.hpp"
 
 namespace fabricvet::import {
 namespace {

@@ -1,4 +1,4 @@
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 
 #include <algorithm>
 #include <string>

@@ -1,8 +1,8 @@
-#include "import/common/prefixes.hpp"
+#include "import/common/lines/prefixes.hpp"
 
 #include <algorithm>
 
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "model/names.hpp"
 

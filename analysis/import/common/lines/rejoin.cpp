@@ -1,10 +1,10 @@
-#include "import/common/rejoin.hpp"
+#include "import/common/lines/rejoin.hpp"
 
 #include <algorithm>
 
-#include "import/common/lines.hpp"
-#include "import/common/prefixes.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/lines.hpp"
+#include "import/common/lines/prefixes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 
 namespace fabricvet::import {

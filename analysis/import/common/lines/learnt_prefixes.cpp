@@ -1,11 +1,11 @@
-#include "import/common/learnt_prefixes.hpp"
+#include "import/common/lines/learnt_prefixes.hpp"
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "import/common/prefixes.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/lines/prefixes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "import/common/words.hpp"
 #include "import/formats.hpp"
 

@@ -1,12 +1,12 @@
-#include "import/common/pair_names.hpp"
+#include "import/common/hosts/pair_names.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 #include <span>
 
-#include "import/common/node_names.hpp"
-#include "import/common/shapes.hpp"
+#include "import/common/hosts/node_names.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "model/names.hpp"
 
 namespace fabricvet::import {

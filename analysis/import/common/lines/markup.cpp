@@ -1,10 +1,10 @@
-#include "import/common/markup.hpp"
+#include "import/common/lines/markup.hpp"
 
 #include <algorithm>
 #include <array>
 #include <string_view>
 
-#include "import/common/shapes.hpp"
+#include "import/common/lines/shapes.hpp"
 #include "model/names.hpp"
 
 namespace fabricvet::import {
