@@ -91,6 +91,10 @@ std::vector<std::string> not_covered_by(const RunIndex& index) {
   if (index.has_plan() && std::ranges::none_of(index.run().measurements, crosses_rack) &&
       (index.layout().racks() > 0 || std::ranges::any_of(index.inventory().ranks, is_in_rack)))
     phrases.emplace_back("NVLink between nodes");
+  const Run& run = index.run();
+  if (index.has_plan() && index.layout().nodes() == 1 && index.layout().ranks() > 1 && run.source != Source::cpu &&
+      !run.share_gpu && run.baseline.name.empty() && run.retest_of.empty())
+    phrases.emplace_back("a mild loss that all of the node's GPUs share");
   if (!index.is_soak()) phrases.emplace_back(kWithoutSoak);
   if (phrases.empty()) phrases.emplace_back("what the soak suite does not load");
   return phrases;

@@ -37,6 +37,8 @@ std::vector<Claim> all_claims() {
                   {visible_fault(part), broken_part(part, Effect::corrupt), broken_part(part, Effect::hang)});
   }
   claims.push_back(broken_part(Site::nccl, Effect::hang));
+  for (const Site part : kLinks)
+    claims.insert(claims.end(), {rarely_slow(part, Severity::warn), rarely_slow(part, Severity::fail)});
   return claims;
 }
 

@@ -200,6 +200,23 @@ Claim slow_at_times(Site part) {
           unless_exact(Severity::warn)};
 }
 
+Claim rarely_slow(Site part, Severity least) {
+  return {fmt::format("{} that is slow in a tenth of the rounds {}", name_of(part),
+                      least == Severity::warn ? "named exactly" : "fails no other part"),
+          [=](Trial& trial, Random& random) {
+            if (!plant_somewhere(trial.cluster, part, factor_losing(kTellingCost, 0.8, random), random)) return false;
+            trial.cluster.faults[0].share = 0.1;
+            return true;
+          },
+          [=](const Cluster& cluster, const Verdict& verdict) -> std::string {
+            if (least == Severity::warn) return unless_exact(least)(cluster, verdict);
+            const auto is_false = [&](const Finding& finding) {
+              return finding.severity == Severity::fail && !is_about(cluster, finding, cluster.faults.at(0));
+            };
+            return std::ranges::any_of(verdict.findings, is_false) ? "another part is failed" : "";
+          }};
+}
+
 Claim slow_by(Site part, double loss) {
   return {fmt::format("{} that has lost {:g}% failed", name_of(part), 100 * loss),
           [=](Trial& trial, Random& random) { return plant_somewhere(trial.cluster, part, 1 - loss, random); },

@@ -20,6 +20,8 @@ Claim slow_in_fabric(Site part, Routing routing);
 Claim slow_one_way(Site part);
 /// In three rounds of ten, or up to seven.
 Claim slow_at_times(Site part);
+/// With `warn` it has to be named. With `fail` it may be missed, but no other part may be failed.
+Claim rarely_slow(Site part, Severity least);
 /// One part has lost just this share of its speed, and is failed.
 Claim slow_by(Site part, double loss);
 Claim visible_fault(Site part);

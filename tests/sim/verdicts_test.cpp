@@ -136,6 +136,20 @@ Verdict verdict_on(int nodes, int nodes_per_leaf, std::vector<Fault> faults) {
   return accept({.nodes = nodes, .nodes_per_leaf = nodes_per_leaf, .faults = std::move(faults)}).verdict;
 }
 
+TEST(Verdicts, FailNoPairWhoseRetestsWereSound) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    const Fault rare{.part = Site::nic, .node = 0, .gpu = 3, .factor = 0.5, .share = 0.1};
+    for (const Finding& finding : accept({.nodes = 4, .seed = seed, .faults = {rare}}).verdict.findings)
+      EXPECT_FALSE(finding.severity == Severity::fail && finding.part != PartKind::nic) << seed << finding.summary;
+  }
+}
+
+TEST(Verdicts, SayThatALoneNodeHasNoPeer) {
+  const auto says_so = testing::Contains(testing::HasSubstr("all of the node's GPUs share"));
+  EXPECT_THAT(verdict_on(1, 16, {{.part = Site::nvswitch, .node = 0, .factor = 0.84}}).not_covered, says_so);
+  EXPECT_THAT(verdict_on(2, 16, {}).not_covered, testing::Not(says_so));
+}
+
 TEST(Verdicts, NameSlowNodesThatAreHalfTheCluster) {
   const std::vector<std::string> both{"node0001", "node0002"};
   for (const Site part : {Site::nic, Site::nvlink}) {

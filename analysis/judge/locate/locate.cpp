@@ -158,7 +158,7 @@ bool Locator::may_slow(const Culprit& culprit, const topology::Path& path) const
 
 /// Gives each open shortfall to a culprit that accounts for it. `generously`, one that has failed accounts for any.
 void Locator::sweep(bool generously) {
-  std::map<std::pair<std::size_t, Yardstick>, std::vector<const Reading*>> taken;
+  Taken taken;
   for (std::size_t i = 0; i < readings_.size() && !culprits_.empty(); ++i) {
     const Reading& shortfall = *readings_[i];
     if (explained_[i] || !shortfall.falls_short()) continue;
@@ -193,7 +193,13 @@ void Locator::sweep(bool generously) {
     explained_[i] =
         std::any_of(shortfall.path->hops.begin(), shortfall.path->hops.end(), is_taken_at) || is_taken_in(-1);
   }
-  // What another yardstick says of the part counts too, and may be graver.
+  add_levels(taken);
+}
+
+/// What another yardstick says of a culprit counts too, and may be graver.
+void Locator::add_levels(Taken& taken) {
+  std::vector<std::pair<Culprit*, const Reading*>> typicals;
+  std::map<int, const Reading*> latest;  // Of their series.
   for (auto& [key, shortfalls] : taken) {
     Culprit& culprit = culprits_[key.first];
     culprit.readings.insert(culprit.readings.end(), shortfalls.begin(), shortfalls.end());
@@ -207,12 +213,22 @@ void Locator::sweep(bool generously) {
     const auto middle = shortfalls.begin() + std::ssize(shortfalls) / 2;
     std::nth_element(shortfalls.begin(), middle, shortfalls.end(),
                      [](const Reading* a, const Reading* b) { return a->ratio < b->ratio; });
-    // A part that is slow only at times breaks a floor only at times. A contract is broken all the same.
-    const Severity most = culprit.moments > 0 && (*middle)->bound == nullptr ? Severity::warn : Severity::fail;
-    add_level(culprit, {.typical = *middle,
-                        .severity = std::min(most, (*middle)->level()),
-                        .repeated = true,
-                        .keeps = culprit.presumed && (*middle)->by == Yardstick::peers ? (*middle)->ratio : HUGE_VAL});
+    typicals.emplace_back(&culprit, *middle);
+    latest.emplace((*middle)->series, *middle);
+  }
+  for (const Reading* each : readings_.first(latest.empty() || failures_ ? 0 : readings_.size())) {
+    const auto found = each->repeated ? latest.find(each->series) : latest.end();
+    if (found != latest.end() && each->row > found->second->row) found->second = each;
+  }
+  for (const auto& [culprit, typical] : typicals) {
+    // What is slow only at times, or was sound when retested, breaks a floor only at times. A contract is broken all
+    // the same.
+    const bool at_times = culprit->moments > 0 || !latest.at(typical->series)->falls_short();
+    const Severity most = at_times && typical->bound == nullptr ? Severity::warn : Severity::fail;
+    add_level(*culprit, {.typical = typical,
+                         .severity = std::min(most, typical->level()),
+                         .repeated = true,
+                         .keeps = culprit->presumed && typical->by == Yardstick::peers ? typical->ratio : HUGE_VAL});
   }
 }
 

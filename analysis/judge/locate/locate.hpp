@@ -58,7 +58,11 @@ class Locator {
   [[nodiscard]] const std::vector<const Reading*>& lapses() const { return lapses_; }
 
  private:
+  /// Shortfalls, by the place of the culprit that accounts for them and by yardstick.
+  using Taken = std::map<std::pair<std::size_t, Yardstick>, std::vector<const Reading*>>;
+
   void sweep(bool generously);
+  void add_levels(Taken& taken);
   [[nodiscard]] bool may_slow(const Culprit& culprit, const topology::Path& path) const;
   void explain_beside(const Hypothesis& split);
   void cover(const std::vector<Hypothesis>& hypotheses, const Evidence* for_routes);
