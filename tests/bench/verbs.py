@@ -73,7 +73,7 @@ for turn in $(seq "$turns"); do
   pair shaped 1 "--op copy --sizes 1M" ib_write_bw -s 1048576 -n 8 --report_gbits --output=bandwidth
 done
 [[ $figures == *ports* ]] || exit 0
-seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy
+seconds ours.time hosts 2 "$program" "${writes[@]}" --op copy -o ports.h5
 seconds peer.time all_ports
 """
 
@@ -87,10 +87,17 @@ TARGETS = {
 FIGURES = {"host": [*TARGETS, "ports"], "instructions": ["unshaped", "small"]}
 
 
+def verified_rows(program: Path, file: Path) -> list[dict[str, str]]:
+    text = subprocess.run([program, "export", file], capture_output=True, text=True, check=False).stdout
+    rows = list(csv.DictReader(io.StringIO(text)))
+    if {(row["status"], row["wrong_bytes"]) for row in rows} != {("ok", "0")}:
+        sys.exit(f"{file.name} does not count, as not everything was measured and verified")
+    return rows
+
+
 def our_figure(program: Path, file: Path) -> float:
     """Mbit/s or microseconds, from the first port to the second: the mean of the repeats, without retests."""
-    text = subprocess.run([program, "export", file], capture_output=True, text=True, check=True).stdout
-    rows = [row for row in csv.DictReader(io.StringIO(text)) if row["src_nic"] == "rxe1" and row["attempt"] == "0"]
+    rows = [row for row in verified_rows(program, file) if row["src_nic"] == "rxe1" and row["attempt"] == "0"]
     return statistics.mean(8000 * float(row["gbps"]) if row["gbps"] else float(row["time_us"]) for row in rows)
 
 
@@ -111,11 +118,12 @@ def measure(program: Path, clock: str, figures: list[str], turns: int) -> list[s
             sys.exit(result.stdout)
         rows = []
         for case in filter(figures.__contains__, TARGETS):
-            files = folder.glob(f"{case}.*.h5")
+            files = [folder / f"{case}.{turn + 1}.h5" for turn in range(turns)]
             pairs = [(our_figure(program, file), peer_figure(file.with_suffix(".txt"))) for file in files]
             target = dataclasses.replace(TARGETS[case], figure=f"{TARGETS[case].figure} ({clock} clock)")
             rows.append(target.row([pair for pair in pairs if math.isfinite(pair[1])]))
         if "ports" in figures:
+            verified_rows(program, folder / "ports.h5")
             marks = [map(float, (folder / f"{tool}.time").read_text().split()) for tool in ("ours", "peer")]
             ours_s, peer_s = (end - began for began, end in marks)
             rows.append(Target("All eight ports, each alone, s").row([(ours_s, peer_s)]))
