@@ -12,16 +12,12 @@ namespace fabricvet::cli {
 
 std::string version_text() { return fmt::format("fabricvet {} ({})", FABRICVET_VERSION, gpu_support()); }
 
-namespace {
-
 std::string precise_time() {
   using namespace std::chrono;
   const auto since = duration_cast<microseconds>(system_clock::now().time_since_epoch());
   return fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:06}Z", fmt::gmtime(duration_cast<seconds>(since).count()),
                      (since % seconds(1)).count());
 }
-
-}  // namespace
 
 std::map<std::string, std::string> own_provenance(std::string_view command, Words words) {
   std::string line = fmt::format("fabricvet {}", command);

@@ -10,6 +10,9 @@ namespace fabricvet::cli {
 /// "fabricvet 0.1.0 (cuda backend built with CUDA 13.0)".
 std::string version_text();
 
+/// "2026-01-31T12:00:00.000000Z".
+std::string precise_time();
+
 /// The version, the time, and the command line.
 std::map<std::string, std::string> own_provenance(std::string_view command, Words words);
 

@@ -74,6 +74,9 @@ int RunSession::run(GpuAccess* gpus) {
     for (const TimeSpent& step : start_up_) add_time(run_.time_spent, step);
     if (!resuming()) copy_inventory();  // The warm-up has added to it.
     if (resuming()) refresh_inventory();
+    // The run's clock counts neither a job's set-up nor the time between jobs.
+    run_.provenance["measuring_since"] = precise_time();
+    if (run_.duration_s > 0) run_.provenance["measured_before_s"] = fmt::to_string(run_.duration_s);
     file_is_ours_ = checkpoint_.emplace(output_).save(run_);
   }
   // What the deputy needs to record the loss of rank 0.

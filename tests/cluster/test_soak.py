@@ -1,6 +1,8 @@
 """The soak, with and without an outage."""
 
+import re
 import time
+from datetime import datetime
 
 from faulty_run import ALLOCATION, VERDICT, FaultyRunTest, alarms, failures
 from support import runner
@@ -39,13 +41,13 @@ class Soak(FaultyRunTest):
         self.expect_clean(10)
 
     def outage(self, launcher):
-        launched = time.monotonic()
         running = self.launch(launcher, "--suite", "soak", "--duration", "20s", *OPTIONS)
         self.await_rows(running)
+        before_cut = time.time()
         # All of node3's peers, so that the outage meets traffic whichever pairs the round has.
         for peer in (1, 2, 4):
             self.cluster.blackhole(3, peer)
-        cut_after = time.monotonic() - launched
+        after_cut = time.time()
         time.sleep(OUTAGE_S)
         self.cluster.reconnect()
         result = running.result()
@@ -62,9 +64,13 @@ class Soak(FaultyRunTest):
             self.assertTrue({4, 5} & set(ends), stalls)
         self.assertGreater(max(stalls["seconds"]), OUTAGE_S - 1.5, stalls)
         self.assertLess(max(stalls["seconds"]), 15, stalls)
-        # The run's clock starts after the launch.
-        self.assertLess(min(stalls["at_s"]), cut_after + 2, stalls)
-        self.assertGreater(min(stalls["at_s"]), max(cut_after - 10, 0), stalls)
+        # A stall counts from the start of its burst, and the time of day is given in whole seconds.
+        evidence = " ".join(
+            line for each in verdict["findings"] if each["code"] == "stall" for line in each["evidence"]
+        )
+        began = min(datetime.fromisoformat(f"{text}Z").timestamp() for text in re.findall(r"\((.{19}) UTC", evidence))
+        self.assertLess(began, after_cut + 2, evidence)
+        self.assertGreater(began, before_cut - 3, evidence)
 
     def test_an_outage_is_reported_under_srun(self):
         self.outage("srun")

@@ -54,7 +54,8 @@ inline constexpr const char* kRackAction =
 
 std::vector<std::string> nodes_of_log(const Inventory& inventory, const Log& log);
 
-/// "12 s into the run (2025-03-01 08:00:12 UTC)"; without the clock time if the run does not say when it began.
+/// "12 s into the run (2025-03-01 08:00:12 UTC)"; without the clock time if the run does not say when it began,
+/// or for a moment before it was last resumed.
 std::string name_of_moment(const Run& run, double at_s);
 
 /// Whether so many parts of a kind stand for all of them.

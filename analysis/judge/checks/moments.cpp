@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <ctime>
 #include <iomanip>
 #include <sstream>
@@ -13,7 +14,12 @@ namespace fabricvet::judge {
 
 std::string name_of_moment(const Run& run, double at_s) {
   std::string text = format_seconds(std::fmax(at_s, 0)) + " into the run";
-  const auto started = run.provenance.find("started");
+  auto started = run.provenance.find("measuring_since");
+  if (started == run.provenance.end()) started = run.provenance.find("started");
+  if (const auto before = run.provenance.find("measured_before_s"); before != run.provenance.end()) {
+    at_s -= std::strtod(before->second.c_str(), nullptr);
+    if (at_s < 0) return text;
+  }
   constexpr double kLatest = 1e9;
   if (started == run.provenance.end() || !(std::abs(at_s) < kLatest)) return text;
   std::tm parts{};

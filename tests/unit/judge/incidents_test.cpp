@@ -179,6 +179,13 @@ TEST(Soak, SaysWhenACounterRose) {
   run.inventory.ranks[9].ecc_errors = {0, 1};
   run.counter_history = {{1, 1, "", "ecc_errors", 20, 1}};
   EXPECT_THAT(verdict_of(run).findings.at(0).evidence, ElementsAre(HasSubstr("2025-03-01 23:59:50")));
+  // Neither the set-up counts, nor the time before a resumed job.
+  run.provenance["measuring_since"] = "2025-03-02T08:00:00.250000Z";
+  EXPECT_THAT(verdict_of(run).findings.at(0).evidence, ElementsAre(HasSubstr("2025-03-02 08:00:20")));
+  run.provenance["measured_before_s"] = "15";
+  EXPECT_THAT(verdict_of(run).findings.at(0).evidence, ElementsAre(HasSubstr("2025-03-02 08:00:05")));
+  run.provenance["measured_before_s"] = "25";
+  EXPECT_THAT(verdict_of(run).findings.at(0).evidence, ElementsAre(testing::Not(HasSubstr("UTC"))));
 }
 
 }  // namespace
