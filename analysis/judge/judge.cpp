@@ -13,8 +13,8 @@
 #include "judge/coverage.hpp"
 #include "judge/expect/expect.hpp"
 #include "judge/expect/racks.hpp"
+#include "judge/expect/witnesses.hpp"
 #include "judge/history/norms.hpp"
-#include "judge/locate/bad_links.hpp"
 #include "judge/locate/ladder.hpp"
 #include "judge/narrowing.hpp"
 #include "judge/resolution.hpp"
@@ -217,13 +217,17 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   Locator locator(index.machine(), false, carried_in(index));
   presume_states(index, states, locator);
   for (const PartId part : failures.parts) locator.distrust(part);
-  const BadLinks bad_links(index, fabric);
-  bad_links.presume_in(locator);
+  const Witnesses witnesses(index, fabric);
+  const PartId spine = index.machine().spine();
+  if (fabric.is_surely_short()) locator.distrust(spine);
+  if (fabric.has_slow_spine() && witnesses.readings().empty()) locator.presume(spine);
+  locator.hear(witnesses.readings());
   explain_in_stages(index, yardsticks, locator);
+  locator.conclude();
   const Ladder ladder = steps.get();
   std::vector<Culprit> hardware;
   for (const Culprit& culprit : locator.culprits()) {
-    if (culprit.presumed && index.machine().part(culprit.part).is_in_fabric()) continue;
+    if (culprit.presumed && culprit.part == spine) continue;  // The fabric's report tells of it.
     if (std::optional<Finding> finding = ladder.software_finding(culprit)) {
       verdict.findings.push_back(std::move(*finding));
     } else {
@@ -237,14 +241,13 @@ void judge_rows(const RunIndex& index, const Readings& of_criteria, Judgement& j
   add_unless_told(index, verdict.findings, std::move(states));
   lapses.insert(lapses.end(), locator.lapses().begin(), locator.lapses().end());
   note_lapses(lapses, index, verdict.findings);
-  bad_links.report(verdict.findings);
   fabric.report(verdict);
   state_resolution(index, sensitivity.get(), locator.culprits(), verdict);
 
   // A waiver for the failure would not cover the part's speed.
   if (!index.criteria().waivers.empty()) failures.parts.clear();
   add_suspects(locator, index, judgement.suspects, failures.parts);
-  bad_links.add_suspects(judgement.suspects);
+  if (!locator.is_faulty(spine)) witnesses.add_suspects(judgement.suspects);
   const auto unconfirmed =
       std::count_if(locator.culprits().begin(), locator.culprits().end(), [&](const Culprit& culprit) {
         return !culprit.levels.empty() && !culprit.presumed && culprit.telling().unconfirmed &&

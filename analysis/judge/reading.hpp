@@ -52,6 +52,7 @@ struct Reading {
   bool shares_uplinks = false;
   bool on_every_path = false;    ///< It is spread over all paths of the fabric, and tells of the uplinks alone.
   bool collides = false;         ///< It shares a fabric that hashes its flows, so other flows decide its speed.
+  bool witness = false;          ///< Neither a collision nor its ends can have slowed it, so a bundle did.
   const Limit* limit = nullptr;  ///< For the criteria: what was asked, and of which figure.
   const Bound* bound = nullptr;
 

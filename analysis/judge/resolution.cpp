@@ -60,10 +60,10 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
       for (const Hop& hop : reading->path->hops) {
         if (std::find(kResolved.begin(), kResolved.end(), machine.part(hop.part).type) == kResolved.end()) continue;
         if (reading->collides &&
-            (hop.flows < thresholds::kFlowsForHashedUplinks || !machine.part(hop.part).is_in_fabric()))
+            (hop.flows < thresholds::kFlowsForHashedUplinks || !machine.part(hop.part).is_bundle()))
           continue;
         // A link inside a node is named by its own tests, whatever a NIC's traffic through it shows.
-        const bool of_network = machine.part(hop.part).type == PartType::port || machine.part(hop.part).is_in_fabric();
+        const bool of_network = machine.part(hop.part).type == PartType::port || machine.part(hop.part).is_bundle();
         if (!of_network && index.task(reading->row).what.test == Test::net) continue;
         Margin& margin = margins[hop.part];
         const double headroom = headroom_of(hop, *reading, machine);
@@ -124,7 +124,9 @@ void state_resolution(const RunIndex& index, Sensitivity sensitivity, const std:
   std::vector<double>& keeps = sensitivity.keeps;
   std::vector<double>& at_best = sensitivity.at_best;
   for (const Culprit& culprit : culprits) {
-    for (const PartId part : culprit.members) keeps[part] = at_best[part] = 0;
+    const bool hides_all = culprit.part == machine.spine();
+    for (const PartId part : hides_all ? machine.part(culprit.part).members : culprit.members)
+      keeps[part] = at_best[part] = 0;
     keeps[culprit.part] = at_best[culprit.part] = 0;
   }
   const double coarse = thresholds::kCoarseFactor * index.criteria().fail;

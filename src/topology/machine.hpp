@@ -120,6 +120,12 @@ class Machine {
   /// The leaf of the rank's own port, as an index into `leaves`; -1 if unknown.
   [[nodiscard]] int leaf_of(int rank) const { return leaf_of(End{rank}); }
   [[nodiscard]] int leaf_of(End end) const;
+  /// Those of its source and its destination.
+  [[nodiscard]] std::array<int, 2> leaves_under(const Task& task) const {
+    return {leaf_of(task.end(true)), leaf_of(task.end(false))};
+  }
+  /// kNoPart unless there are several leaves.
+  [[nodiscard]] PartId spine() const { return spine_; }
   [[nodiscard]] bool crosses_leaves(const Task& task) const;
   /// Whether the description has cables by which the task's two leaves reach each other. Rails may have none.
   [[nodiscard]] bool are_joined(const Task& task) const;
@@ -197,6 +203,7 @@ class Machine {
   std::vector<std::vector<PortUse>> port_uses_;  ///< By rank. The first is that of a row without names.
   std::map<PartId, PartId> uplinks_of_port_;
   std::vector<std::string> leaves_;
+  PartId spine_ = kNoPart;
   std::vector<int> islands_;  ///< By leaf, as is the next.
   std::vector<std::vector<fabric::SwitchLink>> leaf_links_;
   std::vector<int> designed_nvlinks_;            ///< For each of the inventory's links.

@@ -27,6 +27,7 @@ constexpr std::array kTypeWords{
     TypeWords{PartKind::nic, "the NIC or its PCIe link at ", "the NIC or its PCIe link"},
     TypeWords{PartKind::pcie, "the GPUDirect path of ", "the GPUDirect path"},
     TypeWords{PartKind::leaf, "the uplink of switch ", "the leaf's uplink"},
+    TypeWords{PartKind::spine, "a spine switch", ""},
     TypeWords{PartKind::node, "", "the communication library"},
     TypeWords{PartKind::pair, "the path between ", ""},
     TypeWords{PartKind::rail, "rail ", ""},
@@ -76,6 +77,7 @@ std::string Machine::name_of(PartId id) const {
   std::string place;
   switch (each.type) {
     case PartType::uplinks: place = leaves_[each.index]; break;
+    case PartType::spine: break;
     case PartType::path: place = place_of(each.members.front()) + " and " + place_of(each.members.back()); break;
     case PartType::rail:
       place = fmt::format("{} ({} {})", each.index, has_gpus_ ? "GPU" : "rank",

@@ -236,7 +236,12 @@ void Machine::add_uplinks() {
     uplinks_of_nic_.push_back(is_fabric(nic) && (nic.mtu > 0 || is_tested(nic)) ? uplinks_above(nic.node, &nic)
                                                                                 : kNoPart);
   // A job may hold only some of a leaf's nodes, so every leaf is taken to be as large as the fullest.
-  for (const auto& [leaf, uplinks] : known) parts_[uplinks].capacity = fullest;
+  if (known.size() > 1) spine_ = add({.type = PartType::spine});
+  for (const auto& [leaf, uplinks] : known) {
+    parts_[uplinks].capacity = fullest;
+    parts_[uplinks].leads_to = spine_;
+    if (spine_ != kNoPart) parts_[spine_].members.push_back(uplinks);
+  }
   const fabric::Switches switches(inventory_->cables);
   for (const std::string& name : leaves_) {
     const fabric::Switch* leaf = switches.find(name);

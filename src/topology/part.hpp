@@ -27,6 +27,7 @@ enum class PartType : std::uint8_t {
   adapter,    ///< The card that holds ports, with its PCIe link.
   gpudirect,  ///< The way between a port's card and its GPU.
   uplinks,    ///< All those of one leaf.
+  spine,      ///< Any one of the switches above the leaves. No path has it, since none is known to cross it.
   node,       ///< Whatever in a node a library may use, and its software.
   // The rest are routes: what lies between the ends of a task, and is no part of either.
   path,  ///< Between two GPUs of a node, such as an NVLink bridge, or between two ports.
@@ -47,6 +48,7 @@ struct Part {
   /// GB/s each way, by design. What it negotiated, and its identity, are in the inventory under `ranks` or `index`.
   double capacity = kUnknown;
   bool arbitrated = false;      ///< It is no wider than one of its users, who share it as its arbiter pleases.
+  PartId leads_to = kNoPart;    ///< Of a bundle: what the links of all such lead to. They are its members.
   std::vector<int> ranks;       ///< The GPUs that it serves.
   std::vector<PartId> members;  ///< Of a group; or the two ends of a path.
   std::vector<PartId> groups;   ///< Those that it is in.
@@ -55,8 +57,10 @@ struct Part {
   std::vector<int> nics;
 
   [[nodiscard]] bool is_route() const { return type >= PartType::path; }
-  /// Of a single part: whether it is hardware that no node holds.
-  [[nodiscard]] bool is_in_fabric() const { return node < 0 && !is_route(); }
+  [[nodiscard]] bool has_two_ends() const { return type == PartType::path; }
+  [[nodiscard]] bool is_job() const { return type == PartType::job; }
+  /// Whether it is many links, of which a transfer takes an unknown one.
+  [[nodiscard]] bool is_bundle() const { return type == PartType::uplinks || type == PartType::spine; }
 };
 
 /// As seen from the GPU that the part serves. A path runs `out` from its first end.

@@ -230,12 +230,13 @@ bool Machine::may_slow(PartId id, const Path& path) const {
     return between_nodes && visits(cause.members.front()) && visits(cause.members.back());
   }
   if (!path.opaque) {
+    if (cause.type == PartType::spine) return any_hop([&](const Hop& hop) { return part(hop.part).leads_to == id; });
     const auto is_in = [&](const Hop& hop) { return part(hop.part).node == cause.node; };
     return (cause.type == PartType::node && cause.node >= 0 && any_hop(is_in)) ||
            (cause.type == PartType::path && crosses(cause.members.front()) && crosses(cause.members.back()));
   }
   const bool of_network =
-      (cause.type >= PartType::port && cause.type <= PartType::uplinks) || cause.type == PartType::rail;
+      (cause.type >= PartType::port && cause.type <= PartType::spine) || cause.type == PartType::rail;
   if (cause.type == PartType::job || (of_network && (!between_nodes || route.type == PartType::rack))) return false;
   if (cause.type == PartType::rail) return route.type == PartType::job;
   if (cause.extent == Extent::rack || cause.type == PartType::rack) {

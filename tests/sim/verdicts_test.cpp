@@ -40,6 +40,29 @@ TEST(Verdicts, NameAMildLossOnAllUplinksOfAHashedLeaf) {
   for (const int seed : {81002, 81048, 81014, 81007}) expect_right(slow_part(Site::uplink, Routing::ecmp), seed, 64);
 }
 
+TEST(Verdicts, SpareALeafWhosePathsFilledUnevenlyOnce) {
+  expect_right(slow_part(Site::uplink, Routing::ecmp), 200051, 64);
+  expect_right(slow_in_fabric(Site::cable, Routing::ecmp), 200059, 64);
+}
+
+TEST(Verdicts, TakeNoLuckyFlowForWhatAllOfItsLeafCanGet) {
+  const Cluster cluster{.node_type = NodeType::hgx_b200,
+                        .nodes = 43,
+                        .nodes_per_leaf = 13,
+                        .wiring = Cabling::rail,
+                        .spines = 4,
+                        .oversubscription = 2,
+                        .routing = Routing::ecmp,
+                        .seed = 1259472440};
+  const Verdict verdict = accept(cluster).verdict;
+  EXPECT_THAT(verdict.findings, testing::Each(testing::Field(&Finding::severity, Severity::info)))
+      << account_of({.cluster = cluster, .verdict = verdict});
+}
+
+TEST(Verdicts, BlameNoLibraryForASpineThatOnlyItsFlowsMetAlone) {
+  expect_right(slow_in_fabric(Site::spine, Routing::ecmp), 200112, 64);
+}
+
 TEST(Verdicts, TakeNoLightLoadForAGoodRoundOfAPartThatIsSlowAtTimes) {
   for (const int seed : {81073, 81100}) expect_right(slow_at_times(Site::pcie), seed, 64);
 }
@@ -383,6 +406,14 @@ TEST(Verdicts, TakeTheSameLossAtManyLeavesForASpine) {
                         .seed = 5057,
                         .faults = {{.part = Site::spine, .spine = 0, .factor = 0.7}}};
   EXPECT_THAT(unstated_alarms_on(cluster), testing::ElementsAre("fail slow-spine"));
+}
+
+TEST(Verdicts, NameEachOfThreeBadCablesAmongManyLeaves) {
+  Cluster cluster{.nodes = 32, .nodes_per_leaf = 2, .spines = 4, .routing = Routing::ecmp};
+  for (const int leaf : {1, 6, 12})
+    cluster.faults.push_back({.part = Site::cable, .leaf = leaf, .spine = leaf % 4, .factor = 0.1});
+  EXPECT_THAT(alarms_on(cluster),
+              testing::UnorderedElementsAre("slow-switch leaf02", "slow-switch leaf07", "slow-switch leaf13"));
 }
 
 TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {

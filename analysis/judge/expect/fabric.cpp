@@ -348,7 +348,7 @@ Finding FabricNorms::shortage() const {
   finding.evidence = {
       "Transfers that take every path are slower than those that take one, so some paths are slow at all leaves."};
   finding.alternatives.clear();
-  finding.action = "Compare the spine switches' port rates, counters and firmware. Drain no node.";
+  finding.action = kSpineAction;
   return finding;
 }
 

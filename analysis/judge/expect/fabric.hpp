@@ -9,6 +9,9 @@
 
 namespace fabricvet::judge {
 
+inline constexpr const char* kSpineAction =
+    "Compare the spine switches' port rates, counters and firmware. Drain no node.";
+
 /// What the switches do to healthy flows, as learnt from the run.
 class FabricNorms {
  public:

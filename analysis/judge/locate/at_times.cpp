@@ -114,7 +114,7 @@ class Evidence::Timeline {
 
   void note_moments() {
     // One bad cable among a leaf's uplinks fails only the flows that take it.
-    const bool by_flow = failures_ && evidence_->machine_->part(part_).is_in_fabric();
+    const bool by_flow = failures_ && evidence_->machine_->part(part_).is_bundle();
     int counted = -1;  // A reading may cross the part both ways.
     for (const Crossing& each : evidence_->crossings_of(part_)) {
       const Reading& own = reading(each);

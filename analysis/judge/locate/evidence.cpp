@@ -62,7 +62,7 @@ Evidence::Evidence(const topology::Machine& machine, std::span<const Reading* co
       starts_(machine.parts() + 2),
       levels_(machine.parts()) {
   const auto tells_of = [&](const Reading* each, const Hop& hop) {
-    return !each->on_every_path || machine.part(hop.part).is_in_fabric();
+    return !each->on_every_path || machine.part(hop.part).is_bundle();
   };
   for (const Reading* each : readings) {
     for (const Hop& hop : each->path->hops) starts_[hop.part + 2] += tells_of(each, hop) ? 1 : 0;
@@ -97,7 +97,7 @@ bool Evidence::is_exposed(const std::vector<Crossing>& crossings) const {
     if (!reading(each).shares_uplinks) return false;
     series.insert(reading(each).series);
   }
-  return !machine_->part(crossings.front().hop->part).is_in_fabric() || series.size() < thresholds::kFlowsForUplinks;
+  return !machine_->part(crossings.front().hop->part).is_bundle() || series.size() < thresholds::kFlowsForUplinks;
 }
 
 /// A slow node leaves its share of the uplinks to the other flows. Such a round clears the uplinks only if they carried
@@ -125,10 +125,8 @@ void Evidence::drop_rounds_with_room(std::vector<Crossing>& crossings) const {
 
 Level Evidence::level_among(std::vector<Crossing> crossings) const {
   // Uplinks are asked for less where those at the other end hold their flows back.
-  const bool in_fabric = machine_->part(crossings.front().hop->part).is_in_fabric();
-  const auto demand = [&](const Crossing& each) {
-    return each.hop->flows * (in_fabric ? reading(each).uplink_share : 1);
-  };
+  const bool bundle = machine_->part(crossings.front().hop->part).is_bundle();
+  const auto demand = [&](const Crossing& each) { return each.hop->flows * (bundle ? reading(each).uplink_share : 1); };
   float fullest = 0;
   float carried = 0;
   for (const Crossing& each : crossings) {
@@ -136,10 +134,10 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
     if (reading(each).falls_short()) carried = std::max(carried, each.hop->gbps);
   }
   std::erase_if(crossings, [&](const Crossing& each) { return demand(each) < thresholds::kNearFullLoad * fullest; });
-  if (in_fabric) drop_rounds_with_room(crossings);
+  if (bundle) drop_rounds_with_room(crossings);
   // A row that something else holds to less than the part has carried cannot clear it.
   const auto load = [&](const Crossing& each) {
-    return each.hop->gbps > 0 ? reading(each).measured * each.hop->flows : 0;
+    return each.hop->gbps > 0 && !bundle ? reading(each).measured * each.hop->flows : each.hop->gbps;
   };
   double most = 0;
   for (const Crossing& each : crossings) most = std::max(most, load(each));
@@ -148,7 +146,7 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   });
   // If an end is what slowed a flow, the uplinks did not.
   const auto keeps = [&](const Crossing& each) {
-    return reading(each).ratio * (!in_fabric && reading(each).falls_short() ? reading(each).uplink_share : 1);
+    return reading(each).ratio * (!bundle && reading(each).falls_short() ? reading(each).uplink_share : 1);
   };
   std::sort(crossings.begin(), crossings.end(), [&](const Crossing& a, const Crossing& b) {
     return std::pair(keeps(a), a.reading) < std::pair(keeps(b), b.reading);
@@ -166,7 +164,9 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   bests.reserve(crossings.size());
   for (auto first = by_series.begin(); first != by_series.end();) {
     const auto last = std::upper_bound(first, by_series.end(), std::pair(first->first, HUGE_VAL));
-    bests.push_back(nearly_best(std::span(std::exchange(first, last), last)).second);
+    const std::span own(std::exchange(first, last), last);
+    // Each repeat over every path fills the links anew, so the best of them is luck.
+    bests.push_back((reading(crossings.front()).on_every_path ? own[own.size() / 2] : nearly_best(own)).second);
   }
   std::sort(bests.begin(), bests.end());
   const double best = nearly_best(bests);
@@ -224,10 +224,10 @@ const std::vector<Level>& Evidence::levels_of(PartId part) const {
   std::optional<std::vector<Level>>& known = levels_[part];
   if (known) return *known;
   std::vector<Level>& levels = known.emplace();
-  const bool in_fabric = machine_->part(part).is_in_fabric();
+  const bool bundle = machine_->part(part).is_bundle();
   std::map<std::tuple<int, Way, bool>, std::vector<Crossing>> cases;
   for (const Crossing& each : crossings_of(part))
-    cases[{reading(each).case_id, each.hop->way, in_fabric && reading(each).collides}].push_back(each);
+    cases[{reading(each).case_id, each.hop->way, bundle && reading(each).collides}].push_back(each);
   for (auto& [key, crossings] : cases) {
     const std::optional<Level> level =
         std::get<bool>(key) ? level_under_collisions(std::move(crossings)) : level_among(std::move(crossings));
@@ -345,8 +345,7 @@ std::vector<Hypothesis> Evidence::steady() const {
     Hypothesis hypothesis{part, levels_of(part)};
     std::erase_if(hypothesis.levels, [](const Level& level) { return !level.typical->falls_short(); });
     const auto collides = [](const Level& level) { return level.typical->collides; };
-    if (!machine_->part(part).is_in_fabric() &&
-        !std::all_of(hypothesis.levels.begin(), hypothesis.levels.end(), collides))
+    if (!machine_->part(part).is_bundle() && !std::all_of(hypothesis.levels.begin(), hypothesis.levels.end(), collides))
       std::erase_if(hypothesis.levels, collides);
     if (hypothesis.levels.empty()) continue;
     complete(hypothesis);
@@ -357,15 +356,15 @@ std::vector<Hypothesis> Evidence::steady() const {
     if (count < 2) continue;
     if (std::optional<Hypothesis> hypothesis = steady_group(group)) hypotheses.push_back(std::move(*hypothesis));
   }
-  drop_needless_uplinks(hypotheses);
+  drop_needless_bundles(hypotheses);
   return hypotheses;
 }
 
 /// A leaf whose ports are all slow is slow on its uplinks too. But those ports are as slow inside the leaf.
-void Evidence::drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const {
+void Evidence::drop_needless_bundles(std::vector<Hypothesis>& hypotheses) const {
   const auto stays_in_leaf = [&](int i) {
     return std::ranges::none_of(readings_[i]->path->hops,
-                                [&](const Hop& hop) { return machine_->part(hop.part).is_in_fabric(); });
+                                [&](const Hop& hop) { return machine_->part(hop.part).is_bundle(); });
   };
   std::vector<bool> by_ports(readings_.size());
   for (const Hypothesis& each : hypotheses) {
@@ -378,7 +377,7 @@ void Evidence::drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const 
     }
   }
   std::erase_if(hypotheses, [&](const Hypothesis& each) {
-    return machine_->part(each.part).type == topology::PartType::uplinks &&
+    return machine_->part(each.part).is_bundle() &&
            std::ranges::all_of(each.explains, [&](int i) { return by_ports[i] || (*explained_)[i]; });
   });
 }

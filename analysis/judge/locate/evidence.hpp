@@ -46,6 +46,7 @@ struct Hypothesis {
   int slow_moments = 0;         ///< Both are 0 unless it is at fault only at times.
   int moments = 0;
   NodeGroups groups;  ///< Of a split, whose members are the routes across it.
+  int fewest = 1;     ///< It stands only if so many shortfalls have no other culprit.
 
   [[nodiscard]] bool cleared() const;
   /// The logarithm of the chance of its good and bad moments.
@@ -66,6 +67,8 @@ class Evidence {
   /// Those that fall short with most of their partners, though a good figure has cleared them: a link that loses
   /// packets is lucky now and then.
   [[nodiscard]] std::vector<Hypothesis> mostly_slow() const;
+  /// The bundles that the readings cross, if all of those are witnesses.
+  [[nodiscard]] std::vector<Hypothesis> witnessed() const;
   /// That unknown switches part the nodes into groups that are fast inside and slow across.
   [[nodiscard]] std::optional<Hypothesis> split() const;
   /// Whether a node is accused only by whole jobs, of which so many others fail that these may have by chance.
@@ -104,7 +107,7 @@ class Evidence {
   [[nodiscard]] const std::vector<Level>& levels_of(PartId part) const;
   void find_levels_of(const std::vector<PartId>& parts) const;
   [[nodiscard]] std::optional<Hypothesis> steady_group(PartId group) const;
-  void drop_needless_uplinks(std::vector<Hypothesis>& hypotheses) const;
+  void drop_needless_bundles(std::vector<Hypothesis>& hypotheses) const;
   void complete(Hypothesis& hypothesis) const;
 
   const topology::Machine* machine_;

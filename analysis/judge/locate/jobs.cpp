@@ -17,8 +17,7 @@ const std::map<PartId, int>& Evidence::job_outcomes() const {
     const std::span<const topology::Hop> hops = readings_[i]->path->hops;
     const topology::Part& route = machine_->part(hops.front().part);
     // A pair of a live run is retested instead.
-    const bool is_job =
-        route.type == topology::PartType::job || (route.is_route() && route.node < 0 && !readings_[i]->sampled);
+    const bool is_job = route.is_job() || (route.is_route() && route.node < 0 && !readings_[i]->sampled);
     if ((*explained_)[i] || !is_job) continue;
     const auto [job, is_new] = jobs_.try_emplace(hops.front().part);
     job->second |= int{readings_[i]->falls_short()};

@@ -92,8 +92,7 @@ std::optional<Finding> Ladder::software_finding(const Culprit& culprit) const {
   const topology::Machine& machine = index_->machine();
   const topology::Part& part = machine.part(culprit.part);
   // Between two nodes NCCL's flows may take other cables than those of verbs did.
-  if (culprit.levels.empty() || culprit.presumed || culprit.moments > 0 || part.is_route() ||
-      part.type == topology::PartType::uplinks)
+  if (culprit.levels.empty() || culprit.presumed || culprit.moments > 0 || part.is_route() || part.is_bundle())
     return std::nullopt;
   const auto is_by_nccl = [&](const Reading* each) {
     return each->shares_uplinks || index_->task(each->row).what.engine == Engine::nccl;

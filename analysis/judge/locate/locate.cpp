@@ -42,30 +42,42 @@ std::vector<const Hypothesis*> without_needless_groups(const std::vector<const H
   return needed;
 }
 
-/// The gravest comes first; of two as grave, the earlier.
-void add_level(Culprit& culprit, const Level& level) {
-  const bool graver =
-      culprit.levels.empty() || std::pair(level.severity, level.unconfirmed) >
-                                    std::pair(culprit.telling().severity, culprit.telling().unconfirmed);
-  culprit.levels.insert(graver ? culprit.levels.begin() : culprit.levels.end(), level);
-}
-
 }  // namespace
+
+void Culprit::add(const Level& level) {
+  const bool graver = levels.empty() || std::pair(level.severity, level.unconfirmed) >
+                                            std::pair(telling().severity, telling().unconfirmed);
+  levels.insert(graver ? levels.begin() : levels.end(), level);
+}
 
 Locator::Locator(const Machine& machine, bool failures, std::vector<std::array<float, 2>> carried)
     : machine_(&machine), failures_(failures), carried_(std::move(carried)) {
   carried_.resize(machine.parts());
 }
 
-Culprit& Locator::culprit_for(PartId id) {
-  const auto [place, is_new] = places_.try_emplace(id, culprits_.size());
-  if (is_new) {
-    culprits_.push_back({id});
-    const topology::Part& part = machine_->part(id);
-    const bool has_ends = part.is_route() && !part.members.empty();
-    in_node_[has_ends ? machine_->part(part.members.front()).node : part.node].push_back(place->second);
+Culprit& Locator::add(Culprit culprit) {
+  const topology::Part& part = machine_->part(culprit.part);
+  const bool is_split = !culprit.groups.empty();
+  if (!is_split) places_.emplace(culprit.part, culprits_.size());
+  const int node = part.has_two_ends() ? machine_->part(part.members.front()).node : part.node;
+  in_node_[is_split ? -1 : node].push_back(culprits_.size());
+  return culprits_.emplace_back(std::move(culprit));
+}
+
+void Locator::remove(const std::set<PartId>& parts) {
+  places_.clear();
+  in_node_.clear();
+  for (Culprit& each : std::exchange(culprits_, {})) {
+    if (!parts.contains(each.part)) add(std::move(each));
   }
-  return culprits_[place->second];
+}
+
+Culprit& Locator::culprit_for(PartId part) {
+  return places_.contains(part) ? culprits_[places_.at(part)] : add({part});
+}
+
+bool Locator::is_faulty(PartId part) const {
+  return places_.contains(part) && severity_of(culprits_[places_.at(part)]) > Severity::info;
 }
 
 void Locator::presume(PartId part) { culprit_for(part).presumed = true; }
@@ -93,10 +105,7 @@ void Locator::explain(std::span<const Reading* const> readings) {
   std::set<PartId> varying;
   for (const Hypothesis& each : at_times) {
     const topology::Part& part = machine_->part(each.part);
-    if (failures_
-            ? !part.is_in_fabric() || (!each.members.empty() && !machine_->part(each.members.front()).is_in_fabric())
-            : part.extent > topology::Extent::node)
-      continue;
+    if (failures_ ? !part.is_bundle() : part.extent > topology::Extent::node) continue;
     lacking.push_back(each);
     varying.insert(each.part);
   }
@@ -133,9 +142,8 @@ void Locator::explain(std::span<const Reading* const> readings) {
 
 /// What crosses a split says nothing of its ends, so the rest is explained without it.
 void Locator::explain_beside(const Hypothesis& split) {
-  in_node_[-1].push_back(culprits_.size());
-  Culprit& culprit = culprits_.emplace_back(
-      Culprit{.part = split.part, .members = split.members, .levels = split.levels, .groups = split.groups});
+  Culprit& culprit =
+      add({.part = split.part, .members = split.members, .levels = split.levels, .groups = split.groups});
   for (const int i : split.explains) culprit.readings.push_back(readings_[i]);
   std::vector<const Reading*> rest;
   for (std::size_t i = 0; i < readings_.size(); ++i) {
@@ -147,7 +155,9 @@ void Locator::explain_beside(const Hypothesis& split) {
 }
 
 bool Locator::may_slow(const Culprit& culprit, const topology::Path& path) const {
-  if (culprit.groups.empty()) return machine_->may_slow(culprit.part, path);
+  const auto may_slow_it = [&](PartId part) { return machine_->may_slow(part, path); };
+  if (culprit.is_witnessed() && std::ranges::any_of(culprit.alternatives, may_slow_it)) return true;
+  if (culprit.groups.empty()) return may_slow_it(culprit.part);
   const auto is_visited = [&](const std::set<int>& nodes) {
     return std::any_of(path.hops.begin(), path.hops.end(),
                        [&](const Hop& hop) { return nodes.contains(machine_->part(hop.part).node); });
@@ -164,7 +174,7 @@ void Locator::sweep(bool generously) {
     if (explained_[i] || !shortfall.falls_short()) continue;
     // Any number of MPI's ranks may have crowded onto a bad port.
     const bool by_unknown_ports =
-        shortfall.path->opaque && machine_->part(shortfall.path->hops.front().part).type == topology::PartType::path;
+        shortfall.path->opaque && machine_->part(shortfall.path->hops.front().part).has_two_ends();
     const auto takes = [&](std::size_t place) {
       const Culprit& culprit = culprits_[place];
       if (severity_of(culprit) == Severity::info && culprit.telling().typical->by != shortfall.by) return false;
@@ -173,7 +183,7 @@ void Locator::sweep(bool generously) {
       const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
       const auto accounts = [&](const Level& level) { return level.accounts_for(shortfall, through); };
       // A collective may break a limit by more than the part can account for, and would do so after the repair too.
-      const bool any_size = culprit.presumed ||
+      const bool any_size = culprit.presumed || culprit.is_witnessed() ||
                             ((generously || by_unknown_ports) && (failures_ || severity_of(culprit) == Severity::fail));
       const bool enough = (any_size && (by_unknown_ports || !shortfall.path->opaque || shortfall.bound == nullptr)) ||
                           std::any_of(culprit.levels.begin(), culprit.levels.end(), accounts);
@@ -221,14 +231,14 @@ void Locator::add_levels(Taken& taken) {
     if (found != latest.end() && each->row > found->second->row) found->second = each;
   }
   for (const auto& [culprit, typical] : typicals) {
-    // What is slow only at times, or was sound when retested, breaks a floor only at times. A contract is broken all
-    // the same.
-    const bool at_times = culprit->moments > 0 || !latest.at(typical->series)->falls_short();
+    // What is slow only at times or on some paths, or was sound when retested, breaks a floor only at times. A contract
+    // is broken all the same.
+    const bool at_times = culprit->moments > 0 || culprit->is_witnessed() || !latest.at(typical->series)->falls_short();
     const Severity most = at_times && typical->bound == nullptr ? Severity::warn : Severity::fail;
-    add_level(*culprit, {.typical = typical,
-                         .severity = std::min(most, typical->level()),
-                         .repeated = true,
-                         .keeps = culprit->presumed && typical->by == Yardstick::peers ? typical->ratio : HUGE_VAL});
+    culprit->add({.typical = typical,
+                  .severity = std::min(most, typical->level()),
+                  .repeated = true,
+                  .keeps = culprit->presumed && typical->by == Yardstick::peers ? typical->ratio : HUGE_VAL});
   }
 }
 
@@ -333,10 +343,8 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       const Reading& typical = *next.levels.front().typical;
       if (!failures_ && twins.size() == 1 && !for_routes->stands_out(typical, places_)) continue;
       // A faulty end is the likelier cause of a route's bad moments, in either direction.
-      const auto is_faulty = [&](const Hop& hop) {
-        return places_.contains(hop.part) && severity_of(culprits_[places_.at(hop.part)]) > Severity::info;
-      };
-      if (!failures_ && next.moments > 0 && std::ranges::any_of(typical.path->hops.subspan(1), is_faulty)) continue;
+      const auto is_at_fault = [&](const Hop& hop) { return is_faulty(hop.part); };
+      if (!failures_ && next.moments > 0 && std::ranges::any_of(typical.path->hops.subspan(1), is_at_fault)) continue;
     } else if (twins.empty() || machine_->part(twins.front()->part).is_route() ||
                rests_on_one_partner(*twins.front(), covers) || (failures_ && is_in_doubt(twins, *machine_))) {
       continue;
@@ -348,13 +356,14 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
   std::set<PartId> unfounded;
   for (const std::vector<const Hypothesis*>& twins : taken) {
     // It must itself be slow in a case of which it alone explains something.
-    std::set<int> cases;
+    std::multiset<int> cases;
     for (const int i : twins.front()->explains) {
       if (covers[i] == 1) cases.insert(readings_[i]->case_id);
     }
     std::vector<Level> levels = twins.front()->levels;
     std::erase_if(levels, [&](const Level& level) {
-      return twins.front()->moments > 0 ? cases.empty() : !cases.contains(level.typical->case_id);
+      return std::ssize(cases) < twins.front()->fewest ||
+             (twins.front()->moments == 0 && !cases.contains(level.typical->case_id));
     });
     if (!levels.empty()) {
       convict(twins, levels);
@@ -376,7 +385,7 @@ void Locator::convict(const std::vector<const Hypothesis*>& twins, const std::ve
   const bool is_new = culprit.levels.empty();
   for (Level level : levels) {
     if (!failures_ && is_in_doubt(twins, *machine_)) level.severity = std::min(level.severity, Severity::warn);
-    add_level(culprit, level);
+    culprit.add(level);
   }
   for (const int i : named.explains) {
     if (!explained_[i]) culprit.readings.push_back(readings_[i]);

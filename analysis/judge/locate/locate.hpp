@@ -27,6 +27,10 @@ struct Culprit {
   bool presumed = false;
 
   [[nodiscard]] const Level& telling() const { return levels.front(); }
+  /// Whether it is a bundle with a bad link, which may have slowed any row that crossed it.
+  [[nodiscard]] bool is_witnessed() const { return !readings.empty() && readings.front()->witness; }
+  /// The gravest comes first; of two as grave, the earlier.
+  void add(const Level& level);
 };
 
 /// A part on a route between nodes that may be slow, but has not been seen with two partners that are not.
@@ -45,14 +49,21 @@ class Locator {
   /// A part that is known to be bad explains whatever it may have slowed.
   void presume(PartId part);
 
-  /// A part that is faulty in another way is named before any route that no row tells from it.
+  /// A part that is faulty in another way is named before any route or bundle that no row tells from it.
   void distrust(PartId part) { distrusted_.insert(part); }
+
+  /// Explains the witnesses against bundles. Call it before the next.
+  void hear(std::span<const Reading* const> witnesses);
 
   /// Call it first for the readings that depend on the fewest parts. The parts found so far explain what they can. The
   /// readings must outlive the locator.
   void explain(std::span<const Reading* const> readings);
 
+  /// After the last readings, weighs the bundles at fault against the other culprits and each other.
+  void conclude();
+
   [[nodiscard]] const std::vector<Culprit>& culprits() const { return culprits_; }
+  [[nodiscard]] bool is_faulty(PartId part) const;
   [[nodiscard]] const std::vector<Doubt>& doubts() const { return doubts_; }
   /// Rows that fell far short, while no part did so again.
   [[nodiscard]] const std::vector<const Reading*>& lapses() const { return lapses_; }
@@ -71,7 +82,10 @@ class Locator {
   [[nodiscard]] bool rests_on_one_partner(const Hypothesis& hypothesis, const std::vector<int>& covers) const;
   void convict(const std::vector<const Hypothesis*>& twins, const std::vector<Level>& levels);
   void note_doubts(const std::vector<Hypothesis>& hypotheses);
+  void join_bundles();
   Culprit& culprit_for(PartId part);
+  Culprit& add(Culprit culprit);
+  void remove(const std::set<PartId>& parts);
 
   const topology::Machine* machine_;
   bool failures_;

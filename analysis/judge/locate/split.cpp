@@ -37,8 +37,8 @@ class Groups {
 std::optional<RouteEnds> ends_of_route(const topology::Path& path, const topology::Machine& machine) {
   const topology::Part& route = machine.part(path.hops.front().part);
   if (!route.is_route() || route.node >= 0) return std::nullopt;
-  if (!route.members.empty()) return RouteEnds{route.members.front(), route.members.back()};
-  if (route.type != topology::PartType::job || path.hops.size() != 3) return std::nullopt;
+  if (route.has_two_ends()) return RouteEnds{route.members.front(), route.members.back()};
+  if (!route.is_job() || path.hops.size() != 3) return std::nullopt;
   return RouteEnds{path.hops[1].part, path.hops[2].part};
 }
 

@@ -106,6 +106,8 @@ void add_suspects(const Locator& locator, const RunIndex& index, std::vector<Sus
     const Level& level = culprit.telling();
     if (part.node < 0 && !culprit.members.empty())
       widely_explained.insert(culprit.readings.begin(), culprit.readings.end());
+    if (level.typical->witness && level.typical->plain && !culprit.alternatives.empty() && ambiguous++ == 0)
+      suspects.push_back({.row = level.typical->row, .repeats = 0, .leaves_in_doubt = true});
     if (culprit.moments > 0 && level.typical->path->opaque && level.typical->ratio > 0 && ambiguous++ < kMostFollowedUp)
       separating.merge(transfers_beneath(*level.typical, index));
     if ((level.exposed && part.node >= 0) || is_seen_only_across_leaves(culprit, index)) {

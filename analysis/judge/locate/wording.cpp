@@ -9,9 +9,8 @@
 #include "judge/checks/checks.hpp"
 #include "judge/contract/contract.hpp"
 #include "judge/history/shortfalls.hpp"
-#include "judge/locate/bad_links.hpp"
+#include "judge/locate/fabric_wording.hpp"
 #include "judge/locate/ladder.hpp"
-#include "judge/remark.hpp"
 #include "model/clocks.hpp"
 #include "model/hostlist.hpp"
 #include "model/units.hpp"
@@ -61,8 +60,10 @@ std::string against(const Reading& reading, const RunIndex& index) {
 std::string line_for(const Reading& reading, const RunIndex& index) {
   const Measurement& row = index.row(reading.row);
   const std::string size = row.task.what.bytes < 0 ? "" : format_size(row.task.what.bytes) + ", ";
-  const std::string head = fmt::format("{}, {}{}{}", describe(row.task.what), size,
-                                       index.machine().name_of_ends(row.task), row.task.attempt > 0 ? " (retest)" : "");
+  const std::string way = reading.witness ? ", " + way_through_fabric(row.task, index.machine()) : "";
+  const std::string head =
+      fmt::format("{}, {}{}{}{}", describe(row.task.what), size, index.machine().name_of_ends(row.task), way,
+                  row.task.attempt > 0 ? " (retest)" : "");
   if (reading.by == Yardstick::outcome)
     return fmt::format("{}: {}", head, row.reason.empty() ? name_of(row.status) : row.reason);
   return fmt::format("{}: {} {}", head, format_figure(reading.measured), unit_for(reading, index));
@@ -261,10 +262,7 @@ void add_evidence(Finding& finding, const Culprit& culprit, const std::vector<co
   if (row.throttle > 0 && (row.throttle & kThrottledMask) != 0)
     evidence.push_back(fmt::format("A GPU was throttled to {} MHz during the measurement.", row.sm_mhz));
   const Part& part = index.machine().part(culprit.part);
-  if (part.type == PartType::uplinks && part.extent == Extent::single) {
-    if (std::string ports = uplinks_in_words(index.machine(), part.index); !ports.empty())
-      add_remark(finding, std::move(ports));
-  }
+  if (part.is_bundle() && part.extent == Extent::single) remark_on_fabric(finding, culprit, index);
   if (part.type == PartType::nvlinks && part.node >= 0 && index.layout().rack_of(part.ranks.front()) >= 0) {
     const NvlinkDomain& domain = index.rank(part.ranks.front()).domain;
     if (domain.tray >= 0)
@@ -297,6 +295,7 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   }
   if (culprit.alternatives.size() > kAlternativesShown)
     finding.alternatives.push_back(fmt::format("{} more", culprit.alternatives.size() - kAlternativesShown));
+  advise_on_fabric(finding, culprit, index);
   if (finding.part == PartKind::nvswitch)
     finding.alternatives.push_back("the NVLinks of every GPU of " + finding.nodes.front());
   if (finding.part == PartKind::rail && !culprit.members.empty())
@@ -308,14 +307,15 @@ Finding finding_for(const Culprit& culprit, const Machine& machine, const RunInd
   if (!culprit.groups.empty()) name_split(finding, culprit, index);
   if (typical.by == Yardstick::links_alone && finding.part == PartKind::cluster && finding.nodes.empty())
     subject = "the whole cluster";
-  if (subject.starts_with("the ") || subject.starts_with("rail ") || subject.starts_with("one "))
+  if (subject.starts_with("the ") || subject.starts_with("rail ") || subject.starts_with("one ") ||
+      subject.starts_with("a "))
     subject.front() = static_cast<char>(std::toupper(subject.front()));
   if (typical.by == Yardstick::stall) return finding;
 
   std::vector<const Reading*> shown = culprit.readings;
   const auto gravity = [&](const Reading* each) {
-    return std::tuple(index.row(each->row).status, each->by == typical.by, each->case_id == typical.case_id,
-                      each->repeated, each == &typical);
+    return std::tuple(index.row(each->row).status, each->by == typical.by, each->witness,
+                      each->case_id == typical.case_id, each->repeated, each == &typical);
   };
   std::stable_sort(shown.begin(), shown.end(),
                    [&](const Reading* a, const Reading* b) { return gravity(a) > gravity(b); });

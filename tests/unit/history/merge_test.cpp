@@ -105,6 +105,20 @@ TEST(Merge, AFaultOfTheFabricNeedsAJobAsLarge) {
   EXPECT_OUTCOME(merged({first, simulated({.nodes = 9, .more = leaves})}), "pass");
 }
 
+TEST(Merge, AFaultOfAHashedFabricStaysUntilItIsMended) {
+  for (const char* fault :
+       {"{part: cable, leaf: leaf03, spine: spine02, factor: 0.1}", "{part: spine, spine: spine02, factor: 0.1}"}) {
+    Job job{.faults = fault, .nodes = 8, .more = "nodes_per_leaf: 3\nspines: 4\nrouting: ecmp\n"};
+    const Results first = simulated(job);
+    const std::string found = job.faults.find("leaf") == std::string::npos ? "fail slow-spine" : "fail slow-switch";
+    EXPECT_OUTCOME(first, found);
+    job.faults.clear();
+    EXPECT_OUTCOME(merged({first, simulated(job)}), "pass");
+    job.nodes = 3;
+    EXPECT_OUTCOME(merged({first, simulated(job)}), found);
+  }
+}
+
 TEST(Merge, WrongDataStaysUntilASoakAReplacementOrAWaiver) {
   const Results first = simulated({kCorrupt});
   EXPECT_OUTCOME(merged({first, healthy()}), kWrongData);

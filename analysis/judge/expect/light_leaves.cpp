@@ -1,4 +1,4 @@
-#include "judge/locate/light_leaves.hpp"
+#include "judge/expect/light_leaves.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +14,7 @@ namespace {
 float most_flows_beside(const Reading& flow, const topology::Machine& machine) {
   float most = 0;
   for (const topology::Hop& hop : flow.path->hops) {
-    if (machine.part(hop.part).is_in_fabric()) most = std::max(most, hop.flows);
+    if (machine.part(hop.part).is_bundle()) most = std::max(most, hop.flows);
   }
   return most;
 }
@@ -53,9 +53,9 @@ LightLeaves::LightLeaves(const RunIndex& index, const FabricNorms& fabric)
   if (std::ranges::count(leaves_, Leaf::light) > 0) follow_trails(fabric);
 }
 
-std::pair<int, int> LightLeaves::leaves_of(const Reading& flow) const {
-  const Task& task = index_->task(flow.row);
-  return {index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))};
+std::array<int, 2> LightLeaves::lighter_first(const Reading& flow) const {
+  const auto [from, to] = index_->machine().leaves_under(index_->task(flow.row));
+  return is_light(from) ? std::array{from, to} : std::array{to, from};
 }
 
 void LightLeaves::find_light_leaves(const FabricNorms& fabric) {
@@ -71,7 +71,7 @@ void LightLeaves::find_light_leaves(const FabricNorms& fabric) {
   for (const Reading* flow : fabric.flows()) {
     if (index_->task(flow->row).src_port < 0) continue;  // A library may have several flows on one port.
     for (const topology::Hop& hop : flow->path->hops) {
-      if (!machine.part(hop.part).is_in_fabric()) continue;
+      if (!machine.part(hop.part).is_bundle()) continue;
       if (hop.flows >= thresholds::kLoadForCables * capacity) leaves_[machine.part(hop.part).index] = Leaf::filled;
       if (flow->shares_uplinks && !flow->collides && hop.flows >= capacity / 2)
         lead[{machine.part(hop.part).index, hop.way}] += flow->falls_short() ? 1 : -3;
@@ -96,7 +96,7 @@ void LightLeaves::follow_trails(const FabricNorms& fabric) {
       if (is_slow(*flow)) unsteady.insert({task.end(true), task.end(false)});
       continue;
     }
-    const auto [from, to] = leaves_of(*flow);
+    const auto [from, to] = machine.leaves_under(task);
     const bool on_one_path = task.what.queue_pairs == 1 && task.what.initiator == Initiator::src;
     const bool is_explained = leaves_[from] == Leaf::short_of_rate || leaves_[to] == Leaf::short_of_rate;
     if (task.what.load == Load::together && on_one_path && (is_light(from) || is_light(to)) && !is_explained)
@@ -122,17 +122,21 @@ void LightLeaves::follow_trails(const FabricNorms& fabric) {
     } else if (had_room || task.attempt == 0) {
       Trail& trail = trails_[path];
       trail.latest_slow = judged;
-      trail.slow_with_room += int{had_room};
+      if (!had_room) continue;
+      judged.collides = false;
+      judged.noise = 0;
+      // Only a stated ratio tells how wide a cable is meant to be.
+      judged.may_fail = flows_per_cable_ == 1 || index_->criteria().states_oversubscription;
+      trail.slow_with_room.push_back(judged);
     }
   }
 }
 
-std::multimap<std::pair<int, int>, const Reading*> LightLeaves::slow_with_room() const {
-  std::multimap<std::pair<int, int>, const Reading*> slow;
+std::vector<const Reading*> LightLeaves::slow_with_room() const {
+  std::vector<const Reading*> slow;
   for (const auto& [path, trail] : trails_) {
-    if (trail.cleared || trail.slow_with_room < 2) continue;
-    const auto [from, to] = leaves_of(trail.latest_slow);
-    slow.emplace(is_light(from) ? std::pair(from, to) : std::pair(to, from), &trail.latest_slow);
+    if (trail.cleared || trail.slow_with_room.size() < 2) continue;
+    for (const Reading& each : trail.slow_with_room) slow.push_back(&each);
   }
   return slow;
 }
@@ -141,8 +145,8 @@ std::multimap<std::pair<int, int>, const Reading*> LightLeaves::slow_with_room()
 void LightLeaves::add_suspects(std::vector<Suspect>& suspects) const {
   std::map<std::tuple<int, int, bool>, std::vector<const Reading*>> meetings;
   for (const auto& [path, trail] : trails_) {
-    if (trail.cleared || trail.slow_with_room != (retested_ ? 1 : 0)) continue;
-    const auto [from, to] = leaves_of(trail.latest_slow);
+    if (trail.cleared || std::ssize(trail.slow_with_room) != (retested_ ? 1 : 0)) continue;
+    const auto [from, to] = index_->machine().leaves_under(index_->task(trail.latest_slow.row));
     meetings[{trail.latest_slow.moment, is_light(from) ? from : to, is_light(from)}].push_back(&trail.latest_slow);
   }
   std::vector<std::vector<const Reading*>> groups;

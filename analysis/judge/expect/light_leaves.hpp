@@ -15,11 +15,10 @@ class LightLeaves {
  public:
   LightLeaves(const RunIndex& index, const FabricNorms& fabric);
 
-  /// The flows that stayed slow although any one uplink had room for all, by their two leaves. The first is light.
-  [[nodiscard]] std::multimap<std::pair<int, int>, const Reading*> slow_with_room() const;
-  [[nodiscard]] bool is_light(int leaf) const { return leaves_[leaf] == Leaf::light; }
-  /// How many flows one sound uplink carries at full rate.
-  [[nodiscard]] int flows_per_cable() const { return flows_per_cable_; }
+  /// The figures of the flows that stayed slow although any one uplink had room for all.
+  [[nodiscard]] std::vector<const Reading*> slow_with_room() const;
+  /// The flow's two leaves. One that the job fills would have shown a bad cable otherwise, so it comes second.
+  [[nodiscard]] std::array<int, 2> lighter_first(const Reading& flow) const;
   void add_suspects(std::vector<Suspect>& suspects) const;
 
  private:
@@ -29,16 +28,16 @@ class LightLeaves {
   /// What is known of the path that a pair of ports and a flow label take.
   struct Trail {
     Reading latest_slow;
-    int slow_with_room = 0;
+    Readings slow_with_room;
     bool cleared = false;
   };
 
   void find_light_leaves(const FabricNorms& fabric);
   void follow_trails(const FabricNorms& fabric);
-  [[nodiscard]] std::pair<int, int> leaves_of(const Reading& flow) const;
+  [[nodiscard]] bool is_light(int leaf) const { return leaves_[leaf] == Leaf::light; }
 
   const RunIndex* index_;
-  int flows_per_cable_ = 1;
+  int flows_per_cable_ = 1;  ///< How many one sound uplink carries at full rate.
   std::vector<Leaf> leaves_;
   std::map<std::tuple<End, End, int>, Trail> trails_;  ///< Of those that were slow at a light leaf.
   bool retested_ = false;
