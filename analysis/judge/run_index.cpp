@@ -75,11 +75,9 @@ void RunIndex::number_rows() {
                                                     : ids.try_emplace(each.what, std::ssize(ids)).first->second);
     times.resize(ids.size());
     series.resize(ids.size());
-    // A transfer over every path is the same one under any label.
-    const int label = takes_every_path(each.what) ? 0 : each.flow_label & kFlowLabels;
-    const std::int64_t ends = each.src < 0
-                                  ? std::max(each.group, each.first_node)
-                                  : (std::int64_t{each.end(true).id()} << 24U | each.end(false).id()) << 14U | label;
+    const std::int64_t ends = each.src < 0 ? std::max(each.group, each.first_node)
+                                           : (std::int64_t{each.end(true).id()} << 24U | each.end(false).id()) << 14U |
+                                                 (each.flow_label & kFlowLabels);
     series_ids_.push_back(series[id].try_emplace(ends, static_cast<int>(i)).first->second);
     if (row(i).status != Status::ok || !(figure_of(row(i)) > 0)) continue;
     if (row(i).time_us > 0) times[id].push_back(row(i).time_us);

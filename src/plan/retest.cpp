@@ -359,12 +359,7 @@ std::vector<Round> retest_rounds(const Run& run, const std::vector<Suspect>& sus
   int number = 0;
   for (const Task& task : run.plan) number = std::max(number, task.round + 1);
   for (Round& round : rounds) {
-    for (Task& task : round.tasks) {
-      std::tie(task.round, task.attempt) = std::pair(number, attempt);
-      // With the same labels, queue pairs that filled the uplinks unevenly would do so again.
-      if (takes_every_path(task.what))
-        task.flow_label = 1 + (task.flow_label + number * task.what.queue_pairs) % kFlowLabels;
-    }
+    for (Task& task : round.tasks) std::tie(task.round, task.attempt) = std::pair(number, attempt);
     ++number;
   }
   return rounds;

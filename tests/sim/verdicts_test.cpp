@@ -416,6 +416,29 @@ TEST(Verdicts, NameEachOfThreeBadCablesAmongManyLeaves) {
               testing::UnorderedElementsAre("slow-switch leaf02", "slow-switch leaf07", "slow-switch leaf13"));
 }
 
+TEST(Verdicts, TakeSlowLinksAtHalfTheLeavesForASpine) {
+  const Cluster cluster{.node_type = NodeType::hgx_h100_4nic,
+                        .nodes = 8,
+                        .nodes_per_leaf = 2,
+                        .spines = 8,
+                        .routing = Routing::ecmp,
+                        .seed = 1033,
+                        .faults = {{.part = Site::spine, .spine = 0, .factor = 0.7}}};
+  EXPECT_THAT(unstated_alarms_on(cluster), testing::ElementsAre("fail slow-spine"));
+}
+
+TEST(Verdicts, NameABadCableOfAFabricWhoseRatioIsNotStated) {
+  const Cluster cluster = parse_cluster(
+      "{node_type: hgx-h100-4nic, nodes: 16, nodes_per_leaf: 4, spines: 8, oversubscription: 2, routing: ecmp, seed: "
+      "130, faults: [{part: cable, leaf: leaf02, spine: spine06, factor: 0.5}, {part: nic, node: node0012, factor: "
+      "0.5}]}",
+      "cluster");
+  EXPECT_THAT(unstated_alarms_on(cluster),
+              testing::UnorderedElementsAre("fail slow-switch leaf02", "fail slow-nic", "warn oversubscribed"));
+}
+
+TEST(Verdicts, SpareTheLeafThatALoneNodesSlowNicsBothMeet) { expect_right(many_slow_nics(), 110016, 64); }
+
 TEST(Verdicts, PassHashedFabricsWithFewFlowsOnEachLeaf) {
   for (const auto& [nodes, on_leaf, spines] : {std::tuple(4, 2, 2), {9, 2, 4}, {12, 4, 4}}) {
     for (std::uint64_t seed = 1; seed <= 4; ++seed) {

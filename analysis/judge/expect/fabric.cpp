@@ -316,11 +316,13 @@ void FabricNorms::report(Verdict& verdict) const {
              100 * collision_loss_),
          .action = "Adaptive routing, or more queue pairs (NCCL_IB_QPS_PER_CONNECTION), spreads them."});
   }
+  if (!is_short()) return;
+  const Finding lack = shortage();
   const auto explains_it = [&](const Finding& finding) {
-    return finding.code == "slow-spine" ||
+    return (finding.code == "slow-spine" && finding.severity >= lack.severity) ||
            (finding.code == "slow-switch" && finding.severity == Severity::fail && !is_surely_short());
   };
-  if (is_short() && std::none_of(findings.begin(), findings.end(), explains_it)) findings.push_back(shortage());
+  if (std::ranges::none_of(findings, explains_it)) findings.push_back(lack);
 }
 
 Finding FabricNorms::shortage() const {

@@ -161,7 +161,8 @@ void Witnesses::find_held_back(const FabricNorms& fabric) {
   const auto is_cleared = [&](int leaf) {
     const Tally& own = at_leaf[leaf];
     return own.low < thresholds::kHeldBackShare * own.all || own.met.size() <= 2 ||
-           2 * (static_cast<double>(low.size()) - own.low) > static_cast<double>(series.size()) - own.all;
+           static_cast<double>(low.size()) - own.low >
+               thresholds::kHeldBackShare * (static_cast<double>(series.size()) - own.all);
   };
   for (const Reading* flow : low) {
     std::vector<int> leaves;

@@ -64,8 +64,7 @@ void Locator::conclude() {
   };
   std::set<PartId> acquitted;
   for (const Culprit& each : culprits_) {
-    if (each.is_witnessed() && each.members.empty() && std::ranges::all_of(each.readings, is_explained_otherwise))
-      acquitted.insert(each.part);
+    if (each.is_witnessed() && std::ranges::all_of(each.readings, is_explained_otherwise)) acquitted.insert(each.part);
   }
   remove(acquitted);
   join_bundles();
@@ -74,25 +73,33 @@ void Locator::conclude() {
 /// Many bundles at fault are likelier to be one fault in the part that they all lead to.
 void Locator::join_bundles() {
   std::vector<const Culprit*> accused;
-  std::size_t by_single_links = 0;
+  std::size_t with_slow_links = 0;  // That were slow with no other traffic.
+  std::size_t by_those_alone = 0;   // That part would slow the transfers over every path of all bundles alike.
   for (const Culprit& each : culprits_) {
-    if (machine_->part(each.part).leads_to == topology::kNoPart || each.presumed ||
-        each.telling().severity == Severity::info || each.telling().typical->bound != nullptr)
-      continue;
+    if (machine_->part(each.part).leads_to == topology::kNoPart || each.presumed) continue;
+    const Yardstick by = each.telling().typical->by;
+    if (each.telling().severity == Severity::info || by < Yardstick::peers || by >= Yardstick::baseline) continue;
     accused.push_back(&each);
-    // That part would slow the transfers over every path of all bundles alike.
-    by_single_links += each.is_witnessed() && std::ranges::none_of(each.readings, &Reading::on_every_path) ? 1 : 0;
+    const auto has_witness = [&](bool Reading::*kind) {
+      return std::ranges::any_of(each.readings,
+                                 [&](const Reading* reading) { return reading->witness && reading->*kind; });
+    };
+    if (!has_witness(&Reading::plain)) continue;
+    ++with_slow_links;
+    by_those_alone += has_witness(&Reading::on_every_path) ? 0 : 1;
   }
   if (accused.empty()) return;
   const PartId common = machine_->part(accused.front()->part).leads_to;
   const std::size_t all = machine_->part(common).members.size();
-  const std::size_t most = std::clamp<std::size_t>(all / thresholds::kLeavesPerFault, 1, thresholds::kMostBadLeaves);
   const auto loss_of = [](const Culprit* each) { return 1 - each->telling().typical->ratio; };
   std::ranges::stable_sort(accused, std::greater(), loss_of);
-  const bool alike = accused.size() >= thresholds::kRoutesForCommonCause &&
-                     thresholds::kLeavesPerFault * accused.size() >= all &&
-                     loss_of(accused.back()) >= thresholds::kCommonShortfall * loss_of(accused.front());
-  if (places_.contains(common) || (!alike && by_single_links <= (distrusted_.contains(common) ? 0 : most))) return;
+  const auto alike = static_cast<std::size_t>(std::ranges::count_if(accused, [&](const Culprit* each) {
+    return loss_of(each) >= thresholds::kCommonShortfall * loss_of(accused.front());
+  }));
+  const bool too_many = with_slow_links > std::max<std::size_t>(1, all / thresholds::kLeavesPerFault) ||
+                        by_those_alone > (distrusted_.contains(common) ? 0 : thresholds::kMostBadLeaves) ||
+                        (alike >= thresholds::kRoutesForCommonCause && thresholds::kLeavesPerFault * alike >= all);
+  if (!too_many || places_.contains(common)) return;
   Culprit joined{common};
   for (const Culprit* each : accused) {
     joined.members.push_back(each->part);

@@ -164,9 +164,7 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   bests.reserve(crossings.size());
   for (auto first = by_series.begin(); first != by_series.end();) {
     const auto last = std::upper_bound(first, by_series.end(), std::pair(first->first, HUGE_VAL));
-    const std::span own(std::exchange(first, last), last);
-    // Each repeat over every path fills the links anew, so the best of them is luck.
-    bests.push_back((reading(crossings.front()).on_every_path ? own[own.size() / 2] : nearly_best(own)).second);
+    bests.push_back(nearly_best(std::span(std::exchange(first, last), last)).second);
   }
   std::sort(bests.begin(), bests.end());
   const double best = nearly_best(bests);

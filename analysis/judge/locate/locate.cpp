@@ -42,6 +42,15 @@ std::vector<const Hypothesis*> without_needless_groups(const std::vector<const H
   return needed;
 }
 
+/// The part of a hypothesis that no other has taken. Any bundle that a witness crossed may be its cause, so one that is
+/// taken tells the others nothing.
+Hypothesis remainder_of(Hypothesis hypothesis, const std::vector<int>& covers,
+                        std::span<const Reading* const> readings) {
+  std::erase_if(hypothesis.explains, [&](int each) { return covers[each] > 0; });
+  hypothesis.levels.front().typical = readings[hypothesis.explains.front()];
+  return hypothesis;
+}
+
 }  // namespace
 
 void Culprit::add(const Level& level) {
@@ -334,7 +343,9 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
       queue.emplace(open, size, key);
       continue;
     }
-    std::vector<const Hypothesis*> twins = twins_of(next, by_part);
+    const bool is_witnessed = next.levels.front().typical->witness;
+    std::vector<const Hypothesis*> twins =
+        is_witnessed ? twins_of(remainder_of(next, covers, readings_), by_part) : twins_of(next, by_part);
     if (for_routes != nullptr) {
       std::erase(twins, &next);
       twins.insert(twins.begin(), &next);

@@ -1,5 +1,6 @@
 // What is found without a peer that does better, and what the verdict says it could have found.
 
+#include "judge/expect/fabric.hpp"
 #include "unit/judge/runs.hpp"
 
 namespace fabricvet::judge {
@@ -63,6 +64,19 @@ TEST(TwoLeaves, AUsualRatioOnlyWarnsUntilTheCriteriaStateAnother) {
   EXPECT_THAT(told(run, "expect: {oversubscription: 2}"), ElementsAre("fail slow-switch"));
   const sim::Fault uplink{.part = sim::Site::uplink, .leaf = 1, .factor = 0.4};
   EXPECT_THAT(told(simulated({.nodes = 8, .nodes_per_leaf = 4, .faults = {uplink}})), ElementsAre("fail slow-switch"));
+}
+
+TEST(Fabric, AWarningOfASpineDoesNotStandInForARatioThatIsNotMet) {
+  const Record run = simulated({.nodes = 16, .nodes_per_leaf = 4, .oversubscription = 2});
+  const Criteria criteria = parse_criteria("expect: {oversubscription: 1}", "criteria");
+  const RunIndex index(run, criteria);
+  const Readings of_peers = against_peers(index);
+  for (const Severity severity : {Severity::warn, Severity::fail}) {
+    Verdict verdict{.findings = {{.severity = severity, .code = "slow-spine"}}};
+    FabricNorms(index, of_peers).report(verdict);
+    EXPECT_EQ(verdict.findings.back().severity, Severity::fail);
+    EXPECT_EQ(verdict.findings.back().code, severity == Severity::warn ? "oversubscribed" : "slow-spine");
+  }
 }
 
 TEST(Tolerance, OfTheCriteriaHoldsOnTheCpuBackend) {

@@ -4,7 +4,6 @@
 #include <random>
 #include <set>
 
-#include "plan/retest.hpp"
 #include "topology/machine.hpp"
 #include "unit/plan/clusters.hpp"
 
@@ -101,24 +100,6 @@ TEST(Uplinks, AreLoadedOverEveryPathOnRoceAlone) {
   };
   EXPECT_EQ(leaves_with_every_path("Ethernet"), 12U);
   EXPECT_EQ(leaves_with_every_path("InfiniBand"), 0U);
-}
-
-TEST(Uplinks, AreRetestedOnTheSamePathOrWithOtherLabelsOverEveryPath) {
-  fabricvet::Run run{.inventory = rail_optimised(12, 4, false, "Ethernet")};
-  run.plan = tasks_of(run.inventory, {});
-  for (const Task& task : run.plan) run.measurements.push_back({.task = task, .gbps = 1});
-  for (const bool every_path : {false, true}) {
-    const auto slow = std::ranges::find_if(run.plan, [&](const Task& task) {
-      return task.src_port >= 0 && task.what.load == Load::together && takes_every_path(task.what) == every_path;
-    });
-    std::set labels{slow->flow_label};
-    for (const Round& round : retest_rounds(run, {{static_cast<std::size_t>(slow - run.plan.begin()), 3}}, 1)) {
-      for (const Task& task : round.tasks) {
-        if (task.src_port == slow->src_port && task.dst_port == slow->dst_port) labels.insert(task.flow_label);
-      }
-    }
-    EXPECT_EQ(labels.size(), every_path ? 4U : 1U);
-  }
 }
 
 TEST(Congestion, HasQuietAndCongestedVictimsAndTheOtherNodesLoadTheFabric) {
