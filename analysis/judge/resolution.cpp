@@ -59,6 +59,7 @@ std::vector<double> failing_shares(const Readings& readings, const RunIndex& ind
     for (const Reading* reading : of_case) {
       for (const Hop& hop : reading->path->hops) {
         if (std::find(kResolved.begin(), kResolved.end(), machine.part(hop.part).type) == kResolved.end()) continue;
+        if (reading->on_every_path && !machine.part(hop.part).is_bundle()) continue;
         if (reading->collides &&
             (hop.flows < thresholds::kFlowsForHashedUplinks || !machine.part(hop.part).is_bundle()))
           continue;

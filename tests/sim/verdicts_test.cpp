@@ -40,6 +40,27 @@ TEST(Verdicts, NameAMildLossOnAllUplinksOfAHashedLeaf) {
   for (const int seed : {81002, 81048, 81014, 81007}) expect_right(slow_part(Site::uplink, Routing::ecmp), seed, 64);
 }
 
+TEST(Verdicts, LetNoCollisionExcuseFlowsOverEveryPath) {
+  for (const int seed : {500294, 500691}) expect_right(slow_part(Site::uplink, Routing::ecmp), seed, 64);
+}
+
+TEST(Verdicts, ClearNoUplinksByALighterRoundThatCarriedNoMore) {
+  expect_right(slow_part(Site::uplink, Routing::ecmp), 500058, 64);
+}
+
+TEST(Verdicts, TakeNoUnequalLoadOfLeavesForScatter) {
+  expect_right(slow_part(Site::uplink, Routing::ecmp), 406257, 64);
+}
+
+TEST(Verdicts, SpareTheLeafAtTheOtherEndOfSlowUplinks) {
+  // The only other leaf; and one whose own flows collide.
+  for (const int seed : {500027, 500246}) expect_right(slow_part(Site::uplink, Routing::ecmp), seed, 64);
+}
+
+TEST(Verdicts, JudgeNoPortByFlowsOverEveryPathAndNoUplinksByTheirSlowEnds) {
+  for (const int seed : {406331, 406003}) expect_right(many_slow_nics(), seed, 64);
+}
+
 TEST(Verdicts, SpareALeafWhosePathsFilledUnevenlyOnce) {
   expect_right(slow_part(Site::uplink, Routing::ecmp), 200051, 64);
   expect_right(slow_in_fabric(Site::cable, Routing::ecmp), 200059, 64);

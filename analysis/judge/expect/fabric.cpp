@@ -285,6 +285,9 @@ void FabricNorms::allow_for(Readings& readings) const {
       reading.may_fail = reading.may_fail && hop->gbps < maybe_design_gbps_;
       if (reading.collides) reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
     }
+    // Its peers scatter by how full their leaves are, which excuses nothing. What its own ends lack does.
+    if (reading.on_every_path && reading.by == Yardstick::peers)
+      reading.spread = static_cast<float>(-std::log((1 - thresholds::kAlike) * ends_allow(reading)));
   }
 }
 

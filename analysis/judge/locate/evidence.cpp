@@ -100,8 +100,8 @@ bool Evidence::is_exposed(const std::vector<Crossing>& crossings) const {
   return !machine_->part(crossings.front().hop->part).is_bundle() || series.size() < thresholds::kFlowsForUplinks;
 }
 
-/// A slow node leaves its share of the uplinks to the other flows. Such a round clears the uplinks only if they carried
-/// more in all than in the rounds that held every flow back.
+/// A slow node, or one that sits a round out, leaves its share of the uplinks to the other flows. Such a round clears
+/// the uplinks only if they carried more in all than in the rounds that held every flow back.
 void Evidence::drop_rounds_with_room(std::vector<Crossing>& crossings) const {
   std::map<int, std::pair<double, double>> ranges;  // Of the flows' ratios, by moment.
   for (const Crossing& each : crossings) {
@@ -113,13 +113,16 @@ void Evidence::drop_rounds_with_room(std::vector<Crossing>& crossings) const {
     const auto [low, high] = ranges.at(reading(each).moment);
     return low > (1 - thresholds::kAlikeUneven) * high;
   };
+  const auto holds_back = [&](const Crossing& each) {
+    return each.hop->flows > 1 && is_even(each) && ranges.at(reading(each).moment).second < reading(each).warn_below;
+  };
   float full = 0;
   for (const Crossing& each : crossings) {
-    if (each.hop->flows > 1 && is_even(each) && ranges.at(reading(each).moment).second < reading(each).warn_below)
-      full = std::max(full, each.hop->gbps);
+    if (holds_back(each)) full = std::max(full, each.hop->gbps);
   }
   std::erase_if(crossings, [&](const Crossing& each) {
-    return !is_even(each) && each.hop->gbps <= (1 + kAlike) * full && full > 0;
+    const double margin = is_even(each) ? thresholds::kClearedBy : kAlike;
+    return !holds_back(each) && each.hop->gbps <= (1 + margin) * full && full > 0;
   });
 }
 

@@ -186,7 +186,11 @@ void Locator::sweep(bool generously) {
         shortfall.path->opaque && machine_->part(shortfall.path->hops.front().part).has_two_ends();
     const auto takes = [&](std::size_t place) {
       const Culprit& culprit = culprits_[place];
-      if (severity_of(culprit) == Severity::info && culprit.telling().typical->by != shortfall.by) return false;
+      // Collisions are no excuse for a flow over every path.
+      const auto is_beyond = [&](const Reading& own) {
+        return own.by != shortfall.by || (own.collides && shortfall.on_every_path);
+      };
+      if (severity_of(culprit) == Severity::info && is_beyond(*culprit.telling().typical)) return false;
       // Of a part that is slow only at times, the good rounds clear neither way.
       const bool any_way = shortfall.path->opaque || culprit.moments > 0 || !culprit.groups.empty();
       const Hop* through = any_way ? nullptr : hop_through(*machine_, culprit.part, *shortfall.path);
@@ -298,6 +302,9 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
                          [&](const Hypothesis* twin) { return node_of(twin) != node_of(twins.front()); })) {
     std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) { return node_of(twin) < 0; });
   }
+  // Uplinks that are at fault in one case spare those at the other end in the next.
+  std::ranges::stable_partition(
+      twins, [&](const Hypothesis* twin) { return machine_->part(twin->part).is_bundle() && is_faulty(twin->part); });
   return twins;
 }
 
@@ -367,20 +374,24 @@ void Locator::cover(const std::vector<Hypothesis>& hypotheses, const Evidence* f
   std::set<PartId> unfounded;
   for (const std::vector<const Hypothesis*>& twins : taken) {
     // It must itself be slow in a case of which it alone explains something.
-    std::multiset<int> cases;
+    std::vector<const Reading*> own;
     for (const int i : twins.front()->explains) {
-      if (covers[i] == 1) cases.insert(readings_[i]->case_id);
+      if (covers[i] == 1) own.push_back(readings_[i]);
     }
     std::vector<Level> levels = twins.front()->levels;
     std::erase_if(levels, [&](const Level& level) {
-      return std::ssize(cases) < twins.front()->fewest ||
-             (twins.front()->moments == 0 && !cases.contains(level.typical->case_id));
+      const auto bears_it_out = [&](const Reading* each) {
+        return each->case_id == level.typical->case_id &&
+               (level.typical->collides || !each->collides || each->path->opaque);
+      };
+      return std::ssize(own) < twins.front()->fewest ||
+             (twins.front()->moments == 0 && std::ranges::none_of(own, bears_it_out));
     });
     if (!levels.empty()) {
       convict(twins, levels);
     } else {
       for (const int i : twins.front()->explains) --covers[i];
-      if (!cases.empty()) unfounded.insert(twins.front()->part);
+      if (!own.empty()) unfounded.insert(twins.front()->part);
     }
   }
   if (unfounded.empty()) return;
