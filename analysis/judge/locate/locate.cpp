@@ -303,8 +303,9 @@ std::vector<const Hypothesis*> Locator::twins_of(const Hypothesis& hypothesis,
     std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) { return node_of(twin) < 0; });
   }
   // Uplinks that are at fault in one case spare those at the other end in the next.
-  std::ranges::stable_partition(
-      twins, [&](const Hypothesis* twin) { return machine_->part(twin->part).is_bundle() && is_faulty(twin->part); });
+  std::stable_partition(twins.begin(), twins.end(), [&](const Hypothesis* twin) {
+    return machine_->part(twin->part).is_bundle() && is_faulty(twin->part);
+  });
   return twins;
 }
 
