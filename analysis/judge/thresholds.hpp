@@ -116,6 +116,8 @@ inline constexpr double kFullBisection = 0.8;
 inline constexpr Tolerance kEveryPath{0.2, 0.3};
 /// That is so many deviations of their number, which counts for less where the cables are known to have more on each.
 inline constexpr double kDeviationsOfFullest = 2.83;
+/// One draw of the hash is excused up to so many: one run in 500 has such a cable among a thousand.
+inline constexpr double kDeviationsOfUnluckiest = 4.6;
 /// Under this share of what a leaf's uplinks are to carry, those flows leave room for a loss of 15% to go unseen.
 inline constexpr double kLoadForCables = 0.95;
 /// Designs of up to so many to one are usual. Between two leaves, such a ratio may as well be design as a fault.

@@ -3,7 +3,8 @@ target_include_directories(fabricvet_trials PUBLIC .)
 target_link_libraries(fabricvet_trials PUBLIC fabricvet_campaign fabricvet_sim)
 fabricvet_configure(fabricvet_trials)
 
-fabricvet_test_program(sim_verdicts SOURCES racks_test.cpp verdicts_test.cpp USES trials LINKS GTest::gtest_main)
+fabricvet_test_program(sim_verdicts SOURCES fabrics_test.cpp racks_test.cpp verdicts_test.cpp USES trials
+                       LINKS GTest::gtest_main)
 add_test(NAME sim_verdicts COMMAND sim_verdicts --gtest_brief=1)
 set_tests_properties(sim_verdicts PROPERTIES LABELS sim TIMEOUT 1200)
 

@@ -249,13 +249,27 @@ void FabricNorms::hold_to_the_design(Readings& of_peers) const {
     const std::vector<const Hop*> hops = shared_uplinks(reading, index_->machine());
     const auto free = inside.find(kind_of(reading));
     if (hops.empty() || free == inside.end()) continue;
-    reading.expected =
-        std::min(free->second, (1 - imbalance_of(*index_, reading.row)) * leaf_gbps_ / hops.front()->flows);
+    const double share = leaf_gbps_ / hops.front()->flows;
+    reading.expected = std::min(free->second, share);
     reading.ratio = reading.measured / reading.expected;
-    reading.warn_below = 1 - thresholds::kLoadedFactor * criteria.warn;
-    reading.fail_below = 1 - thresholds::kLoadedFactor * criteria.fail;
+    const double uneven = std::min(1.0, (1 - imbalance_of(*index_, reading.row)) * share / reading.expected);
+    reading.warn_below = std::min(uneven, 1 - thresholds::kLoadedFactor * criteria.warn);
+    reading.fail_below = uneven * (1 - thresholds::kLoadedFactor * criteria.fail);
     reading.may_fail = reading.may_fail && criteria.states_oversubscription;
   }
+}
+
+/// The most that one draw of the hash takes from a flow over every path, as a logarithm. Cables with room take nothing.
+double FabricNorms::bad_luck_of(const Reading& flow) const {
+  const topology::Machine& machine = index_->machine();
+  double fullest = 1;
+  for (const Hop* hop : shared_uplinks(flow, machine)) {
+    const auto cables = static_cast<double>(cables_of(machine, machine.part(hop->part).index));
+    const double load = std::fmin(1, hop->flows / std::fmax(flows_per_leaf_, cables));
+    const double excess = thresholds::kDeviationsOfUnluckiest * unevenness_of(*index_, flow.row, *hop);
+    fullest = std::max(fullest, load * (1 + excess));
+  }
+  return std::log(fullest);
 }
 
 void FabricNorms::allow_for(Readings& readings) const {
@@ -286,8 +300,9 @@ void FabricNorms::allow_for(Readings& readings) const {
       if (reading.collides) reading.noise = std::max(reading.noise, static_cast<float>(collision_noise_));
     }
     // Its peers scatter by how full their leaves are, which excuses nothing. What its own ends lack does.
-    if (reading.on_every_path && reading.by == Yardstick::peers)
-      reading.spread = static_cast<float>(-std::log((1 - thresholds::kAlike) * ends_allow(reading)));
+    if (!reading.on_every_path || reading.by != Yardstick::peers) continue;
+    reading.spread = static_cast<float>(-std::log((1 - thresholds::kAlike) * ends_allow(reading)));
+    reading.noise = static_cast<float>(bad_luck_of(reading));
   }
 }
 

@@ -44,6 +44,7 @@ class FabricNorms {
   void find_limit(const std::vector<const Reading*>& flows);
   void find_rates(const std::vector<const Reading*>& flows, double free_gbps);
   void hold_to_the_design(Readings& of_peers) const;
+  [[nodiscard]] double bad_luck_of(const Reading& flow) const;
   [[nodiscard]] Finding shortage() const;
 
   const RunIndex* index_;

@@ -47,7 +47,7 @@ double ports_per_slowest_uplink(const topology::Machine& machine) {
 }  // namespace
 
 LightLeaves::LightLeaves(const RunIndex& index, const FabricNorms& fabric)
-    : index_(&index), leaves_(index.machine().leaves().size(), Leaf::light) {
+    : index_(&index), leaves_(index.machine().leaves().size(), Leaf::light), slow_trails_(leaves_.size()) {
   if (!(fabric.flows_per_leaf() > 0) || !index.machine().has_verbs() || fabric.is_short()) return;
   find_light_leaves(fabric);
   if (std::ranges::count(leaves_, Leaf::light) > 0) follow_trails(fabric);
@@ -55,7 +55,8 @@ LightLeaves::LightLeaves(const RunIndex& index, const FabricNorms& fabric)
 
 std::array<int, 2> LightLeaves::lighter_first(const Reading& flow) const {
   const auto [from, to] = index_->machine().leaves_under(index_->task(flow.row));
-  return is_light(from) ? std::array{from, to} : std::array{to, from};
+  const auto doubt_of = [&](int leaf) { return std::pair(is_light(leaf), slow_trails_[leaf]); };
+  return doubt_of(from) >= doubt_of(to) ? std::array{from, to} : std::array{to, from};
 }
 
 void LightLeaves::find_light_leaves(const FabricNorms& fabric) {
@@ -67,18 +68,22 @@ void LightLeaves::find_light_leaves(const FabricNorms& fabric) {
     const double width = std::min(capacity / cables, ports_per_slowest_uplink(machine));
     flows_per_cable_ = std::max(1, static_cast<int>((1 + thresholds::kAlike) * width));
   }
-  std::map<std::pair<int, topology::Way>, int> lead;  // Of the short flows, if three in four are.
+  // Of the short flows, if three in four are. Only the greatest loads count: a few flows may fit on a bad cable.
+  std::map<std::pair<int, topology::Way>, std::map<float, int>> leads;
   for (const Reading* flow : fabric.flows()) {
     if (index_->task(flow->row).src_port < 0) continue;  // A library may have several flows on one port.
     for (const topology::Hop& hop : flow->path->hops) {
       if (!machine.part(hop.part).is_bundle()) continue;
       if (hop.flows >= thresholds::kLoadForCables * capacity) leaves_[machine.part(hop.part).index] = Leaf::filled;
       if (flow->shares_uplinks && !flow->collides && hop.flows >= capacity / 2)
-        lead[{machine.part(hop.part).index, hop.way}] += flow->falls_short() ? 1 : -3;
+        leads[{machine.part(hop.part).index, hop.way}][hop.flows] += flow->falls_short() ? 1 : -3;
     }
   }
-  for (const auto& [uplinks, count] : lead) {
-    if (count >= 0) leaves_[uplinks.first] = Leaf::short_of_rate;
+  for (const auto& [uplinks, by_load] : leads) {
+    int lead = 0;
+    for (const auto& [flows, count] : by_load)
+      lead += flows >= thresholds::kNearFullLoad * by_load.rbegin()->first ? count : 0;
+    if (lead >= 0) leaves_[uplinks.first] = Leaf::short_of_rate;
   }
 }
 
@@ -120,6 +125,9 @@ void LightLeaves::follow_trails(const FabricNorms& fabric) {
     if (!is_slow(judged)) {
       if (had_room && known != trails_.end()) known->second.cleared = true;
     } else if (had_room || task.attempt == 0) {
+      if (known == trails_.end()) {
+        for (const int leaf : machine.leaves_under(task)) ++slow_trails_[leaf];
+      }
       Trail& trail = trails_[path];
       trail.latest_slow = judged;
       if (!had_room) continue;

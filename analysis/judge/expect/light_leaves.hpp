@@ -17,7 +17,8 @@ class LightLeaves {
 
   /// The figures of the flows that stayed slow although any one uplink had room for all.
   [[nodiscard]] std::vector<const Reading*> slow_with_room() const;
-  /// The flow's two leaves. One that the job fills would have shown a bad cable otherwise, so it comes second.
+  /// The flow's two leaves. One that the job fills would have shown a bad cable otherwise, so it comes second; and
+  /// so does the one at which fewer paths were slow.
   [[nodiscard]] std::array<int, 2> lighter_first(const Reading& flow) const;
   void add_suspects(std::vector<Suspect>& suspects) const;
 
@@ -39,6 +40,7 @@ class LightLeaves {
   const RunIndex* index_;
   int flows_per_cable_ = 1;  ///< How many one sound uplink carries at full rate.
   std::vector<Leaf> leaves_;
+  std::vector<int> slow_trails_;                       ///< By leaf.
   std::map<std::tuple<End, End, int>, Trail> trails_;  ///< Of those that were slow at a light leaf.
   bool retested_ = false;
 };

@@ -35,16 +35,19 @@ std::size_t cables_of(const topology::Machine& machine, int leaf) {
   return std::ranges::any_of(machine.uplinks_of(leaf), is_summary) ? 0 : machine.uplinks_of(leaf).size();
 }
 
+double unevenness_of(const RunIndex& index, std::size_t row, const topology::Hop& uplinks) {
+  const auto cables = static_cast<double>(cables_of(index.machine(), index.machine().part(uplinks.part).index));
+  // The count on a cable is binomial. Unless they are known, there are taken to be many, and one for each flow.
+  return std::sqrt((cables > 0 ? (cables - 1) / uplinks.flows : 1) / index.task(row).what.queue_pairs);
+}
+
 double imbalance_of(const RunIndex& index, std::size_t row) {
-  double fewest = HUGE_VAL;  // Queue pairs on a cable.
+  double most = 0;
   for (const topology::Hop& hop : index.traffic().path(row).hops) {
-    const topology::Part& part = index.machine().part(hop.part);
-    if (part.type != topology::PartType::uplinks) continue;
-    const auto cables = static_cast<double>(cables_of(index.machine(), part.index));
-    if (cables == 0) return thresholds::kEveryPath.warn;
-    fewest = std::min(fewest, static_cast<double>(hop.flows) * index.task(row).what.queue_pairs / cables);
+    if (index.machine().part(hop.part).type == topology::PartType::uplinks)
+      most = std::max(most, unevenness_of(index, row, hop));
   }
-  return std::min(thresholds::kEveryPath.warn, 1 - 1 / (1 + thresholds::kDeviationsOfFullest / std::sqrt(fewest)));
+  return std::min(thresholds::kEveryPath.warn, 1 - 1 / (1 + thresholds::kDeviationsOfFullest * most));
 }
 
 thresholds::Tolerance tolerance_for(const RunIndex& index, std::size_t row) {

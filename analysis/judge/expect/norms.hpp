@@ -30,6 +30,8 @@ bool is_even_in_rack(const RunIndex& index, std::size_t row);
 
 /// How many uplinks the leaf has; 0 unless the description tells each one apart.
 std::size_t cables_of(const topology::Machine& machine, int leaf);
+/// For a transfer over every path, the deviation of the number of queue pairs on a cable, as a share of their mean.
+double unevenness_of(const RunIndex& index, std::size_t row, const topology::Hop& uplinks);
 /// The share of its rate that a transfer over every path may lose because its queue pairs fill the cables unevenly.
 double imbalance_of(const RunIndex& index, std::size_t row);
 

@@ -90,7 +90,11 @@ bool may_be_a_node(const std::vector<LonePath>& slow, std::size_t figures, const
 struct Tally {
   double low = 0;
   double all = 0;
-  std::set<int> met;  ///< The leaves of the low ones.
+  std::set<int> met;      ///< The leaves of the low ones.
+  std::set<int> moments;  ///< Each is one draw of the hash.
+
+  /// Those that speak against this leaf, since one of the others may be what is slow.
+  [[nodiscard]] double draws() const { return static_cast<double>(std::min(moments.size(), met.size() - 2)); }
 };
 
 }  // namespace
@@ -155,6 +159,7 @@ void Witnesses::find_held_back(const FabricNorms& fabric) {
     for (const int leaf : leaves) {
       ++at_leaf[leaf].low;
       at_leaf[leaf].met.insert(leaves.begin(), leaves.end());
+      at_leaf[leaf].moments.insert(flow->moment);
     }
   }
   // Good flows clear a leaf. So does being low with only one other, which may be that one, or no lower than the rest.
@@ -166,9 +171,10 @@ void Witnesses::find_held_back(const FabricNorms& fabric) {
   };
   for (const Reading* flow : low) {
     std::vector<int> leaves;
-    std::ranges::copy_if(machine.leaves_under(index_->task(flow->row)), std::back_inserter(leaves),
-                         std::not_fn(is_cleared));
-    if (!leaves.empty() && flow->falls_short()) add(*flow, leaves);
+    std::ranges::copy_if(machine.leaves_under(index_->task(flow->row)), std::back_inserter(leaves), [&](int leaf) {
+      return !is_cleared(leaf) && flow->level(at_leaf[leaf].draws()) > Severity::info;
+    });
+    if (!leaves.empty()) add(*flow, leaves);
   }
 }
 

@@ -158,9 +158,11 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   std::vector<std::pair<int, double>> by_series;
   by_series.reserve(crossings.size());
   std::set<int> retested;  // A retest that is slower still confirms its series too.
+  std::set<int> draws;     // A round's flows over every path are one draw of the hash, which a retest repeats.
   for (const Crossing& each : crossings) {
     by_series.emplace_back(reading(each).series, keeps(each));
     if (reading(each).repeated) retested.insert(reading(each).series);
+    if (reading(each).on_every_path && !reading(each).repeated) draws.insert(reading(each).moment);
   }
   std::sort(by_series.begin(), by_series.end());
   std::vector<double> bests;
@@ -181,6 +183,7 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
   double weight = 0;
   for (const Crossing& each : crossings)
     weight += reading(each).noise > 0 ? std::pow(reading(middle).noise / reading(each).noise, 2) : 1;
+  if (reading(middle).on_every_path) weight = static_cast<double>(draws.size());
   Level level{&reading(middle), *middle.hop, reading(middle).level(std::max(1.0, weight))};
   level.keeps = keeps(middle);
   level.figures = static_cast<int>(crossings.size());
@@ -201,14 +204,14 @@ Level Evidence::level_among(std::vector<Crossing> crossings) const {
 
 /// Some flows are always lucky, so uplinks count by the most that they carried in all. None unless that is too little.
 std::optional<Level> Evidence::level_under_collisions(std::vector<Crossing> crossings) const {
-  std::erase_if(crossings, [](const Crossing& each) { return each.hop->flows < thresholds::kFlowsForHashedUplinks; });
-  double carried = 0;
-  double expected = 0;
-  for (const Crossing& each : crossings) {
-    carried = std::max<double>(carried, each.hop->gbps);
-    expected = std::max(expected, each.hop->flows * reading(each).measured / reading(each).ratio);
-  }
+  std::erase_if(crossings, [&](const Crossing& each) {
+    return each.hop->flows < thresholds::kFlowsForHashedUplinks || (*explained_)[each.reading];
+  });
   if (crossings.empty()) return std::nullopt;
+  const double carried = (*carried_)[crossings.front().hop->part][static_cast<int>(crossings.front().hop->way)];
+  double expected = 0;
+  for (const Crossing& each : crossings)
+    expected = std::max(expected, each.hop->flows * reading(each).measured / reading(each).ratio);
   const auto middle = crossings.begin() + std::ssize(crossings) / 2;
   std::nth_element(crossings.begin(), middle, crossings.end(),
                    [&](const Crossing& a, const Crossing& b) { return reading(a).ratio < reading(b).ratio; });
