@@ -36,7 +36,9 @@ std::vector<Claim> all_claims() {
     claims.insert(claims.end(),
                   {visible_fault(part), broken_part(part, Effect::corrupt), broken_part(part, Effect::hang)});
   }
-  claims.push_back(broken_part(Site::nccl, Effect::hang));
+  claims.insert(claims.end(),
+                {broken_part(Site::nccl, Effect::hang), in_quick_suite(healthy_fabric(Routing::ecmp)),
+                 in_quick_suite(slow_part(Site::nic)), in_quick_suite(slow_part(Site::uplink, Routing::ecmp))});
   for (const Site part : kLinks)
     claims.insert(claims.end(), {rarely_slow(part, Severity::warn), rarely_slow(part, Severity::fail)});
   return claims;

@@ -331,6 +331,16 @@ Claim healthy_fabric(Routing routing) {
   return claim;
 }
 
+Claim in_quick_suite(Claim claim) {
+  claim.name = "on hashed leaves, in the quick suite, " + claim.name;
+  claim.plant = [plant = claim.plant](Trial& trial, Random& random) {
+    trial.suite = Suite::quick;
+    trial.cluster.routing = Routing::ecmp;
+    return trial.cluster.groups() > 1 && plant(trial, random);
+  };
+  return claim;
+}
+
 std::ptrdiff_t failed_faults(const Trial& trial) {
   return std::count_if(trial.cluster.faults.begin(), trial.cluster.faults.end(), [&](const Fault& fault) {
     return names_fault(trial.cluster, trial.verdict, fault, Severity::fail);

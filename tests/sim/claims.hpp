@@ -33,6 +33,8 @@ Claim slow_rail();
 /// From one node up, in any suite.
 Claim healthy(double noise, double spread);
 Claim healthy_fabric(Routing routing);
+/// The same claim of the quick suite, on a hashed fabric of several leaves.
+Claim in_quick_suite(Claim claim);
 
 /// How many of the trial's faults a failure names.
 std::ptrdiff_t failed_faults(const Trial& trial);

@@ -307,5 +307,9 @@ TEST(Fabrics, FailNoLeafOnCollidingFlowsThatASlowOneExplains) {
   expect_right(slow_part(Site::uplink, Routing::ecmp), 600576, 64);
 }
 
+TEST(Fabrics, PassAQuickRunOnAFewNodesWhoseFlowsCollide) {
+  expect_holds(in_quick_suite(healthy_fabric(Routing::ecmp)), 200, 8);
+}
+
 }  // namespace
 }  // namespace fabricvet::sim

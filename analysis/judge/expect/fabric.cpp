@@ -35,6 +35,18 @@ bool have_nothing_in_common(const std::set<std::set<int>>& sets) {
   });
 }
 
+/// Whether the Ethernet ports of some rail lie on more than one leaf.
+bool has_roce_across_leaves(const topology::Machine& machine) {
+  const auto is_ethernet = [](const Nic* nic) { return nic->link_layer == "Ethernet"; };
+  std::map<int, int> leaves;  // By rail.
+  for (int rank = 0; rank < machine.layout().ranks(); ++rank) {
+    const int leaf = machine.leaf_of(rank);
+    if (leaf < 0 || std::ranges::none_of(machine.own_nics(rank), is_ethernet)) continue;
+    if (leaves.try_emplace(machine.layout().rail_of(rank), leaf).first->second != leaf) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 FabricNorms::FabricNorms(const RunIndex& index, const Readings& of_peers) : index_(&index) {
@@ -59,6 +71,10 @@ FabricNorms::FabricNorms(const RunIndex& index, const Readings& of_peers) : inde
   std::vector<const Reading*> on_one_path = flows;
   std::erase_if(on_one_path, [&](const Reading* flow) { return takes_every_path(index.task(flow->row).what); });
   find_hashing(on_one_path);
+  const auto is_rdma = [&](const Reading* flow) { return index.task(flow->row).what.engine != Engine::mpi; };
+  roce_ = std::ranges::any_of(flows, is_rdma) && has_roce_across_leaves(index.machine());
+  // RoCE needs less proof, since a few nodes could give no more.
+  hashed_ = collision_noise_ > 0 || (roce_ && are_slow_beyond_one_port(on_one_path));
   if (!flows.empty()) find_limit(telling_flows());
 }
 
@@ -90,6 +106,22 @@ double FabricNorms::free_flow_gbps(Engine engine) const {
 double FabricNorms::ends_allow(const Reading& flow) const {
   const Task& task = index_->task(flow.row);
   return std::min({1.0, ends_[place_of(task.end(true))].front(), ends_[place_of(task.end(false))].back()});
+}
+
+/// Whether flows that shared uplinks fell short, and no one port that is always slow explains them.
+bool FabricNorms::are_slow_beyond_one_port(const std::vector<const Reading*>& flows) const {
+  const topology::Machine& machine = index_->machine();
+  const auto port_of = [&](End end) {
+    return end.port >= 0 ? ~end.port : machine.part_at(end.rank, topology::PartType::port);
+  };
+  std::set<std::set<int>> ports;
+  for (const Reading* flow : flows) {
+    if (!flow->falls_short() || shared_uplinks(*flow, machine).empty()) continue;
+    if (flow->ratio < flow->fail_below * ends_allow(*flow)) return true;
+    const Task& task = index_->task(flow->row);
+    ports.insert({port_of(task.end(true)), port_of(task.end(false))});
+  }
+  return have_nothing_in_common(ports);
 }
 
 /// A slow end or a slow leaf slows all of its flows alike. Collisions slow some, all over the fabric.
@@ -163,13 +195,13 @@ void FabricNorms::find_limit(const std::vector<const Reading*>& flows) {
   const double offered_gbps = busiest_flows_ * free_gbps;
   if (!(offered_gbps > 0)) return;
   every_path_ = takes_every_path(what);
+  hashed_ = hashed_ || every_path_;
   // The limit is design unless a single leaf would explain every flow that meets it.
-  const bool hashed = collision_noise_ > 0 || every_path_;
   std::set<std::set<int>> leaves;
   for (const Reading* flow : flows) {
     const Task& task = index_->task(flow->row);
     for (const Hop* hop : shared_uplinks(*flow, index_->machine())) {
-      const bool full = hop->gbps >= (hashed ? thresholds::kFullWhenHashed : 1 - thresholds::kNormReach) * carried;
+      const bool full = hop->gbps >= (hashed_ ? thresholds::kFullWhenHashed : 1 - thresholds::kNormReach) * carried;
       if (full && flow->measured < (1 - index_->criteria().warn) * free_gbps * ends_allow(*flow))
         leaves.insert({index_->machine().leaf_of(task.end(true)), index_->machine().leaf_of(task.end(false))});
     }
@@ -188,15 +220,17 @@ void FabricNorms::find_limit(const std::vector<const Reading*>& flows) {
   design_gbps_ = std::min(offered_gbps, leaf_gbps_);
   flows_per_leaf_ = (criteria.states_oversubscription ? leaf_gbps_ : carried) / free_gbps;
   find_rates(flows, free_gbps);
-  full_share_ = every_path_ ? 1 - thresholds::kEveryPath.fail : hashed ? thresholds::kFullBisection : 1 - criteria.fail;
-  limited_ = carried < (hashed ? full_share_ : 1 - criteria.warn) * offered_gbps && have_nothing_in_common(leaves);
+  full_share_ = every_path_ ? 1 - thresholds::kEveryPath.fail
+                : hashed_   ? thresholds::kFullBisection
+                            : 1 - criteria.fail;
+  limited_ = carried < (hashed_ ? full_share_ : 1 - criteria.warn) * offered_gbps && have_nothing_in_common(leaves);
   const double shown = fullest * free_gbps / carried;
   const bool is_usual = shown > 1 + thresholds::kAlike && std::round(shown) <= thresholds::kMostUsualRatio &&
                         std::abs(shown / std::round(shown) - 1) < thresholds::kAlike;
   if (is_usual && !criteria.states_oversubscription) maybe_design_gbps_ = (1 - thresholds::kNormReach) * carried;
   if (limited_) {
     uplink_gbps_ = carried;
-  } else if (ratio > 1 || hashed) {
+  } else if (ratio > 1 || hashed_) {
     uplink_gbps_ = std::max(carried, design_gbps_);
   }
 }
@@ -277,12 +311,17 @@ void FabricNorms::allow_for(Readings& readings) const {
   if (leaves < 2) return;
   if (leaves == 2 && leaf_gbps_ > 0 && !readings.empty() && readings.front().by == Yardstick::peers)
     hold_to_the_design(readings);
-  const bool hashed = collision_noise_ > 0 || every_path_;
   for (Reading& reading : readings) {
     // Which uplinks a library takes is not known, and so neither is its share. The links alone have allowed for it.
     if (reading.path->opaque && reading.by != Yardstick::links_alone && !std::isinf(uplink_gbps_)) {
       const Task& task = index_->task(reading.row);
-      reading.collides = index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && hashed);
+      reading.collides = index_->machine().crosses_leaves(task) || (task.what.scope > Scope::node && hashed_);
+    }
+    // A short suite's flows may all have been luckier than the slowest of a collective's.
+    if (reading.by == Yardstick::links_alone && roce_ && !every_path_ &&
+        index_->task(reading.row).what.scope > Scope::node) {
+      reading.warn_below *= thresholds::kLeastWhenHashed;
+      reading.fail_below = 0;
     }
     for (const Hop* hop : shared_uplinks(reading, index_->machine())) {
       const double share = uplink_gbps_ / hop->flows / (reading.measured / reading.ratio);
@@ -293,7 +332,7 @@ void FabricNorms::allow_for(Readings& readings) const {
       }
       reading.shares_uplinks = true;
       reading.on_every_path = takes_every_path(index_->task(reading.row).what);
-      reading.collides = hashed && !reading.on_every_path;
+      reading.collides = hashed_ && !reading.on_every_path;
       // What took the rest of these uplinks has no reading, so collisions with it cannot be seen.
       reading.collides = reading.collides || beside_wrong_data_.contains({reading.moment, hop->part});
       reading.may_fail = reading.may_fail && hop->gbps < maybe_design_gbps_;
@@ -307,7 +346,7 @@ void FabricNorms::allow_for(Readings& readings) const {
 }
 
 bool FabricNorms::is_short() const {
-  const bool by_collisions = collision_noise_ > 0 && !every_path_;
+  const bool by_collisions = hashed_ && !every_path_;
   return limited_ && uplink_gbps_ < (by_collisions ? thresholds::kLeastWhenHashed : full_share_) * design_gbps_;
 }
 

@@ -26,7 +26,7 @@ class FabricNorms {
   /// Whether the uplinks of several leaves carry less than they are to.
   [[nodiscard]] bool is_short() const;
   /// Collisions and one bad cable can together hold back the flows of all leaves.
-  [[nodiscard]] bool is_surely_short() const { return is_short() && (collision_noise_ == 0 || every_path_); }
+  [[nodiscard]] bool is_surely_short() const { return is_short() && (!hashed_ || every_path_); }
   /// Whether that is not so on all paths, as it would be by design.
   [[nodiscard]] bool has_slow_spine() const;
   /// The large transfers between nodes whose paths are known.
@@ -37,6 +37,7 @@ class FabricNorms {
   [[nodiscard]] double ends_allow(const Reading& flow) const;
 
  private:
+  [[nodiscard]] bool are_slow_beyond_one_port(const std::vector<const Reading*>& flows) const;
   void find_hashing(const std::vector<const Reading*>& flows);
   /// The flows that show best what uplinks can carry: those over every path, else those of verbs, else all.
   [[nodiscard]] std::vector<const Reading*> telling_flows() const;
@@ -56,11 +57,13 @@ class FabricNorms {
   double full_share_ = 1;          ///< Of that, the least that healthy uplinks carry.
   double busiest_flows_ = 0;
   double flows_per_leaf_ = kUnknown;
+  bool roce_ = false;        ///< RDMA over Ethernet joins the leaves.
+  bool hashed_ = false;      ///< Flows may collide.
   bool every_path_ = false;  ///< The telling flows took every path.
   bool limited_ = false;     ///< Several leaves show one limit.
   /// Uplinks that carry this much are as good as any other has been, at a usual ratio that the criteria do not state.
   double maybe_design_gbps_ = std::numeric_limits<double>::infinity();
-  double collision_noise_ = 0;  ///< 0 unless flows are hashed.
+  double collision_noise_ = 0;  ///< 0 unless collisions were seen.
   double collision_loss_ = 0;
   std::set<std::pair<int, topology::PartId>> beside_wrong_data_;  ///< Moments, and the parts crossed at them.
   std::vector<UplinkRate> rates_;
